@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/axisfold/version.hpp version_lines REGEX "^#define AXISFOLD_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts . version)
+project(axisfold VERSION ${version} DESCRIPTION "CUDA reductions along any axis" LANGUAGES NONE)
+
+option(AXISFOLD_BUILD_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(AXISFOLD_BUILD_TESTS "Build the tests" OFF)
+option(AXISFOLD_BUILD_BENCH "Build the benchmark" OFF)
+option(AXISFOLD_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+
+add_library(axisfold INTERFACE)
+add_library(axisfold::axisfold ALIAS axisfold)
+target_include_directories(axisfold INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+# A minimum, not a flag: a consumer's newer standard stands. CUDA's counts only where that language is enabled.
+target_compile_features(axisfold INTERFACE cxx_std_17 cuda_std_17)
+
+if(AXISFOLD_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(AXISFOLD_BUILD_EXAMPLES OR AXISFOLD_BUILD_TESTS OR AXISFOLD_BUILD_BENCH)
+  include(cmake/development.cmake)
+endif()
+if(AXISFOLD_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(AXISFOLD_BUILD_TESTS OR AXISFOLD_BUILD_BENCH)
+  add_subdirectory(tests/harness)
+endif()
+if(AXISFOLD_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(AXISFOLD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+set(BENCHMARK_ENABLE_TESTING OFF)
+set(BENCHMARK_ENABLE_INSTALL OFF)
+axisfold_provide(benchmark VERSION 1.7.1 CONDA benchmark=1.8.4 GIT https://github.com/google/benchmark.git TAG v1.8.4)
+
+# The workloads are compiled in, so that the binary can move.
+file(READ workloads.csv workloads)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS workloads.csv)
+file(CONFIGURE OUTPUT workloads_csv.hpp CONTENT "inline constexpr const char* workloads_csv = R\"(@workloads@)\";\n" @ONLY)
+
+add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp suite.cpp testbed.cpp tuner.cpp workload.cpp)
+target_include_directories(axisfold_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(axisfold_bench PRIVATE axisfold_harness_gpu benchmark::benchmark)
+
+find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
+  target_sources(axisfold_bench PRIVATE cudnn_rival.cpp)
+  target_include_directories(axisfold_bench SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  target_compile_definitions(axisfold_bench PRIVATE AXISFOLD_HAS_CUDNN)
+  target_link_libraries(axisfold_bench PRIVATE ${CUDNN_LIBRARY})
+endif()

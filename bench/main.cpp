@@ -1,0 +1,161 @@
+// The benchmark's command line.
+#include <getopt.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "harness/knobs.hpp"
+#include "tuner.hpp"
+
+namespace {
+
+using flags = std::map<std::string, std::string>;
+
+constexpr const char* usage = R"(Checks axisfold's results, then times them beside the floor: a kernel that only moves the same bytes.
+
+What to measure (by default, every listed workload):
+  --workload=NAME,...     listed workloads; --list prints them
+  --shape=AxBxC           any problem, with:
+    --op=argmax --dtype=f32 --axis=-1 [--softmax_axis=N] [--strides=AxBxC]
+    [--options=skip_nan,last_tie,lengths,index32,float_output,ascending,constant,nans]
+  --sweep[=300]           seeded random shapes of 64 to 512 MB; lists the worst. With --op=argmax --seed=1
+
+How:
+  --tune[=2]              rank every plan within that many changes of the planner's
+  --host_time             the time that a call keeps the host, beyond its bare launches
+  --no_rivals             leave out the named strategies, CUB and cuDNN
+  --no_workspace          capture the calls without a workspace
+  --set=NAME=VALUE,...    override values of tuning.hpp
+
+Google Benchmark's flags, of which --benchmark_out=FILE writes JSON:
+)";
+
+void print_usage() {
+  std::fputs(usage, stdout);
+  benchmark::PrintDefaultHelp();
+}
+
+flags parse_flags(int argc, char** argv) {
+  std::vector<option> known;
+  const auto add = [&](int argument, std::initializer_list<const char*> names) {
+    for (const char* name : names) known.push_back({name, argument, nullptr, 0});
+  };
+  add(required_argument, {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed", "set"});
+  add(optional_argument, {"sweep", "tune"});
+  add(no_argument, {"list", "host_time", "no_rivals", "no_workspace"});
+  known.push_back({});
+
+  flags given;
+  for (int position = 0, status = 0; (status = getopt_long(argc, argv, "", known.data(), &position)) != -1;) {
+    if (status != 0) throw std::invalid_argument("see --help for the flags");
+    given[known[static_cast<std::size_t>(position)].name] = optarg != nullptr ? optarg : "";
+  }
+  if (optind < argc) throw std::invalid_argument(std::string("unexpected argument '") + argv[optind] + "'; see --help");
+  return given;
+}
+
+int positive(const std::string& text, const std::string& what) {
+  const auto number = bench::parse_integer(text, what);
+  if (number < 1 || number > 1 << 30) throw std::invalid_argument(what + " is " + text + "; expected 1 to 2^30");
+  return static_cast<int>(number);
+}
+
+int count_flag(const flags& given, const std::string& name, int by_default) {
+  const auto found = given.find(name);
+  return found == given.end() || found->second.empty() ? by_default : positive(found->second, "--" + name);
+}
+
+std::vector<bench::workload> choose_workloads(flags given) {
+  if (given.count("shape") + given.count("sweep") + given.count("workload") > 1) {
+    throw std::invalid_argument("give only one of --workload, --shape and --sweep");
+  }
+  for (const std::string name : {"op", "dtype", "axis", "softmax_axis", "strides", "options"}) {
+    const bool used = given.count("shape") != 0 || (name == "op" && given.count("sweep") != 0);
+    if (given.count(name) != 0 && !used) throw std::invalid_argument("--" + name + " needs --shape");
+  }
+  given.insert({{"name", "custom"}, {"op", "argmax"}, {"dtype", "f32"}, {"axis", "-1"}});
+  if (given.count("shape") != 0) return {bench::parse_workload(given)};
+  if (given.count("sweep") != 0) {
+    const auto operation = static_cast<harness::op>(bench::parse_name(given["op"], harness::op_names, "operation"));
+    return bench::random_workloads(operation, count_flag(given, "sweep", 300), static_cast<unsigned>(count_flag(given, "seed", 1)));
+  }
+  auto listed = bench::listed_workloads();
+  if (given.count("workload") == 0) return listed;
+  std::vector<std::string> names(listed.size());
+  std::transform(listed.begin(), listed.end(), names.begin(), [](const auto& it) { return it.name; });
+  std::vector<bench::workload> chosen;
+  for (const auto& name : bench::split(given["workload"], ",")) chosen.push_back(listed[bench::parse_name(name, names, "workload")]);
+  return chosen;
+}
+
+bench::suite::variant choose_variant(flags given) {
+  bench::suite::variant how;
+  how.workspace = given.count("no_workspace") == 0;
+  std::vector<std::string> names;
+  for (const harness::knob& it : harness::knobs()) names.emplace_back(it.name);
+  for (const std::string& setting : bench::split(given["set"], ",")) {
+    const auto words = bench::split(setting, "=");
+    if (words.size() != 2) throw std::invalid_argument("'" + setting + "' in --set is not NAME=VALUE");
+    how.tuned.*harness::knobs()[bench::parse_name(words[0], names, "tuning value")].field = positive(words[1], words[0]);
+  }
+  return how;
+}
+
+void print_worst(std::vector<bench::measurement> results) {
+  if (results.empty()) return;
+  std::sort(results.begin(), results.end(), [](const auto& a, const auto& b) { return a.floor_share() < b.floor_share(); });
+  std::printf("\nShare of the floor over %zu shapes: median %.1f%%, tenth percentile %.1f%%. The worst:\n", results.size(),
+              results[results.size() / 2].floor_share(), results[results.size() / 10].floor_share());
+  results.resize(std::min<std::size_t>(results.size(), 15));
+  for (const auto& it : results) {
+    std::printf("  %5.1f%%  %-50s %s\n", it.floor_share(), to_string(it.work->what).c_str(), it.plan.c_str());
+  }
+}
+
+int run(const flags& given) {
+  const auto has = [&](const char* name) { return given.count(name) != 0; };
+  const std::vector<bench::workload> workloads = choose_workloads(given);
+  const bench::suite::variant how = choose_variant(given);
+  const int depth = count_flag(given, "tune", 2);
+  if (has("list")) {
+    for (const auto& work : workloads) std::printf("%-24s %s\n", work.name.c_str(), to_string(work.what).c_str());
+    return 0;
+  }
+  if (const auto reason = harness::missing_device()) throw std::runtime_error(*reason);
+
+  cudaDeviceProp device{};
+  harness::check(cudaGetDeviceProperties(&device, 0));
+  benchmark::AddCustomContext("gpu", device.name);
+  bench::suite measurements;
+  for (const bench::workload& work : workloads) {
+    if (has("tune")) {
+      add_candidates(measurements, work, how, depth);
+    } else if (has("host_time")) {
+      measurements.add_host_time(work, how);
+    } else {
+      if (!has("sweep")) measurements.add_floor(work);
+      measurements.add_library(work, how);
+      if (!has("sweep") && !has("no_rivals")) measurements.add_rivals(work);
+    }
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  if (has("tune")) {
+    bench::print_rankings(measurements.results());
+  } else if (has("sweep")) {
+    print_worst(measurements.results());
+  }
+  return measurements.failed() ? 1 : 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    benchmark::Initialize(&argc, argv, print_usage);
+    return run(parse_flags(argc, argv));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "axisfold_bench: %s\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,130 @@
+#include "suite.hpp"
+
+#include <algorithm>
+#include <axisfold/detail/host/plan.hpp>
+#include <chrono>
+
+#include "rivals.hpp"
+
+namespace bench {
+namespace {
+
+using axisfold::detail::strategy_kind;
+
+/// The result refers to `how`.
+harness::call vary(harness::call what, const suite::variant& how) {
+  what.options.tuned = &how.tuned;
+  what.options.strategy = how.strategy;
+  what.options.block_size = how.block_size;
+  if (!how.workspace) what.options.workspace.reset();
+  return what;
+}
+
+/// The median, in microseconds. The stream is drained after every `burst` calls, off the clock.
+double host_microseconds(cudaStream_t stream, int burst, const std::function<void()>& call) {
+  std::vector<double> times;
+  for (int i = 1; i <= 400; ++i) {
+    const auto start = std::chrono::steady_clock::now();
+    call();
+    times.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
+    if (i % burst == 0) harness::check(cudaStreamSynchronize(stream));
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
+}  // namespace
+
+testbed& suite::testbed_for(const workload& work) {
+  if (loaded_ != &work) {
+    loaded_ = nullptr;
+    testbed_.reset();
+    testbed_ = std::make_unique<testbed>(work);
+    loaded_ = &work;
+  }
+  return *testbed_;
+}
+
+std::string suite::plan_of(const workload& work, const variant& how) {
+  const testbed& bed = testbed_for(work);
+  axisfold::detail::plan planned;
+  harness::call what = vary(bed.what(), how);
+  what.options.chosen = &planned;
+  harness::capture(bed.stream(), [&] { run_on_device(what, bed.operands(), bed.stream()); });
+  return to_string(planned);
+}
+
+void suite::add(const workload& work, const std::string& name,
+                const std::function<void(testbed&, benchmark::State&)>& body) {
+  const auto run = [this, &work, body](benchmark::State& state) {
+    for ([[maybe_unused]] auto iteration : state) {
+      try {
+        body(testbed_for(work), state);
+      } catch (const std::exception& error) {
+        failed_ = true;
+        state.SkipWithError(error.what());
+      }
+    }
+  };
+  benchmark::RegisterBenchmark((work.name + "/" + name).c_str(), run)->Iterations(1)->UseManualTime()->Unit(benchmark::kMicrosecond);
+}
+
+void suite::record(const workload& work, const std::string& name, const std::string& plan, double seconds,
+                   benchmark::State& state) {
+  results_.push_back({&work, name, plan, seconds, testbed_->floor_seconds()});
+  state.SetIterationTime(seconds);
+  state.SetLabel(to_string(work.what) + (plan.empty() ? "" : ": " + plan));
+  state.counters["GB/s"] = static_cast<double>(testbed_->bytes_moved()) / seconds / 1e9;
+  state.counters["floor%"] = results_.back().floor_share();
+}
+
+void suite::add_library(const workload& work, const variant& how) {
+  add(work, how.name, [this, &work, how](testbed& bed, benchmark::State& state) {
+    record(work, how.name, plan_of(work, how), bed.check_and_time(library_call(vary(bed.what(), how))), state);
+  });
+}
+
+void suite::add_floor(const workload& work) {
+  add(work, "floor", [this, &work](testbed& bed, benchmark::State& state) { record(work, "floor", "", bed.floor_seconds(), state); });
+}
+
+void suite::add_rivals(const workload& work) {
+  // Past these sizes a strategy leaves the GPU so idle that one call takes up to seconds.
+  const auto input = work.what.input();
+  if (is_plain(work) || (work.what.is_fused() && work.what.strides.empty())) {
+    if (input.length() <= 1 << 20) add_library(work, {"block_per_output", {}, strategy_kind::block_per_output});
+    if (input.length() <= 1 << 13) add_library(work, {"thread_per_output", {}, strategy_kind::thread_per_output});
+  }
+  const auto add_rival = [&](const char* name, contender (*make)(const harness::call&)) {
+    add(work, name, [this, &work, name, make](testbed& bed, benchmark::State& state) {
+      record(work, name, "", bed.check_and_time(make(bed.what())), state);
+    });
+  };
+  if (cub_applies(work)) add_rival("cub", cub_call);
+#ifdef AXISFOLD_HAS_CUDNN
+  if (cudnn_applies(work)) add_rival("cudnn", cudnn_call);
+#endif
+}
+
+void suite::add_host_time(const workload& work, const variant& how) {
+  add(work, "host_time", [how](testbed& bed, benchmark::State& state) {
+    harness::call what = vary(bed.what(), how);
+    const harness::operands memory = bed.operands();
+    const auto call = [&] { run_on_device(what, memory, bed.stream()); };
+    what.options.workspace = bed.what().options.workspace;
+    std::size_t launches = 0;
+    harness::check(cudaGraphGetNodes(harness::capture(bed.stream(), call).get(), nullptr, &launches));
+    const auto bare = [&] {
+      for (std::size_t i = 0; i < launches; ++i) launch_empty(bed.stream());
+    };
+
+    what.options.workspace.reset();
+    const double queued = host_microseconds(bed.stream(), 50, call);
+    state.SetIterationTime(queued * 1e-6);
+    state.counters["launches"] = static_cast<double>(launches);
+    state.counters["extra_us"] = queued - host_microseconds(bed.stream(), 50, bare);
+    state.counters["extra_us_synchronizing"] = host_microseconds(bed.stream(), 1, call) - host_microseconds(bed.stream(), 1, bare);
+  });
+}
+
+}  // namespace bench

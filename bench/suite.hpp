@@ -1,0 +1,59 @@
+// Registers measurements with Google Benchmark, and keeps their results for the summaries.
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <axisfold/detail/host/tuning.hpp>
+
+#include "testbed.hpp"
+
+namespace bench {
+
+struct measurement {
+  const workload* work;
+  std::string contender;
+  std::string plan;
+  double seconds;
+  double floor_seconds;
+
+  [[nodiscard]] double floor_share() const { return 100 * floor_seconds / seconds; }
+};
+
+class suite {
+ public:
+  /// How a contender departs from the plain call.
+  struct variant {
+    std::string name = "axisfold";
+    axisfold::detail::tuning tuned;
+    axisfold::detail::strategy_kind strategy = axisfold::detail::strategy_kind::fastest;
+    int block_size = axisfold::detail::any_block_size;
+    bool workspace = true;
+  };
+
+  void add_library(const workload& work, const variant& how);
+  void add_floor(const workload& work);
+  /// The two named strategies, CUB and cuDNN, each where it applies.
+  void add_rivals(const workload& work);
+  /// The time that a call keeps the host, beside that of as many empty launches.
+  void add_host_time(const workload& work, const variant& how);
+
+  /// Only one workload is in memory at a time.
+  testbed& testbed_for(const workload& work);
+
+  /// The plan that a variant gets, without running it.
+  std::string plan_of(const workload& work, const variant& how);
+
+  [[nodiscard]] const std::vector<measurement>& results() const { return results_; }
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  void add(const workload& work, const std::string& name, const std::function<void(testbed&, benchmark::State&)>& body);
+  void record(const workload& work, const std::string& name, const std::string& plan, double seconds, benchmark::State& state);
+
+  const workload* loaded_ = nullptr;
+  std::unique_ptr<testbed> testbed_;
+  std::vector<measurement> results_;
+  bool failed_ = false;
+};
+
+}  // namespace bench

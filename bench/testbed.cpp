@@ -1,0 +1,178 @@
+#include "testbed.hpp"
+
+#include <algorithm>
+
+#include "harness/compare.hpp"
+
+namespace bench {
+namespace {
+
+using axisfold::detail::ceil_div;
+using axisfold::detail::strategy_kind;
+using axisfold::detail::tensor;
+using harness::type;
+
+/// Calls rotate over this much input, so that none finds its own in the L2 cache.
+constexpr int64_t cold_bytes = 400'000'000;
+constexpr int64_t most_copies = 1000;
+
+int64_t padded(int64_t bytes) { return axisfold::detail::round_up(bytes, 256); }
+
+std::shared_ptr<unsigned char> allocate(int64_t bytes) { return harness::allocate(static_cast<std::size_t>(bytes)); }
+
+void require_memory(double bytes) {
+  std::size_t available = 0;
+  std::size_t total = 0;
+  harness::check(cudaMemGetInfo(&available, &total));
+  if (bytes < static_cast<double>(available)) return;
+  throw std::runtime_error("does not fit in GPU memory: it needs " + std::to_string(static_cast<int64_t>(bytes / 1e6)) +
+                           " MB, and " + std::to_string(available / 1'000'000) + " MB are free");
+}
+
+/// Twice the library's bound, since both sides may be off by it.
+double tolerance_of(const harness::call& what) {
+  if (!what.is_softmax_family()) return 0;
+  const type out = what.value_type();
+  return out == type::f64 ? 2e-12 : out == type::f32 ? 4e-5 : out == type::f16 ? 0x1p-9 : 0x1p-6;
+}
+
+tensor one_per_line(tensor input) {
+  for (int axis = 0; axis < input.rank; ++axis) {
+    if (input.reduced[axis]) input.extents[axis] = 1;
+  }
+  return input.dense();
+}
+
+}  // namespace
+
+contender library_call(const harness::call& what) {
+  return {[what](const harness::operands& memory, cudaStream_t stream) { run_on_device(what, memory, stream); }};
+}
+
+testbed::testbed(const workload& work) : what_(work.what) {
+  const tensor input = what_.input();
+  const int64_t span = input.highest - input.lowest + 1;
+  require_memory(static_cast<double>(span) * static_cast<double>(size_of(what_.element)));
+  read_bytes_ = span * size_of(what_.element);
+  written_bytes_ = what_.value_bytes() + what_.index_bytes();
+  copies_ = std::min(ceil_div(cold_bytes, read_bytes_), most_copies);
+
+  const int64_t input_bytes = copies_ * padded(read_bytes_);
+  const int64_t output_bytes = (copies_ + 1) * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
+  require_memory(static_cast<double>(input_bytes + output_bytes) + 2.0 * axisfold::workspace_bytes());
+  inputs_ = allocate(input_bytes);
+  outputs_ = allocate(output_bytes);
+  workspace_ = harness::allocate(axisfold::workspace_bytes());
+  fill(inputs_.get(), what_.element, input_bytes / size_of(what_.element), work.data);
+
+  what_.options.set(axisfold::workspace{workspace_.get(), axisfold::workspace_bytes()});
+  if (work.has_lengths) {
+    std::vector<int64_t> lengths;
+    for (int64_t line = 0; line < input.lines(); ++line) lengths.push_back(line * 2654435761 % input.length() + 1);
+    what_.options.set(axisfold::lengths{lengths_.emplace(lengths).data()});
+  }
+  compute_expected();
+}
+
+harness::operands testbed::operands(int64_t copy) const {
+  unsigned char* values = outputs_.get() + copy * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
+  return {inputs_.get() + copy * padded(read_bytes_) - what_.input().lowest * size_of(what_.element), values,
+          values + padded(what_.value_bytes())};
+}
+
+/// The host reference is too slow for gigabytes. So a textbook kernel computes all the lines, and the reference
+/// vouches for some of them.
+void testbed::compute_expected() {
+  const tensor input = what_.input();
+  harness::call textbook = what_;
+  const bool many_lines = input.lines() >= 1 << 16 || input.length() < 256;
+  textbook.options.strategy = many_lines ? strategy_kind::thread_per_output : strategy_kind::block_per_output;
+  textbook.options.block_size = many_lines ? 256 : 1024;
+  run_on_device(textbook, expected(), stream());
+  harness::check(cudaDeviceSynchronize());
+
+  const int64_t samples = std::clamp<int64_t>((int64_t{1} << 18) / input.length(), 1, 8);
+  for (int64_t i = 0; i < samples; ++i) {
+    check_sample_on_host(1 - static_cast<double>(i) / static_cast<double>(std::max<int64_t>(samples - 1, 1)));
+  }
+}
+
+void testbed::check_sample_on_host(double position) const {
+  const tensor input = what_.input();
+  harness::call part = what_;
+  part.strides.clear();
+  for (std::size_t axis = 0; axis < part.extents.size(); ++axis) {
+    if (!input.reduced[axis]) part.extents[axis] = 1;
+  }
+  harness::bytes length;
+  if (lengths_) {
+    length = sample(lengths_->data(), sizeof(int64_t), one_per_line(input), position);
+    part.options.set(axisfold::lengths{reinterpret_cast<const int64_t*>(length.data())});
+  }
+
+  tensor values = what_.is_softmax() ? input.dense() : one_per_line(input);
+  if (what_.is_fused()) values = input.first_along(axisfold::detail::check_axis("", what_.view(), what_.axes[0])).dense();
+  harness::results got;
+  if (what_.has_values()) got.values = sample(expected().values, size_of(what_.value_type()), values, position);
+  if (what_.has_indices()) got.indices = sample(expected().indices, what_.narrow_index ? 4 : 8, one_per_line(input), position);
+
+  const auto wanted = expected_results(part, sample(operands().x, size_of(what_.element), input, position));
+  const std::string mismatch = first_mismatch(part, wanted, got);
+  if (!mismatch.empty()) throw std::runtime_error("the textbook kernel disagrees with the reference: " + mismatch);
+}
+
+void testbed::check(const contender& it) const {
+  const harness::operands actual = operands();
+  harness::check(cudaMemsetAsync(actual.values, 0xFE, static_cast<std::size_t>(padded(what_.value_bytes()) + what_.index_bytes()), stream()));
+  it.enqueue(actual, stream());
+  harness::check(cudaDeviceSynchronize());
+  if (it.convert) it.convert(actual);
+
+  const double least_size = what_.is_logarithmic() ? 1 : what_.value_type() == type::f16 ? 0x1p-14 : 1e-30;
+  if (!agree(expected().indices, actual.indices, type::i32, what_.index_bytes() / 4, 0, 0) ||
+      !agree(expected().values, actual.values, what_.value_type(), what_.value_count(), tolerance_of(what_), least_size)) {
+    throw std::runtime_error("wrong result");
+  }
+}
+
+double testbed::time(const contender& it) const {
+  const int64_t calls = copies_ * std::clamp<int64_t>(2'000'000'000 / (copies_ * bytes_moved()), 1, 4);
+  const auto graph = harness::instantiate(harness::capture(stream(), [&] {
+    for (int64_t i = 0; i < calls; ++i) it.enqueue(operands(i % copies_), stream());
+  }));
+
+  // Replays follow each other without a gap, and the first is a warm-up.
+  constexpr std::size_t replays = 5;
+  std::array<cudaEvent_t, replays + 1> marks{};
+  for (cudaEvent_t& mark : marks) harness::check(cudaEventCreate(&mark));
+  for (cudaEvent_t mark : marks) {
+    harness::check(cudaGraphLaunch(graph.get(), stream()));
+    harness::check(cudaEventRecord(mark, stream()));
+  }
+  harness::check(cudaStreamSynchronize(stream()));
+  std::array<float, replays> milliseconds{};
+  for (std::size_t i = 0; i < replays; ++i) harness::check(cudaEventElapsedTime(&milliseconds[i], marks[i], marks[i + 1]));
+  for (cudaEvent_t mark : marks) harness::check(cudaEventDestroy(mark));
+  std::sort(milliseconds.begin(), milliseconds.end());
+  return milliseconds[replays / 2] * 1e-3 / static_cast<double>(calls);
+}
+
+double testbed::check_and_time(const contender& it) {
+  check(it);
+  return time(it);
+}
+
+double testbed::floor_seconds() {
+  if (floor_seconds_ > 0) return floor_seconds_;
+  floor_seconds_ = INFINITY;
+  const int64_t before_x = what_.input().lowest * size_of(what_.element);
+  for (const int block_bytes : floor_block_bytes) {
+    const auto floor = [&](const harness::operands& memory, cudaStream_t on) {
+      launch_floor(static_cast<const char*>(memory.x) + before_x, read_bytes_, memory.values, written_bytes_, block_bytes, on);
+    };
+    floor_seconds_ = std::min(floor_seconds_, time({floor}));
+  }
+  return floor_seconds_;
+}
+
+}  // namespace bench

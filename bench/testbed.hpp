@@ -1,0 +1,55 @@
+// One workload's memory on the GPU, and the method by which anything is checked and timed on it.
+#pragma once
+
+#include <functional>
+
+#include "harness/gpu.hpp"
+#include "kernels.hpp"
+
+namespace bench {
+
+/// Some way to compute a workload.
+struct contender {
+  std::function<void(const harness::operands&, cudaStream_t)> enqueue;
+  /// Brings its results into axisfold's form for the check. Not timed.
+  std::function<void(const harness::operands&)> convert = {};
+};
+
+class testbed {
+ public:
+  /// Throws if the workload does not fit in memory.
+  explicit testbed(const workload& work);
+
+  /// The workload's call, with its lengths and a workspace.
+  [[nodiscard]] const harness::call& what() const { return what_; }
+  [[nodiscard]] int64_t bytes_moved() const { return read_bytes_ + written_bytes_; }
+  [[nodiscard]] harness::operands operands(int64_t copy = 0) const;
+  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
+
+  /// Throws unless the contender's whole output is right. Then returns the median time of a call, in seconds.
+  double check_and_time(const contender& it);
+  double floor_seconds();
+
+ private:
+  [[nodiscard]] harness::operands expected() const { return {operands().x, operands(copies_).values, operands(copies_).indices}; }
+  void compute_expected();
+  void check_sample_on_host(double position) const;
+  void check(const contender& it) const;
+  [[nodiscard]] double time(const contender& it) const;
+
+  harness::call what_;
+  int64_t read_bytes_;
+  int64_t written_bytes_;
+  int64_t copies_;
+  std::shared_ptr<unsigned char> inputs_;
+  std::shared_ptr<unsigned char> outputs_;
+  std::shared_ptr<unsigned char> workspace_;
+  std::optional<harness::device_array<int64_t>> lengths_;
+  harness::stream_owner stream_ = harness::make_stream();
+  double floor_seconds_ = 0;
+};
+
+/// axisfold itself, with the options in `what`.
+contender library_call(const harness::call& what);
+
+}  // namespace bench

@@ -1,0 +1,70 @@
+// The order-based calls: the greatest or least element of each line, its index, or both.
+//
+// They take float, double, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, bool and the integers of 8 to 64
+// bits. Outputs are dense and row-major, with the input's shape less the reduced axes, which must not be empty.
+// axisfold.cuh has the rules that all calls share.
+#pragma once
+
+#include <axisfold/detail/hide_macros.hpp>
+// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/extremum_calls.cuh>
+
+namespace axisfold {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// The index of each line's greatest element. Ties go to the lowest index, and the first NaN beats every number.
+/// `index` is any signed 32- or 64-bit integer that can count the line.
+/// Options: skip_nan, last_tie, lengths, a strategy, workspace.
+template <class T, class Index, class... Options>
+void argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("argmax", detail::direction::greatest, x, detail::no_output, index, layout, reduced, stream, options...);
+}
+
+/// As argmax, for the least element. The first NaN wins here too.
+template <class T, class Index, class... Options>
+void argmin(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("argmin", detail::direction::least, x, detail::no_output, index, layout, reduced, stream, options...);
+}
+
+/// argmax with the axis, and optionally the block size, as template arguments.
+/// The block size is a multiple of 32 from 32 to 1024, and binds every reducing kernel of the call.
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
+void argmax(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
+  axisfold::argmax(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+}
+
+/// argmin with the axis, and optionally the block size, as template arguments.
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
+void argmin(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
+  axisfold::argmin(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+}
+
+/// Each line's greatest element, or NaN if it has one. Of -0 and +0, either may be returned.
+/// Options: skip_nan, lengths, a strategy, workspace.
+template <class T, class Value, class... Options>
+void amax(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("amax", detail::direction::greatest, x, value, detail::no_output, layout, reduced, stream, options...);
+}
+
+/// As amax, for the least element.
+template <class T, class Value, class... Options>
+void amin(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("amin", detail::direction::least, x, value, detail::no_output, layout, reduced, stream, options...);
+}
+
+/// argmax, and the element at that index, bit for bit.
+template <class T, class Value, class Index, class... Options>
+void max_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("max_with_index", detail::direction::greatest, x, value, index, layout, reduced, stream, options...);
+}
+
+/// argmin, and the element at that index, bit for bit.
+template <class T, class Value, class Index, class... Options>
+void min_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("min_with_index", detail::direction::least, x, value, index, layout, reduced, stream, options...);
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold
+
+#include <axisfold/detail/restore_macros.hpp>

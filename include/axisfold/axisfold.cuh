@@ -1,0 +1,16 @@
+// All of axisfold's device calls.
+//
+// Every call reads op(input, outputs..., shape, axis, stream = nullptr, options...), on device pointers.
+// - It enqueues work on the stream, on the current device, and returns. It can be captured into a graph, and any
+//   number of host threads may call at once.
+// - It reads nothing outside the span of the input and writes nothing outside its outputs, at any alignment that the
+//   element type allows.
+// - Misuse throws std::invalid_argument before anything is launched. A CUDA failure throws axisfold::cuda_error.
+//
+// layout.hpp describes shapes, views and axes, and options.hpp the options. docs/api.md is the full reference.
+#pragma once
+
+#include <axisfold/argminmax.cuh>
+#include <axisfold/min_softmax.cuh>
+#include <axisfold/shards.cuh>
+#include <axisfold/softmax.cuh>

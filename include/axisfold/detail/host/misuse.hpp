@@ -1,0 +1,40 @@
+// The one way that bad input is reported.
+#pragma once
+
+#include <axisfold/layout.hpp>
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+
+namespace axisfold::detail {
+
+inline std::string to_text(const char* text) { return text; }
+
+template <class T, if_integer<T> = 0>
+std::string to_text(T number) {
+  return std::to_string(number);
+}
+
+template <class T>
+std::string formatted(const char* format, T value) {
+  char text[32];
+  std::snprintf(text, sizeof text, format, value);
+  return text;
+}
+
+inline std::string to_text(double number) { return formatted("%g", number); }
+inline std::string to_text(const void* pointer) { return formatted("%p", pointer); }
+
+inline std::string to_text(const integer_list& numbers) {
+  std::string text = "[";
+  for (int i = 0; i < numbers.size() && i < max_rank; ++i) text += (i > 0 ? ", " : "") + to_text(numbers[i]);
+  return text + (numbers.size() > max_rank ? ", ...]" : "]");
+}
+
+/// Throws a message that names the call. The parts give the bad value, then what is allowed.
+template <class... Parts>
+[[noreturn]] void misuse(const char* call, const Parts&... parts) {
+  throw std::invalid_argument((("axisfold::" + to_text(call) + ": ") + ... + to_text(parts)));
+}
+
+}  // namespace axisfold::detail

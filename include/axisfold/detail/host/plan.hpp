@@ -1,0 +1,118 @@
+// A plan: every decision about how one reduction runs, as plain values.
+#pragma once
+
+#include <axisfold/detail/arithmetic.hpp>
+#include <string>
+
+namespace axisfold::detail {
+
+inline constexpr int portable_shared_bytes = 48 * 1024;
+inline constexpr int portable_cluster_blocks = 8;
+inline constexpr int max_cluster_blocks = 16;
+inline constexpr int64_t max_grid_blocks = INT32_MAX;
+
+struct device_limits {
+  int multiprocessors = 1;
+  int block_shared_bytes = portable_shared_bytes;
+  int cluster_blocks = 1;
+  bool has_pools = false;
+  bool has_bulk_copies = false;
+  bool overlaps_launches = false;
+};
+
+struct launch_shape {
+  int64_t blocks;
+  int threads;
+  int shared_bytes = 0;
+  int cluster_blocks = 1;
+};
+
+enum class geometry : std::uint8_t { rows, tiles, general };
+
+/// Where the pieces of a line are merged.
+enum class meeting : std::uint8_t {
+  none,
+  cluster,   ///< In shared memory, within the one launch.
+  partials,  ///< Each piece stores its own, and a finishing launch merges them in order.
+  atomics,   ///< Each piece raises one word per line, and a finishing launch decodes it.
+};
+
+/// What a tile is copied in: one run of bytes, a run for each row, or a run for each outer position.
+enum class runs_by : std::uint8_t { tile, row, outer };
+
+/// A tile is `outers` x `rows` x `width` elements. Longer pieces pass through it in stages.
+struct tile_shape {
+  int outers = 1;
+  int rows = 1;
+  divisor width;
+  divisor per_row;  ///< Tiles side by side.
+  divisor words;    ///< Threads across one row.
+  divisor slices;   ///< Threads down one line.
+  divisor merge_lanes;
+  bool packed = false;  ///< A thread follows all the lines of a 32-bit word.
+  bool bulk = false;
+  runs_by runs = runs_by::tile;
+
+  // Bytes in shared memory.
+  int row_pitch = 0;
+  int outer_pitch = 0;
+  int accumulators_at = 0;
+  int formulas_at = 0;
+  int results_at = 0;  ///< 0 where softmax results go straight to the output.
+  int input_at = 0;
+};
+
+struct plan {
+  geometry kind = geometry::general;
+  int threads = warp_size;
+  int shared_bytes = 0;
+  int64_t groups = 0;  ///< Groups of lines. Each takes blocks_per_group() consecutive blocks.
+
+  divisor pieces;
+  int64_t piece_length = 0;
+  meeting meet = meeting::none;
+  int64_t scratch_bytes = 0;  ///< 0 with atomics means that the words live in an output.
+  int finish_threads = warp_size;
+  divisor finish_lanes;
+
+  // Rows and general.
+  divisor lanes;  ///< Threads on one line: a power of two up to a warp, or the whole block.
+  int lines_per_block = 1;
+  int held_vectors = 0;  ///< Shared memory for each line, where softmax keeps it there.
+
+  tile_shape tile;
+
+  [[nodiscard]] int64_t blocks_per_group() const { return int64_t{pieces} * tile.per_row; }
+  [[nodiscard]] int64_t blocks() const { return groups * blocks_per_group(); }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE bool needs_finish() const {
+    return meet == meeting::partials || meet == meeting::atomics;
+  }
+};
+
+/// Shared memory for merging across a block and a cluster, at the start of a block's.
+AXISFOLD_HOST_DEVICE constexpr int merge_shared_bytes(int partial_bytes) {
+  return round_up((max_block_size / warp_size + max_cluster_blocks) * partial_bytes, 128);
+}
+
+inline std::string to_string(const plan& it) {
+  constexpr const char* geometries[] = {"rows", "tiles", "general"};
+  constexpr const char* meetings[] = {"", "cluster", "partials", "atomics"};
+  std::string text = geometries[static_cast<int>(it.kind)];
+  const auto add = [&](const char* name, int64_t value) { text += ' ' + (name + ('=' + std::to_string(value))); };
+  add("threads", it.threads);
+  if (it.kind == geometry::tiles) {
+    add("tile", it.tile.outers);
+    text += 'x' + std::to_string(it.tile.rows) + 'x' + std::to_string(it.tile.width);
+    add("slices", it.tile.slices);
+    if (it.tile.packed) text += " packed";
+    if (it.tile.bulk) text += " bulk";
+    if (it.tile.results_at != 0) text += " gathered";
+  } else {
+    add("lanes", it.lanes);
+    if (it.held_vectors != 0) text += " held";
+  }
+  if (it.meet != meeting::none) add(meetings[static_cast<int>(it.meet)], it.pieces);
+  return text;
+}
+
+}  // namespace axisfold::detail

@@ -1,0 +1,51 @@
+// Decides how many pieces a line is cut into, and where they meet. Every geometry cuts lines this way.
+#pragma once
+
+#include <axisfold/detail/host/task.hpp>
+
+namespace axisfold::detail {
+
+/// Cuts lines into at most `pieces`, each a multiple of `granule` elements long.
+inline void cut_lines(plan& it, const task& job, int64_t pieces, int64_t granule, meeting meet) {
+  const int64_t length = greater<int64_t>(job.layout.length(), 1);
+  it.piece_length = pieces <= 1 ? length : lesser(length, round_up(ceil_div(length, pieces), granule));
+  it.pieces = divisor(ceil_div(length, it.piece_length));
+  it.meet = it.pieces == 1 ? meeting::none : meet;
+  it.scratch_bytes = 0;
+  if (!it.needs_finish()) return;
+
+  const int64_t lines = job.layout.lines();
+  const int64_t partials = meet == meeting::partials ? int{it.pieces} : 1;
+  if (meet == meeting::partials) {
+    it.scratch_bytes = lines * partials * job.op.partial_bytes;
+  } else if (!job.op.has_spare_words) {
+    it.scratch_bytes = lines * int64_t{sizeof(uint64_t)};
+  }
+
+  // Finishing is bound by latency, so lanes are added until each has a few partials, or the GPU is full.
+  const int64_t lanes = lesser(ceil_div(partials, 4), job.filling_blocks() * 256 / lines);
+  const bool whole_block = lanes > 2 * int64_t{warp_size};
+  it.finish_threads = job.threads(whole_block ? lanes : 256);
+  it.finish_lanes = divisor(whole_block ? it.finish_threads : lesser<int64_t>(floor_power_of_two(lanes), warp_size));
+}
+
+/// Cuts lines into about `wanted` pieces that meet in global memory, or into as many as the scratch allows.
+/// `it.groups` and `it.tile` are already set.
+inline void cut_lines_in_memory(plan& it, const task& job, int64_t wanted, int64_t granule) {
+  constexpr int64_t most_pieces = 1 << 14;
+  wanted = lesser(wanted, lesser(most_pieces, max_grid_blocks / it.tile.per_row));
+  const int64_t lines = job.layout.lines();
+  const int64_t fitting = job.scratch_bytes / job.op.partial_bytes / lines;
+  const int64_t cheap = job.input_bytes() / job.tuned.input_per_partial / job.op.partial_bytes / lines;
+  const bool words_fit = job.op.has_spare_words || job.scratch_bytes / int64_t{sizeof(uint64_t)} >= lines;
+  const bool atomics_work = job.op.merges_atomically && job.layout.length() < UINT32_MAX && words_fit;
+
+  if (wanted > lesser(fitting, cheap) && atomics_work) {
+    cut_lines(it, job, wanted, granule, meeting::atomics);
+  } else {
+    const int64_t filling = ceil_div(job.filling_blocks(), it.groups * it.tile.per_row);
+    cut_lines(it, job, lesser(lesser(wanted, fitting), greater(filling, cheap)), granule, meeting::partials);
+  }
+}
+
+}  // namespace axisfold::detail

@@ -1,0 +1,185 @@
+// Plans the geometry that passes tiles through shared memory. It takes problems with one reduced axis.
+#pragma once
+
+#include <axisfold/detail/host/plan_pieces.hpp>
+#include <optional>
+
+namespace axisfold::detail {
+
+class tile_planner {
+ public:
+  explicit tile_planner(const task& job) : job_(job), layout_(job.layout), element_bytes_(job.op.element_bytes) {
+    plan_.kind = geometry::tiles;
+  }
+
+  /// Whether copying `step` elements for each `wanted` wastes little: under half, or no more than a sector.
+  static bool is_close(const task& job, int64_t step, int64_t wanted) {
+    return step >= wanted && (step < 2 * wanted || step <= 32 / job.op.element_bytes);
+  }
+
+  /// Tiles of about `bytes` that hold whole lines, and are at least `row_bytes` wide where the problem is.
+  std::optional<plan> whole_lines(int64_t bytes, int64_t row_bytes) {
+    if (job_.line_bytes() > job_.device.block_shared_bytes) return std::nullopt;
+    const int64_t column_bytes = job_.line_bytes() + bytes_per_line();
+    choose_width(greater(bytes / column_bytes, row_bytes / element_bytes_));
+    tile().rows = static_cast<int>(layout_.length());
+    if (rows_are_close() && layout_.outer.evenly_spaced() && is_close(job_, outer_step(), slab_elements())) {
+      const int64_t slab_bytes = outer_step() * element_bytes_ + tile().width * bytes_per_line();
+      tile().outers = static_cast<int>(clamp<int64_t>(bytes / slab_bytes, 1, layout_.outer.size));
+    }
+    plan_.groups = ceil_div(layout_.outer.size, tile().outers);
+    cut_lines(plan_, job_, 1, 1, meeting::none);
+    return complete();
+  }
+
+  /// Tiles that lines pass through in stages.
+  std::optional<plan> long_lines() {
+    const tuning& tuned = job_.tuned;
+    const int64_t bytes = job_.block_bytes(lesser(tuned.stage_bytes, job_.device.block_shared_bytes / 2));
+    // Accumulators take at most a quarter of what the input does.
+    choose_width(lesser<int64_t>(tuned.tile_row_bytes / element_bytes_, bytes / 4 / bytes_per_line()));
+    const int64_t row_bytes = rows_are_close() ? greater<int64_t>(layout_.pitch(), tile().width) * element_bytes_
+                                               : greater<int64_t>(tile().width * element_bytes_, 2 * vector_bytes);
+    const int64_t rows = greater<int64_t>(bytes / row_bytes, 1);
+    plan_.groups = layout_.outer.size;
+
+    const int64_t piece_length = greater<int64_t>(rows, tuned.piece_column_bytes / element_bytes_);
+    cut_lines_in_memory(plan_, job_, ceil_div(layout_.length(), piece_length), 1);
+    const int64_t stages = ceil_div(plan_.piece_length, rows);
+    tile().rows = static_cast<int>(ceil_div(plan_.piece_length, stages));
+    return complete();
+  }
+
+ private:
+  tile_shape& tile() { return plan_.tile; }
+  [[nodiscard]] int64_t outer_step() const { return layout_.outer.step().input; }
+  [[nodiscard]] int64_t bytes_per_line() const { return job_.op.accumulator_bytes + job_.op.formula_bytes; }
+  [[nodiscard]] int64_t slab_elements() const { return (plan_.tile.rows - 1) * layout_.pitch() + plan_.tile.width; }
+
+  /// Whether the tile's rows are best copied as one run, gaps included.
+  [[nodiscard]] bool rows_are_close() const {
+    return plan_.tile.per_row == 1 && (layout_.length() == 1 || is_close(job_, layout_.pitch(), plan_.tile.width));
+  }
+
+  /// Near `wanted`, with tiles of equal width that start on whole sectors, or cache lines if they are wide.
+  void choose_width(int64_t wanted) {
+    const int64_t inner = layout_.inner.size;
+    wanted = clamp<int64_t>(wanted, 1, inner);
+    const int64_t granule = (wanted * element_bytes_ >= 512 ? 128 : 32) / element_bytes_;
+    const int64_t count = ceil_div(inner - wanted / 4, wanted);
+    tile().width = divisor(lesser(inner, round_up(ceil_div(inner, count), granule)));
+    tile().per_row = divisor(ceil_div(inner, tile().width));
+  }
+
+  std::optional<plan> complete() {
+    if (plan_.piece_length > job_.op.max_steps) return std::nullopt;
+    assign_threads();
+    choose_runs();
+    if (!lay_out_shared_memory()) return std::nullopt;
+    return plan_;
+  }
+
+  void assign_threads() {
+    const int lanes = job_.op.across_lanes;
+    tile().packed = lanes > 1 && !job_.has_lengths && tile().width >= (lanes == 4 ? 3 : 2) * lanes / 2;
+    tile().words = divisor(ceil_div(int{tile().width}, tile().packed ? lanes : 1));
+
+    const int64_t across = int64_t{tile().outers} * tile().words;
+    const int threads = job_.threads(job_.tuned.tile_threads);
+    tile().slices = divisor(clamp<int64_t>(threads / across, 1, tile().rows / job_.tuned.slice_rows));
+    plan_.threads = job_.threads(lesser<int64_t>(threads, greater<int64_t>(across * tile().slices, 128)));
+
+    const int64_t lines = int64_t{tile().outers} * tile().width;
+    const int64_t merge_lanes = lesser<int64_t>(plan_.threads / lines, tile().slices / 2);
+    tile().merge_lanes = divisor(lesser<int64_t>(floor_power_of_two(merge_lanes), warp_size));
+  }
+
+  /// The pitch in shared memory for runs of `length` that are `step` apart in the input. The two agree modulo a
+  /// vector, so vectors are copied whole, and unless every run is aligned a spare vector keeps them apart.
+  [[nodiscard]] int64_t padded_pitch(int64_t length, int64_t step, bool aligned) const {
+    const int64_t least = length * element_bytes_ + (aligned ? 0 : vector_bytes);
+    return least + ((step * element_bytes_ - least) & (vector_bytes - 1));
+  }
+
+  void choose_runs() {
+    int64_t row_pitch = layout_.length() == 1 ? 0 : layout_.pitch() * element_bytes_;
+    int64_t outer_pitch = tile().outers == 1 ? 0 : outer_step() * element_bytes_;
+    int64_t run_elements = 0;
+    if (!rows_are_close()) {
+      tile().runs = runs_by::row;
+      run_elements = tile().width;
+      row_pitch = padded_pitch(run_elements, layout_.pitch(), job_.aligned_outers() && job_.is_whole_vectors(layout_.pitch()));
+    } else if (tile().outers > 1 && outer_pitch % 64 == 0) {
+      // Neighbouring threads would all meet in a few banks.
+      tile().runs = runs_by::outer;
+      run_elements = slab_elements();
+      outer_pitch += vector_bytes;
+    } else {
+      run_elements = (tile().outers - 1) * outer_step() + slab_elements();
+    }
+    tile().row_pitch = static_cast<int>(row_pitch);
+    tile().outer_pitch = static_cast<int>(outer_pitch);
+    tile().bulk = job_.device.has_bulk_copies && run_elements * element_bytes_ >= job_.tuned.bulk_copy_bytes;
+  }
+
+  /// Whether softmax results would be stored in short runs, though the tile's are contiguous as a whole.
+  [[nodiscard]] bool gathers_results() const {
+    const tile_shape& shape = plan_.tile;
+    const int64_t inner = layout_.inner.size;
+    const bool contiguous = shape.per_row == 1 && shape.rows == layout_.length() && layout_.inner.rank <= 1 &&
+                            (inner == 1 || layout_.inner.step().output == 1) &&
+                            layout_.reduced.step().output == inner && layout_.outer.rank == 1 &&
+                            layout_.outer.step().output == shape.rows * inner;
+    return job_.op.maps() && contiguous && shape.slices * inner * job_.op.mapped_bytes < job_.tuned.direct_store_bytes;
+  }
+
+  bool lay_out_shared_memory() {
+    int64_t end = vector_bytes;  // The barrier of bulk copies comes first.
+    const auto take = [&](int64_t bytes, int alignment = vector_bytes) {
+      const int64_t start = round_up(end, alignment);
+      end = start + bytes;
+      return static_cast<int>(start);
+    };
+    const tile_shape& shape = plan_.tile;
+    const int64_t outers = shape.outers;
+    const int64_t followed = outers * shape.slices * shape.words * (shape.packed ? job_.op.across_lanes : 1);
+    tile().accumulators_at = take(followed * job_.op.accumulator_bytes);
+    tile().formulas_at = take(outers * shape.width * job_.op.formula_bytes);
+    if (gathers_results()) tile().results_at = take(outers * shape.rows * shape.width * job_.op.mapped_bytes);
+    // The input starts up to a vector late, and whole vectors and words are moved at its end.
+    const int64_t last_row = (outers - 1) * shape.outer_pitch + int64_t{shape.rows - 1} * shape.row_pitch;
+    tile().input_at = take(last_row + shape.width * element_bytes_ + 2 * int64_t{vector_bytes}, 128);
+    plan_.shared_bytes = static_cast<int>(end);
+    return end <= job_.device.block_shared_bytes;
+  }
+
+  const task& job_;
+  const problem& layout_;
+  int64_t element_bytes_;
+  plan plan_;
+};
+
+/// Softmax reads its input once only if whole lines fit, so it narrows the tile until they do.
+inline std::optional<plan> plan_held_tiles(const task& job, int64_t bytes) {
+  for (int64_t row_bytes = job.tuned.held_tile_row_bytes;; row_bytes /= 2) {
+    const auto held = tile_planner(job).whole_lines(bytes, row_bytes);
+    if (row_bytes <= 32 || (held && held->shared_bytes <= job.tuned.held_tile_bytes)) return held;
+  }
+}
+
+inline std::optional<plan> plan_tiles(const task& job) {
+  const int64_t bytes = job.block_bytes(job.tuned.tile_bytes);
+  if (job.op.maps()) {
+    const auto held = plan_held_tiles(job, bytes);
+    const bool fills = held && 2 * held->blocks() >= job.device.multiprocessors;
+    if (held && (fills || held->shared_bytes <= job.tuned.lone_cluster_bytes)) return held;
+  } else {
+    const int64_t narrowest = lesser(job.bytes_of(job.layout.inner.size), int64_t{job.tuned.tile_row_bytes});
+    if (job.layout.length() <= job.block_bytes(job.tuned.stage_bytes) / narrowest) {
+      if (const auto whole = tile_planner(job).whole_lines(bytes, narrowest)) return whole;
+    }
+  }
+  return tile_planner(job).long_lines();
+}
+
+}  // namespace axisfold::detail

@@ -1,0 +1,61 @@
+// Chooses a geometry. Planning is a pure function of the task, so it is tested without a GPU.
+#pragma once
+
+#include <axisfold/detail/host/plan_lines.hpp>
+#include <axisfold/detail/host/plan_tiles.hpp>
+
+namespace axisfold::detail {
+
+inline bool prefers_rows(const task& job) {
+  const problem& layout = job.layout;
+  const bool aligned = job.aligned_outers() && job.is_whole_vectors(layout.length());
+  const int shortest = aligned ? job.tuned.shortest_aligned_row_bytes : job.tuned.shortest_row_bytes;
+  const bool many_fit_a_tile =
+      layout.outer.evenly_spaced() && tile_planner::is_close(job, layout.outer.step().input, layout.length());
+  // Tiles would read what lengths mask.
+  return job.line_bytes() >= shortest || !many_fit_a_tile || job.has_lengths;
+}
+
+inline std::optional<plan> plan_fast_geometry(const task& job) {
+  const problem& layout = job.layout;
+  if (layout.reduced.rank > 1 || layout.length() == 0) return std::nullopt;
+  if (layout.pitch() == 1) return prefers_rows(job) ? plan_rows(job) : plan_tiles(job);
+  const bool fills_sectors =
+      job.bytes_of(layout.inner.size) >= vector_bytes || tile_planner::is_close(job, layout.pitch(), layout.inner.size);
+  return fills_sectors ? plan_tiles(job) : std::nullopt;
+}
+
+inline plan make_plan(const task& job) {
+  if (job.strategy != strategy_kind::fastest) {
+    return plan_strategy(job, job.strategy == strategy_kind::block_per_output);
+  }
+  const auto fast = plan_fast_geometry(job);
+  return fast ? *fast : plan_general(job);
+}
+
+/// For a captured call without a workspace: a graph that allocates cannot be cloned or instantiated twice, so `best`
+/// gives way to a plan without scratch, unless that would leave a lot of work to a few blocks.
+inline plan prefer_no_scratch(task job, const plan& best) {
+  job.scratch_bytes = 0;
+  const plan frugal = make_plan(job);
+  const bool fills = frugal.kind == best.kind && frugal.blocks() >= job.device.multiprocessors;
+  return fills || job.input_bytes() / frugal.blocks() <= job.tuned.whole_row_bytes ? frugal : best;
+}
+
+/// A fused call's single kernel, where it beats two passes. `job` is the softmax of the dense extremes, each of
+/// `fold_length` elements; `fold_pitch` of those lines lie side by side.
+inline std::optional<plan> plan_fused_tiles(const task& job, int64_t fold_length, int64_t fold_pitch) {
+  if (job.bytes_of(fold_pitch) < job.tuned.fused_run_bytes || fold_length > job.tuned.longest_fused_fold) {
+    return std::nullopt;
+  }
+  const int64_t filling_bytes = job.input_bytes() / job.device.multiprocessors;
+  task shrunk = job;
+  shrunk.tuned.held_tile_row_bytes = static_cast<int>(
+      clamp<int64_t>(filling_bytes / job.layout.length(), vector_bytes, job.tuned.held_tile_row_bytes));
+  const auto held = plan_held_tiles(shrunk, lesser<int64_t>(job.tuned.fused_tile_bytes, filling_bytes));
+  if (!held) return std::nullopt;
+  const bool small_blocks = job.input_bytes() / held->blocks() * fold_length <= job.tuned.lone_cluster_bytes;
+  return small_blocks || held->blocks() >= job.device.multiprocessors ? held : std::nullopt;
+}
+
+}  // namespace axisfold::detail

@@ -1,0 +1,146 @@
+// The operator of the softmax family: the sum of exp(scale * (x - pivot)) over a line, with a pivot near its maximum.
+//
+// Special values need no branch. The pivot is always finite, so -inf adds 0, +inf makes the sum +inf, and NaN
+// makes it NaN.
+#pragma once
+
+#include <axisfold/detail/host/settings.hpp>
+#include <axisfold/detail/ops/real.cuh>
+#include <axisfold/detail/platform/intrinsics.cuh>
+#include <cmath>
+
+namespace axisfold::detail {
+
+template <class Format>
+struct exp_sum {
+  using format = Format;
+  using real = real_of<Format>;
+
+  struct alignas(2 * sizeof(real)) partial {
+    real half_pivot;  ///< Differences are taken between halves, where they cannot overflow.
+    real sum;
+  };
+
+  static constexpr int across_lanes = 1;
+  static constexpr int max_steps = 1 << 30;
+  static constexpr bool merges_atomically = false;
+  static constexpr auto log2_e = static_cast<real>(1.4426950408889634);
+
+  real twice_scale;  ///< Turns half a difference into a natural exponent.
+  real rate;         ///< Turns it into a binary one.
+  const float* line_scales;
+
+  static exp_sum of(const settings& options) {
+    const auto scale = static_cast<real>(lesser<double>(options.scale, largest_real<real>));
+    return scaled_by(scale, options.line_scales ? options.line_scales->per_line : nullptr);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE exp_sum for_line(int64_t number) const {
+    if (line_scales == nullptr) return *this;
+    const float scale = line_scales[number];
+    // By its bits, since fast math takes a subnormal for 0.
+    const bool finite_and_positive = bit_cast<uint32_t>(scale) - 1 < 0x7F7FFFFFU;
+    return finite_and_positive ? scaled_by(scale, nullptr) : exp_sum{not_a_number<real>, not_a_number<real>, nullptr};
+  }
+
+  AXISFOLD_DEVICE static partial identity() { return {-largest_real<real> / 2, 0}; }
+
+  AXISFOLD_DEVICE static real half_gap(real x, real half_pivot) { return std::fma(x, real{0.5}, -half_pivot); }
+
+  [[nodiscard]] AXISFOLD_DEVICE real weight(real half_gap) const { return power_of_two(half_gap * rate); }
+
+  [[nodiscard]] AXISFOLD_DEVICE partial lift(bits_of<Format> element, int64_t /*index*/) const {
+    const real x = to_real<Format>(element);
+    const real half_pivot = std::fmin(std::fmax(x, -largest_real<real>), largest_real<real>) / 2;
+    return {half_pivot, weight(half_gap(x, half_pivot))};
+  }
+
+  /// Commutative to the last bit, so that lanes which merge each other's partials agree.
+  [[nodiscard]] AXISFOLD_DEVICE partial merge(const partial& a, const partial& b) const {
+    const partial high = a.half_pivot < b.half_pivot ? b : a;
+    const partial low = a.half_pivot < b.half_pivot ? a : b;
+    return {high.half_pivot, std::fma(low.sum, weight(low.half_pivot - high.half_pivot), high.sum)};
+  }
+
+  /// The sum if a softmax can divide by it, else NaN.
+  AXISFOLD_DEVICE static real normalizer(const partial& total) {
+    return total.sum > 0 && total.sum < infinity<real> ? total.sum : not_a_number<real>;
+  }
+
+  /// What `along` and `across` share: adds batches of elements of one line.
+  class running_sum {
+   public:
+    template <int Count>
+    AXISFOLD_DEVICE void add(const exp_sum& op, const real (&batch)[Count]) {
+      real top = batch[0];
+      AXISFOLD_UNROLL
+      for (int i = 1; i < Count; ++i) top = std::fmax(top, batch[i]);
+      // The pivot moves only when that at least halves the sum, so the rounding errors of rescaling die away.
+      if (half_gap(top, half_pivot_) * op.rate > 1) move_pivot(op, std::fmin(top, largest_real<real>) / 2);
+
+      real term = -excess_;
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Count; ++i) term += op.weight(half_gap(batch[i], half_pivot_));
+      // Kahan's summation. fmin drops the NaN that an infinite sum would leave as its excess.
+      const real next = sum_ + term;
+      excess_ = std::fmin((next - sum_) - term, largest_real<real>);
+      sum_ = next;
+    }
+
+    [[nodiscard]] AXISFOLD_DEVICE partial total() const { return {half_pivot_, sum_}; }
+
+   private:
+    AXISFOLD_DEVICE void move_pivot(const exp_sum& op, real half_pivot) {
+      const real shrink = op.weight(half_pivot_ - half_pivot);
+      sum_ *= shrink;
+      excess_ *= shrink;
+      half_pivot_ = half_pivot;
+    }
+
+    real half_pivot_ = -largest_real<real> / 2;
+    real sum_ = 0;
+    real excess_ = 0;
+  };
+
+  template <int Lanes>
+  struct across {
+    static_assert(Lanes == 1);
+    running_sum running;
+
+    template <class Words>
+    AXISFOLD_DEVICE void add(const exp_sum& op, const Words& words, int /*first_step*/, int /*stride*/) {
+      real batch[Words::size];
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Words::size; ++i) batch[i] = to_real<Format>(static_cast<bits_of<Format>>(words.at[i]));
+      running.add(op, batch);
+    }
+
+    [[nodiscard]] AXISFOLD_DEVICE partial result(const exp_sum& /*op*/, int /*lane*/, int64_t /*first*/) const {
+      return running.total();
+    }
+  };
+
+  struct along {
+    running_sum running;
+
+    AXISFOLD_DEVICE void add(const exp_sum& op, const vector_of<Format>& elements, int /*step*/) {
+      real batch[lanes_per_vector<Format>];
+      AXISFOLD_UNROLL
+      for (int i = 0; i < lanes_per_vector<Format>; ++i) batch[i] = to_real<Format>(element_of<Format>(elements, i));
+      running.add(op, batch);
+    }
+
+    [[nodiscard]] AXISFOLD_DEVICE partial result(const exp_sum& /*op*/, int64_t /*first*/) const {
+      return running.total();
+    }
+  };
+
+ private:
+  /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.
+  AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale, const float* line_scales) {
+    const real twice = 2 * clamp(scale, least_normal<real>, largest_real<real> / 4);
+    return {twice, twice * log2_e, line_scales};
+  }
+};
+
+}  // namespace axisfold::detail

@@ -1,0 +1,54 @@
+// Conversions between stored bits and the type that the softmax family computes in.
+// They use named intrinsics alone, since PyTorch extensions switch the half types' operators off.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <axisfold/detail/ops/words.cuh>
+#include <limits>
+
+namespace axisfold::detail {
+
+template <class T>
+using real_of = std::conditional_t<std::is_same_v<T, double>, double, float>;
+
+template <class Real>
+inline constexpr Real largest_real = std::numeric_limits<Real>::max();
+template <class Real>
+inline constexpr Real least_normal = std::numeric_limits<Real>::min();
+template <class Real>
+inline constexpr Real infinity = std::numeric_limits<Real>::infinity();
+template <class Real>
+inline constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
+
+template <class T>
+AXISFOLD_DEVICE real_of<T> to_real(bits_of<T> element) {
+  if constexpr (std::is_same_v<T, __half>) {
+    return __half2float(bit_cast<__half>(element));
+  } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+    return bit_cast<float>(uint32_t{element} << 16);
+  } else {
+    return bit_cast<T>(element);
+  }
+}
+
+/// Rounds a word's worth of numbers to T. Two 16-bit ones take one instruction.
+template <class T>
+AXISFOLD_DEVICE word_of<T> to_word(const real_of<T>* numbers) {
+  if constexpr (std::is_same_v<T, __half>) {
+    return bit_cast<uint32_t>(__floats2half2_rn(numbers[0], numbers[1]));
+  } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+    return bit_cast<uint32_t>(__floats2bfloat162_rn(numbers[0], numbers[1]));
+  } else {
+    return bit_cast<word_of<T>>(numbers[0]);
+  }
+}
+
+template <class T>
+AXISFOLD_DEVICE bits_of<T> to_bits(real_of<T> number) {
+  const real_of<T> padded[2] = {number, 0};
+  return static_cast<bits_of<T>>(to_word<T>(padded));
+}
+
+}  // namespace axisfold::detail

@@ -1,0 +1,103 @@
+// Turn a line's sum of exponentials into the results of the softmax family.
+#pragma once
+
+#include <axisfold/detail/ops/both.cuh>
+#include <axisfold/detail/ops/exp_sum.cuh>
+#include <axisfold/detail/ops/extremum_sink.cuh>
+
+namespace axisfold::detail {
+
+template <class Format>
+struct probability {
+  using op = exp_sum<Format>;
+  using real = real_of<Format>;
+  static constexpr real masked = 0;
+
+  real half_pivot;
+  real rate;
+  real reciprocal;
+
+  AXISFOLD_DEVICE static probability of(const op& scaled, const typename op::partial& total) {
+    return {total.half_pivot, scaled.rate, 1 / op::normalizer(total)};
+  }
+
+  AXISFOLD_DEVICE real operator()(real x) const { return power_of_two(op::half_gap(x, half_pivot) * rate) * reciprocal; }
+};
+
+template <class Format>
+struct log_probability {
+  using op = exp_sum<Format>;
+  using real = real_of<Format>;
+  static constexpr real masked = -infinity<real>;
+
+  real half_pivot;
+  real twice_scale;
+  real log_sum;  ///< Kept apart from the pivot, which could swallow it.
+
+  AXISFOLD_DEVICE static log_probability of(const op& scaled, const typename op::partial& total) {
+    return {total.half_pivot, scaled.twice_scale, std::log(op::normalizer(total))};
+  }
+
+  AXISFOLD_DEVICE real operator()(real x) const { return op::half_gap(x, half_pivot) * twice_scale - log_sum; }
+};
+
+/// Gives every element of a line a result: a `Formula`, made from the line's total, of that element.
+template <class Format, class Out, class Formula>
+struct mapping_sink {
+  static constexpr bool maps = true;
+  using formula = Formula;
+  using output_bits = bits_of<Out>;
+  using output_vector = pack<word_of<Out>, lanes_per_vector<Format> / lanes_per_word<Out>>;
+
+  output_bits* output;
+
+  AXISFOLD_DEVICE static output_bits masked() { return to_bits<Out>(Formula::masked); }
+
+  AXISFOLD_DEVICE static output_bits map(const Formula& result_of, bits_of<Format> element) {
+    return to_bits<Out>(result_of(to_real<Format>(element)));
+  }
+
+  AXISFOLD_DEVICE static output_vector map(const Formula& result_of, const vector_of<Format>& elements) {
+    real_of<Format> results[lanes_per_vector<Format>];
+    AXISFOLD_UNROLL
+    for (int i = 0; i < lanes_per_vector<Format>; ++i) {
+      results[i] = result_of(to_real<Format>(element_of<Format>(elements, i)));
+    }
+    output_vector rounded;
+    AXISFOLD_UNROLL
+    for (int i = 0; i < output_vector::size; ++i) rounded.at[i] = to_word<Out>(&results[i * lanes_per_word<Out>]);
+    return rounded;
+  }
+};
+
+template <class Format, class Out>
+struct logsumexp_sink {
+  static constexpr bool maps = false;
+
+  bits_of<Out>* values;
+
+  template <class ElementAt>
+  AXISFOLD_DEVICE void write(const exp_sum<Format>& op, const typename exp_sum<Format>::partial& total, int64_t number,
+                             ElementAt /*element_at*/) const {
+    values[number] = to_bits<Out>(std::fma(total.half_pivot, op.twice_scale, std::log(total.sum)));
+  }
+};
+
+template <class Format, class Out>
+struct logprob_sink {
+  using op_type = both<extremum<Format>, exp_sum<Format>>;
+  static constexpr bool maps = false;
+
+  index_output indices;
+  bits_of<Out>* logprobs;
+
+  template <class ElementAt>
+  AXISFOLD_DEVICE void write(const op_type& op, const typename op_type::partial& total, int64_t number,
+                             ElementAt /*element_at*/) const {
+    indices.write(number, op.first.index(total.first));
+    const auto winner = to_real<Format>(op.first.rule.element(total.first.key));
+    logprobs[number] = to_bits<Out>(log_probability<Format>::of(op.second, total.second)(winner));
+  }
+};
+
+}  // namespace axisfold::detail

@@ -1,0 +1,137 @@
+// One-line device primitives. Those of newer GPUs fall back here, or are left unused by the planner.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <axisfold/detail/arithmetic.hpp>
+#include <axisfold/detail/element.hpp>
+
+#ifdef __CUDA_ARCH__
+#define AXISFOLD_ARCH __CUDA_ARCH__
+#else
+#define AXISFOLD_ARCH 0
+#endif
+
+namespace axisfold::detail {
+
+AXISFOLD_DEVICE unsigned char* shared_memory() {
+  extern __shared__ __align__(128) unsigned char axisfold_shared_memory[];
+  return axisfold_shared_memory;
+}
+
+AXISFOLD_DEVICE uint32_t shared_address(const void* pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+AXISFOLD_DEVICE void atomic_raise(uint64_t* word, uint64_t value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(value));
+}
+
+/// Fills each 8- or 16-bit lane of `word` with copies of its top bit.
+template <int LaneBytes>
+AXISFOLD_DEVICE uint32_t spread_top_bits(uint32_t word) {
+  asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "n"(LaneBytes == 1 ? 0xBA98 : 0xBB99));
+  return word;
+}
+
+template <class T>
+inline constexpr bool has_packed_fma =
+    is_one_of<T, float, __half> || (std::is_same_v<T, __nv_bfloat16> && AXISFOLD_ARCH >= 800);
+
+/// `lanes * factors + 0` on each T of a word. That makes every zero +0 and every NaN the largest positive pattern,
+/// and as PTX it keeps subnormals under --use_fast_math.
+template <class T>
+AXISFOLD_DEVICE uint32_t canonical_product(uint32_t lanes, uint32_t factors) {
+  if constexpr (std::is_same_v<T, float>) {
+    asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+  } else if constexpr (std::is_same_v<T, __half>) {
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+  } else {
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+  }
+  return lanes;
+}
+
+AXISFOLD_DEVICE float power_of_two(float exponent) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+  return exponent;
+}
+
+AXISFOLD_DEVICE double power_of_two(double exponent) { return exp2(exponent); }
+
+/// Every kernel starts with this: its launch may have overlapped the kernel before it, and the next may overlap it.
+AXISFOLD_DEVICE void await_earlier_kernels() {
+#if AXISFOLD_ARCH >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Starts copying one aligned vector from global to shared memory.
+AXISFOLD_DEVICE void copy_async(void* to, const void* from) {
+#if AXISFOLD_ARCH >= 800
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
+#else
+  *static_cast<uint4*>(to) = *static_cast<const uint4*>(from);
+#endif
+}
+
+/// Waits for the calling thread's own copy_async calls.
+AXISFOLD_DEVICE void await_copies() {
+#if AXISFOLD_ARCH >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+// The rest needs sm_90. The planner asks for none of it in older code, where it only has to compile.
+#if AXISFOLD_ARCH >= 900
+#define AXISFOLD_SM90_PTX(...) asm volatile(__VA_ARGS__ : "memory")
+#else
+#define AXISFOLD_SM90_PTX(...) __trap()
+#endif
+
+/// A phase of the barrier ends when `arrivals` threads have arrived and their bulk copies have landed.
+AXISFOLD_DEVICE void bulk_barrier_init([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] int arrivals) {
+  AXISFOLD_SM90_PTX("mbarrier.init.shared.b64 [%0], %1; fence.proxy.async.shared::cta;" ::"r"(shared_address(barrier)),
+                    "r"(arrivals));
+}
+
+/// Starts copying whole aligned vectors from global to shared memory.
+AXISFOLD_DEVICE void bulk_copy([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] void* to,
+                               [[maybe_unused]] const void* from, [[maybe_unused]] int bytes) {
+  AXISFOLD_SM90_PTX(
+      "mbarrier.expect_tx.shared.b64 [%0], %3;"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];" ::"r"(
+          shared_address(barrier)),
+      "r"(shared_address(to)), "l"(from), "r"(bytes));
+}
+
+AXISFOLD_DEVICE void bulk_barrier_arrive([[maybe_unused]] uint64_t* barrier) {
+  AXISFOLD_SM90_PTX("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(barrier)));
+}
+
+AXISFOLD_DEVICE void bulk_barrier_wait([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] int phase) {
+  AXISFOLD_SM90_PTX(
+      "{ .reg .pred done; retry: mbarrier.try_wait.parity.shared.b64 done, [%0], %1; @!done bra retry; }" ::"r"(
+          shared_address(barrier)),
+      "r"(phase & 1));
+}
+
+/// Orders the calling thread's writes to shared memory before later bulk copies into it.
+AXISFOLD_DEVICE void bulk_fence() { AXISFOLD_SM90_PTX("fence.proxy.async.shared::cta;" ::); }
+
+/// Arrives at the cluster's barrier without publishing anything.
+AXISFOLD_DEVICE void cluster_announce() { AXISFOLD_SM90_PTX("barrier.cluster.arrive.relaxed;" ::); }
+AXISFOLD_DEVICE void cluster_arrive() { AXISFOLD_SM90_PTX("barrier.cluster.arrive;" ::); }
+AXISFOLD_DEVICE void cluster_wait() { AXISFOLD_SM90_PTX("barrier.cluster.wait;" ::); }
+
+/// The same place in the shared memory of another block of the cluster.
+template <class T>
+AXISFOLD_DEVICE T* in_cluster_block(T* shared, [[maybe_unused]] int block) {
+  AXISFOLD_SM90_PTX("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
+  return shared;
+}
+
+#undef AXISFOLD_SM90_PTX
+
+}  // namespace axisfold::detail

@@ -1,0 +1,28 @@
+// What the calls that write a softmax share.
+#pragma once
+
+#include <axisfold/detail/ops/softmax_sinks.cuh>
+#include <axisfold/detail/reduction.cuh>
+
+namespace axisfold::detail {
+
+template <template <class> class Formula, class T, class Out>
+mapping_sink<T, Out, Formula<T>> softmax_sink(Out* y) {
+  return {reinterpret_cast<bits_of<Out>*>(y)};
+}
+
+inline namespace AXISFOLD_THIS_BUILD {
+
+template <template <class> class Formula, class T, class Out, class... Options>
+void softmax_call(const char* call, const T* x, Out* y, const view& layout, const axes& reduced, cudaStream_t stream,
+                  const Options&... given) {
+  if constexpr (takes_softmax<T, Out>()) {
+    const settings options = softmax_options::gather(given...);
+    const tensor input = check_softmax(call, x, y, layout, reduced, options);
+    reduce<kernels_for<Options...>>(source_of(x, input), exp_sum<T>::of(options), softmax_sink<Formula, T>(y), input,
+                                    false, options, stream);
+  }
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

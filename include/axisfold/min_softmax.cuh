@@ -1,0 +1,42 @@
+// The fused calls: the extreme along one axis, then the softmax along another, with no intermediate tensor.
+//
+// Both axes number the input's axes, and differ. `y` is dense and row-major, with the input's shape less the reduced
+// axis. Types and accuracy are softmax's. Options: scale, a strategy, workspace.
+// axisfold.cuh has the rules that all calls share.
+#pragma once
+
+#include <axisfold/detail/hide_macros.hpp>
+// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/fused_calls.cuh>
+
+namespace axisfold {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// softmax(amin(x, folded), normalized). A NaN reaches its whole softmax line and no other.
+template <class T, class Out, class... Options>
+void min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::fused_call("min_softmax", detail::direction::least, x, y, layout, folded, normalized, stream, options...);
+}
+
+/// min_softmax with the axes, and optionally the block size, as template arguments.
+template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
+void min_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
+  axisfold::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options..., detail::block_size<BlockSize>{});
+}
+
+/// softmax(amax(x, folded), normalized).
+template <class T, class Out, class... Options>
+void max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::fused_call("max_softmax", detail::direction::greatest, x, y, layout, folded, normalized, stream, options...);
+}
+
+/// max_softmax with the axes, and optionally the block size, as template arguments.
+template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
+void max_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
+  axisfold::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options..., detail::block_size<BlockSize>{});
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold
+
+#include <axisfold/detail/restore_macros.hpp>

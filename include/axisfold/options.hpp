@@ -1,0 +1,83 @@
+// The options that may follow a call's stream, in any order. Plain C++.
+//
+// One that is repeated, or does not apply to the call, is a compile error.
+#pragma once
+
+#include <axisfold/detail/element.hpp>
+#include <axisfold/layout.hpp>
+#include <cstddef>
+
+namespace axisfold {
+namespace detail {
+
+struct block_per_output_tag {};
+struct thread_per_output_tag {};
+struct skip_nan_tag {};
+struct last_tie_tag {};
+
+}  // namespace detail
+
+/// The two textbook kernels, for any call and shape. Without either, a call picks the fastest plan.
+namespace strategy {
+
+/// One block per line; in a fused call, per softmax line.
+inline constexpr detail::block_per_output_tag block_per_output{};
+/// One thread per line; in a fused call, per softmax line.
+inline constexpr detail::thread_per_output_tag thread_per_output{};
+
+}  // namespace strategy
+
+/// Order-based calls and keys: NaNs are passed over. A line of nothing else gives index -1 and value NaN.
+inline constexpr detail::skip_nan_tag skip_nan{};
+
+/// Order-based calls that return an index: the highest index wins among ties, and among NaNs.
+inline constexpr detail::last_tie_tag last_tie{};
+
+/// The size of a workspace that lets any call take its fastest plan.
+constexpr std::size_t workspace_bytes() { return std::size_t{32} << 20; }
+
+/// Device memory for a call's scratch, so that it allocates nothing. Any contents, alignment and size will do, 0 too:
+/// the call picks a plan that fits. The memory is the call's until it completes, graph replays included.
+struct workspace {
+  template <class Size, detail::if_integer<Size> = 0>
+  workspace(void* memory, Size bytes) : memory(memory), bytes(static_cast<std::size_t>(bytes)) {}
+
+  void* memory;
+  std::size_t bytes;
+};
+
+/// How much of each line counts: one signed 32- or 64-bit integer per line, on the device, in row-major order of the
+/// kept axes, clamped to 0..extent. The rest of a line has no effect and gets probability 0 (log-probability -inf).
+/// Length 0 gives index -1, value NaN (integers: 0) and logsumexp -inf. For one reduced axis, and no fused call.
+struct lengths {
+  template <class Length>
+  explicit lengths(const Length* per_line) : per_line(per_line), element_bytes(sizeof(Length)) {
+    static_assert(detail::is_index<Length>, "axisfold: lengths are signed 32- or 64-bit integers");
+  }
+
+  const void* per_line;
+  int element_bytes;
+};
+
+/// The softmax family and the fused calls: the result for `factor * x`. The factor is finite and positive.
+struct scale {
+  template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
+  constexpr explicit scale(Number factor) : factor(static_cast<double>(factor)) {}
+
+  double factor;
+};
+
+/// The softmax family: a scale for each line, on the device, laid out as `lengths`.
+/// One that is not finite and positive makes its line's results NaN; an index stays argmax's.
+struct line_scales {
+  constexpr explicit line_scales(const float* per_line) : per_line(per_line) {}
+
+  const float* per_line;
+};
+
+/// Keys: the index of the shard's first element. It is not negative, and offset + extent < 2^31.
+struct index_offset : detail::integer {
+  constexpr explicit index_offset(integer offset) : integer(offset) {}
+};
+
+}  // namespace axisfold

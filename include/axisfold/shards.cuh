@@ -1,0 +1,43 @@
+// argmax and argmin over an axis that is split across GPUs.
+//
+// Each shard computes an int64_t key per line. One element-wise maximum (ncclMax, MPI_MAX) merges the shards' keys,
+// and indices_from_keys then gives the unsharded answer. Keys are never negative, and are otherwise opaque: merge only
+// those of one operation, type and library version. They take the order-based types of at most 32 bits.
+#pragma once
+
+#include <axisfold/detail/hide_macros.hpp>
+// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/shard_calls.cuh>
+
+namespace axisfold {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// A key for each line of one shard. Key 0 means no candidate: an empty shard, length 0, or only skipped NaNs.
+/// Options: index_offset, skip_nan, lengths, a strategy, workspace.
+template <class T, class Key, class... Options>
+void argmax_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::keys_call("argmax_keys", detail::direction::greatest, shard, keys, layout, reduced, stream, options...);
+}
+
+/// As argmax_keys, for the least element. These keys merge by their maximum too.
+template <class T, class Key, class... Options>
+void argmin_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  detail::keys_call("argmin_keys", detail::direction::least, shard, keys, layout, reduced, stream, options...);
+}
+
+/// The index in each of `count` merged keys, or -1 for key 0.
+template <class Key, class Index>
+void indices_from_keys(const Key* keys, Index* index, detail::integer count, cudaStream_t stream = nullptr) {
+  using namespace detail;
+  if constexpr (takes_keys<float, Key>() && takes_index<Index>()) {
+    check_decoding("indices_from_keys", keys, index, count.value);
+    if (count.value == 0) return;
+    const auto kernel = decode_keys_kernel<Key>;
+    launch(kernel, {keys, index_output(index), count.value}, {ceil_div(count.value, max_block_size), max_block_size}, current_device(kernel), stream);
+  }
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold
+
+#include <axisfold/detail/restore_macros.hpp>

@@ -1,0 +1,6 @@
+// The library's version. The CMake package reads it from here.
+#pragma once
+
+#define AXISFOLD_VERSION_MAJOR 0
+#define AXISFOLD_VERSION_MINOR 1
+#define AXISFOLD_VERSION_PATCH 0

@@ -1,0 +1,3 @@
+#include "device.cuh"
+
+template void harness::run_typed_on_device<float>(const call&, const operands&, cudaStream_t);

@@ -1,0 +1,56 @@
+// The fields of the library's tuning by name, each with values worth trying.
+#pragma once
+
+#include <axisfold/detail/host/tuning.hpp>
+#include <vector>
+
+namespace harness {
+
+struct knob {
+  const char* name;
+  int axisfold::detail::tuning::* field;
+  std::vector<int> candidates;  ///< For the tuner.
+  std::vector<int> tiny;        ///< For tests: these send small inputs down the paths of large ones.
+};
+
+inline const std::vector<knob>& knobs() {
+  using axisfold::detail::tuning;
+  constexpr int k = 1024;
+  constexpr int never = 1 << 30;
+#define KNOB(name) #name, &tuning::name
+  static const std::vector<knob> all = {
+      {KNOB(blocks_per_multiprocessor), {1, 2, 4, 8, 16}, {1, 4}},
+      {KNOB(least_piece_bytes), {4 * k, 8 * k, 16 * k, 32 * k}, {64, 512}},
+      {KNOB(input_per_partial), {16, 64, 256, k, 8 * k}, {1, 256}},
+      {KNOB(cluster_blocks), {1, 4, 8, 16}, {1, 3, 16}},
+      {KNOB(shortest_row_bytes), {64, 128, 256, 512, k, 4 * k}, {1, 64}},
+      {KNOB(shortest_aligned_row_bytes), {16, 32, 64, 128, 512, 4 * k}, {1, 512}},
+      {KNOB(warp_row_bytes), {2 * k, 4 * k, 8 * k, 16 * k}, {64, 4 * k}},
+      {KNOB(shared_row_threads), {64, 128, 256}, {32, 64}},
+      {KNOB(row_threads), {128, 256, 512, 1024}, {64, 96}},
+      {KNOB(warp_lane_vectors), {1, 2, 4, 8}, {1, 5}},
+      {KNOB(block_lane_vectors), {2, 4, 8, 16}, {1, 8}},
+      {KNOB(whole_row_bytes), {32 * k, 128 * k, 256 * k, k * k}, {256, never}},
+      {KNOB(row_piece_bytes), {16 * k, 32 * k, 64 * k, 128 * k, 256 * k}, {200, 2 * k}},
+      {KNOB(merged_cluster_blocks), {1, 4, 16}, {1, 16}},
+      {KNOB(held_piece_bytes), {8 * k, 16 * k, 32 * k, 64 * k, 100 * k}, {200, 2 * k}},
+      {KNOB(lone_cluster_bytes), {8 * k, 64 * k, never}, {1, never}},
+      {KNOB(tile_threads), {128, 256, 512, 1024}, {32, 96}},
+      {KNOB(tile_bytes), {8 * k, 12 * k, 16 * k, 24 * k, 32 * k, 48 * k, 64 * k, 100 * k}, {128, 2 * k}},
+      {KNOB(stage_bytes), {16 * k, 24 * k, 32 * k, 48 * k, 64 * k, 100 * k}, {256, 2 * k}},
+      {KNOB(tile_row_bytes), {256, 512, k, 2 * k, 4 * k}, {32, 256}},
+      {KNOB(held_tile_row_bytes), {32, 64, 128, 256, 512}, {32, 128}},
+      {KNOB(held_tile_bytes), {36 * k, 72 * k, 104 * k, 220 * k}, {512, 48 * k}},
+      {KNOB(slice_rows), {2, 4, 8, 16, 64}, {1, 8}},
+      {KNOB(piece_column_bytes), {64, 256, k, 4 * k, never}, {8, 256}},
+      {KNOB(bulk_copy_bytes), {128, 512, 2 * k, never}, {1, never}},
+      {KNOB(direct_store_bytes), {1, 64, 256, never}, {1, never}},
+      {KNOB(fused_tile_bytes), {3 * k, 6 * k, 12 * k, 24 * k, 48 * k}, {256, 4 * k}},
+      {KNOB(fused_run_bytes), {16, 64, 256, never}, {1, 1, never}},
+      {KNOB(longest_fused_fold), {16, 64, 256}, {8, never}},
+  };
+#undef KNOB
+  return all;
+}
+
+}  // namespace harness

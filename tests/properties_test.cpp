@@ -1,0 +1,62 @@
+// Every call against the reference, on seeded random experiments that between them reach every kind of plan.
+#include <catch2/catch_test_macros.hpp>
+#include <set>
+
+#include "generator.hpp"
+
+using namespace harness;
+
+namespace {
+
+void check_random_experiments(const std::vector<op>& operations, int count, const std::vector<std::string>& kinds) {
+  std::set<std::string> reached;
+  for (int seed = 0; seed < count; ++seed) {
+    CAPTURE(seed);
+    generator random(static_cast<unsigned>(seed));
+    const int64_t most_elements = seed % 40 != 0 ? 6000 : device_is_fast() ? 1000000 : 100000;
+    reached.insert(kind_of(verify(random.next(operations, most_elements)).planned));
+  }
+  // Older GPUs, and code built for them, have neither clusters nor bulk copies.
+  const bool has_sm90 = !device_is_fast() || reached.count("tiles bulk") != 0;
+  for (const std::string& kind : kinds) {
+    if (!has_sm90 && (kind.find("bulk") != std::string::npos || kind.find("cluster") != std::string::npos)) continue;
+    CAPTURE(kind);
+    CHECK(reached.count(kind) == 1);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("Order-based calls match the reference", "[properties]") {
+  check_random_experiments(
+      {op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index, op::argmax_keys, op::argmin_keys},
+      3000,
+      {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk", "tiles packed", "tiles packed bulk",
+       "tiles partials", "tiles atomics", "tiles packed partials", "tiles packed bulk atomics", "general",
+       "general partials", "general atomics"});
+}
+
+TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
+  check_random_experiments({op::softmax, op::log_softmax}, 1500,
+                           {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered",
+                            "tiles partials", "tiles bulk partials", "general", "general partials"});
+}
+
+TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
+  check_random_experiments({op::logsumexp, op::argmax_logprob}, 1000,
+                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles partials", "general",
+                            "general partials"});
+}
+
+TEST_CASE("Fused calls match the reference", "[properties]") {
+  check_random_experiments({op::min_softmax, op::max_softmax}, 1000,
+                           {"rows", "tiles", "tiles bulk", "tiles gathered", "general"});
+}
+
+TEST_CASE("A repeated call gives the same bits", "[properties]") {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    const experiment it = generator(seed).next({op::softmax, op::logsumexp, op::argmax_logprob, op::min_softmax}, 6000);
+    REQUIRE(perform(it).got.values == perform(it).got.values);
+  }
+}

@@ -1,0 +1,69 @@
+// The CPU runner's version of the library's header.
+#pragma once
+
+#include <vector_types.h>
+
+#include <axisfold/detail/arithmetic.hpp>
+#include <axisfold/detail/element.hpp>
+#include <cmath>
+
+#include "runner.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's own names.
+#undef __launch_bounds__
+#undef __grid_constant__
+#define __launch_bounds__(threads)
+#define __grid_constant__
+inline const runner::coordinate& threadIdx = runner::thread_index;
+inline const runner::coordinate& blockIdx = runner::block_index;
+inline const runner::coordinate& blockDim = runner::block_size;
+inline void __syncthreads() { runner::sync_block(); }
+inline void __syncwarp() { runner::sync_warp(); }
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace axisfold::detail {
+
+using runner::await_copies;
+using runner::cluster_arrive;
+using runner::cluster_wait;
+using runner::copy_async;
+
+inline unsigned char* shared_memory() { return runner::shared_memory; }
+inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word, value); }
+
+template <int LaneBytes>
+uint32_t spread_top_bits(uint32_t word) {
+  return LaneBytes == 1 ? (word >> 7 & 0x01010101U) * 0xFFU : (word >> 15 & 0x00010001U) * 0xFFFFU;
+}
+
+/// The 16-bit types take the integer path here, which is bfloat16's before sm_80.
+template <class T>
+inline constexpr bool has_packed_fma = std::is_same_v<T, float>;
+
+template <class T>
+uint32_t canonical_product(uint32_t lanes, uint32_t factors) {
+  const float product = bit_cast<float>(lanes) * bit_cast<float>(factors) + 0.0F;
+  return std::isnan(product) ? 0x7FFFFFFFU : bit_cast<uint32_t>(product);
+}
+
+template <class Real>
+Real power_of_two(Real exponent) {
+  return std::exp2(exponent);
+}
+
+inline void await_earlier_kernels() {}
+
+inline void bulk_barrier_init(uint64_t* /*barrier*/, int arrivals) { runner::bulk_barrier_init(arrivals); }
+inline void bulk_copy(uint64_t* /*barrier*/, void* to, const void* from, int bytes) { runner::bulk_copy(to, from, bytes); }
+inline void bulk_barrier_arrive(uint64_t* /*barrier*/) { runner::bulk_barrier_arrive(); }
+inline void bulk_barrier_wait(uint64_t* /*barrier*/, int phase) { runner::bulk_barrier_wait(phase); }
+inline void bulk_fence() {}
+
+inline void cluster_announce() { runner::cluster_arrive(); }
+
+template <class T>
+T* in_cluster_block(T* shared, int block) {
+  return static_cast<T*>(runner::in_cluster_block(shared, block));
+}
+
+}  // namespace axisfold::detail

@@ -1,0 +1,202 @@
+#include "runner.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "fiber.hpp"
+
+namespace runner {
+
+coordinate thread_index;
+coordinate block_index;
+coordinate block_size;
+unsigned char* shared_memory;
+
+namespace {
+
+constexpr int warp_size = 32;
+
+struct thread;
+std::vector<thread*> ready;
+thread* current = nullptr;
+const std::function<void()>* current_kernel = nullptr;
+
+struct barrier {
+  int expected = 0;
+  int arrived = 0;
+  int phase = 0;  ///< How many have completed.
+  std::vector<thread*> waiting;
+
+  /// Returns the phase that the caller arrived in.
+  int arrive() {
+    if (++arrived < expected) return phase;
+    arrived = 0;
+    ready.insert(ready.end(), waiting.begin(), waiting.end());
+    waiting.clear();
+    return phase++;
+  }
+
+  void wait(int arrived_in) {
+    if (phase > arrived_in) return;
+    waiting.push_back(current);
+    fiber::suspend();
+  }
+};
+
+struct pending_copy {
+  void* to;
+  const void* from;
+  std::size_t size;
+};
+
+struct warp {
+  barrier sync;
+  unsigned char values[2][warp_size][64];  ///< Two sets, so that one barrier serves a shuffle.
+};
+
+struct block {
+  unsigned index = 0;
+  std::unique_ptr<unsigned char, void (*)(void*)> shared{nullptr, std::free};
+  barrier sync;
+  barrier bulk;
+  std::vector<pending_copy> bulk_copies;
+  std::vector<warp> warps;
+};
+
+struct thread {
+  fiber* stack = nullptr;
+  block* home = nullptr;
+  unsigned index = 0;
+  int cluster_phase = 0;
+  std::vector<pending_copy> copies;
+};
+
+std::vector<block> cluster;
+barrier cluster_sync;
+std::size_t unfinished = 0;
+
+void run_thread() {
+  (*current_kernel)();
+  require(current->copies.empty(), "a thread waits for its copies before it leaves");
+  --unfinished;
+}
+
+pending_copy checked_copy(void* to, const void* from, int size) {
+  const auto addresses = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
+  require(size > 0 && size % 16 == 0 && addresses % 16 == 0, "asynchronous copies move whole, aligned vectors");
+  require(is_device_memory(from, static_cast<std::size_t>(size)), "asynchronous copies read within an allocation");
+  std::memset(to, 0xEE, static_cast<std::size_t>(size));  // On a GPU the old contents may go at once.
+  return {to, from, static_cast<std::size_t>(size)};
+}
+
+void land(std::vector<pending_copy>& copies) {
+  for (const pending_copy& copy : copies) std::memcpy(copy.to, copy.from, copy.size);
+  copies.clear();
+}
+
+void start_block(block& it, std::int64_t index, int threads, int shared_bytes) {
+  void* shared = nullptr;
+  require(posix_memalign(&shared, 128, static_cast<std::size_t>(shared_bytes)) == 0, "there is memory");
+  it.index = static_cast<unsigned>(index);
+  it.shared.reset(static_cast<unsigned char*>(std::memset(shared, 0xFD, static_cast<std::size_t>(shared_bytes))));
+  it.sync = {threads, 0, 0, {}};
+  it.bulk = {};
+  it.warps.resize(static_cast<std::size_t>(threads / warp_size));
+  for (warp& each : it.warps) each.sync.expected = warp_size;
+}
+
+void run_until_done(std::vector<thread>& threads, bool backwards) {
+  unfinished = threads.size();
+  for (thread& it : threads) ready.push_back(&it);
+  if (backwards) std::reverse(ready.begin(), ready.end());
+  while (!ready.empty()) {
+    current = ready.back();
+    ready.pop_back();
+    thread_index.x = current->index;
+    block_index.x = current->home->index;
+    shared_memory = current->home->shared.get();
+    current->stack->resume();
+  }
+  require(unfinished == 0, "every thread reaches every barrier and shuffle");
+}
+
+warp& current_warp() { return current->home->warps[current->index / warp_size]; }
+
+}  // namespace
+
+void require(bool condition, const char* rule) {
+  if (condition) return;
+  std::fprintf(stderr, "CPU runner: block %u, thread %u broke the rule that %s\n", block_index.x, thread_index.x, rule);
+  std::abort();
+}
+
+void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_blocks, const std::function<void()>& kernel) {
+  static std::deque<fiber> stacks;
+  static std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): failures must repeat.
+  current_kernel = &kernel;
+  block_size.x = static_cast<unsigned>(threads);
+  cluster.resize(static_cast<std::size_t>(cluster_blocks));
+
+  std::vector<thread> all(cluster.size() * block_size.x);
+  while (stacks.size() < all.size()) stacks.emplace_back(run_thread);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i] = {&stacks[i], &cluster[i / block_size.x], static_cast<unsigned>(i % block_size.x), 0, {}};
+  }
+
+  std::vector<std::int64_t> order(static_cast<std::size_t>(blocks / cluster_blocks));
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), random);
+  for (const std::int64_t number : order) {
+    std::int64_t index = number * cluster_blocks;
+    for (block& it : cluster) start_block(it, index++, threads, shared_bytes);
+    cluster_sync = {threads * cluster_blocks, 0, 0, {}};
+    run_until_done(all, random() % 2 == 0);
+  }
+}
+
+void sync_block() { current->home->sync.wait(current->home->sync.arrive()); }
+void sync_warp() { current_warp().sync.wait(current_warp().sync.arrive()); }
+
+void shuffle(void* value, std::size_t size, int lane) {
+  auto& values = current_warp().values[current_warp().sync.phase % 2];
+  std::memcpy(values[current->index % warp_size], value, size);
+  sync_warp();
+  std::memcpy(value, values[lane], size);
+}
+
+void copy_async(void* to, const void* from) { current->copies.push_back(checked_copy(to, from, 16)); }
+void await_copies() { land(current->copies); }
+
+void bulk_barrier_init(int arrivals) { current->home->bulk.expected = arrivals; }
+
+void bulk_copy(void* to, const void* from, int size) {
+  current->home->bulk_copies.push_back(checked_copy(to, from, size));
+}
+
+void bulk_barrier_arrive() {
+  block& home = *current->home;
+  require(home.bulk.expected > 0, "a barrier is initialized before its use");
+  if (home.bulk.arrive() != home.bulk.phase) land(home.bulk_copies);
+}
+
+void bulk_barrier_wait(int phase) {
+  require(current->home->bulk.phase <= phase + 1, "no thread falls two phases behind a barrier");
+  current->home->bulk.wait(phase);
+}
+
+void cluster_arrive() { current->cluster_phase = cluster_sync.arrive(); }
+void cluster_wait() { cluster_sync.wait(current->cluster_phase); }
+
+void* in_cluster_block(void* shared, int block) {
+  require(cluster_sync.phase > 0, "a block has started before its memory is used");
+  return cluster.at(static_cast<std::size_t>(block)).shared.get() + (static_cast<unsigned char*>(shared) - shared_memory);
+}
+
+}  // namespace runner

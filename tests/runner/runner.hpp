@@ -1,0 +1,48 @@
+// Runs the library's real kernels on the CPU, a fiber for each CUDA thread, so that sanitizers can watch them.
+//
+// The headers under axisfold/ here come first in the include path, and replace the library's platform layer.
+// Clusters run one after another in a shuffled order, each warp runs as far ahead as barriers let it, and
+// asynchronous copies land only at their wait. Races between blocks and memory ordering need a GPU to show.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace runner {
+
+struct coordinate {
+  unsigned x;
+};
+
+extern coordinate thread_index;
+extern coordinate block_index;
+extern coordinate block_size;
+extern unsigned char* shared_memory;
+
+void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_blocks, const std::function<void()>& kernel);
+
+/// Ends the process unless `condition` holds.
+void require(bool condition, const char* rule);
+
+/// Whether a range lies within one live allocation, to the byte.
+bool is_device_memory(const void* start, std::size_t size);
+
+void sync_block();
+void sync_warp();
+/// Replaces `value` with that of another lane of the warp.
+void shuffle(void* value, std::size_t size, int lane);
+
+void copy_async(void* to, const void* from);
+void await_copies();
+
+void bulk_barrier_init(int arrivals);
+void bulk_copy(void* to, const void* from, int size);
+void bulk_barrier_arrive();
+void bulk_barrier_wait(int phase);
+
+void cluster_arrive();
+void cluster_wait();
+void* in_cluster_block(void* shared, int block);
+
+}  // namespace runner
