@@ -44,11 +44,14 @@ contender segmented(bool least, int64_t lines, int64_t length) {
   contender it = with_storage([=](void* storage, std::size_t& bytes, const operands& memory, cudaStream_t stream) {
     const auto* x = static_cast<const T*>(memory.x);
     const auto count = static_cast<int>(lines);
-    return least ? cub::DeviceSegmentedReduce::ArgMin(storage, bytes, x, winners.data(), count, offsets.data(), offsets.data() + 1, stream)
-                 : cub::DeviceSegmentedReduce::ArgMax(storage, bytes, x, winners.data(), count, offsets.data(), offsets.data() + 1, stream);
+    return least ? cub::DeviceSegmentedReduce::ArgMin(storage, bytes, x, winners.data(), count, offsets.data(),
+                                                      offsets.data() + 1, stream)
+                 : cub::DeviceSegmentedReduce::ArgMax(storage, bytes, x, winners.data(), count, offsets.data(),
+                                                      offsets.data() + 1, stream);
   });
   it.convert = [=](const operands& memory) {
-    extract_indices<<<static_cast<unsigned>(lines / 256 + 1), 256>>>(winners.data(), static_cast<int64_t*>(memory.indices), lines);
+    extract_indices<<<static_cast<unsigned>(lines / 256 + 1), 256>>>(winners.data(),
+                                                                     static_cast<int64_t*>(memory.indices), lines);
   };
   return it;
 }

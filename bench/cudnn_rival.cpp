@@ -15,7 +15,8 @@ void check(cudnnStatus_t status) {
 }  // namespace
 
 bool cudnn_applies(const workload& work) {
-  return work.what.is_softmax() && work.what.element != type::f64 && is_plain(work) && work.what.input().size() <= INT32_MAX;
+  return work.what.is_softmax() && work.what.element != type::f64 && is_plain(work) &&
+         work.what.input().size() <= INT32_MAX;
 }
 
 contender cudnn_call(const harness::call& what) {
@@ -30,7 +31,8 @@ contender cudnn_call(const harness::call& what) {
   const cudnnDataType_t element = what.element == type::f32   ? CUDNN_DATA_FLOAT
                                   : what.element == type::f16 ? CUDNN_DATA_HALF
                                                               : CUDNN_DATA_BFLOAT16;
-  check(cudnnSetTensor4dDescriptor(tensor.get(), CUDNN_TENSOR_NCHW, element, static_cast<int>(what.input().lines()) / inner,
+  check(cudnnSetTensor4dDescriptor(tensor.get(), CUDNN_TENSOR_NCHW, element,
+                                   static_cast<int>(what.input().lines()) / inner,
                                    static_cast<int>(what.input().length()), inner, 1));
   const auto algorithm = what.is_logarithmic() ? CUDNN_SOFTMAX_LOG : CUDNN_SOFTMAX_ACCURATE;
   return {[=](const harness::operands& memory, cudaStream_t stream) {

@@ -92,9 +92,12 @@ struct share {
   uint64_t lines_per_block;  ///< With 24 fractional bits.
 
   share(int64_t bytes, int64_t blocks)
-      : vectors(ceil_div(bytes, 16)), lines_per_block(ceil_div(static_cast<uint64_t>(ceil_div(bytes, 128)) << 24, blocks)) {}
+      : vectors(ceil_div(bytes, 16)),
+        lines_per_block(ceil_div(static_cast<uint64_t>(ceil_div(bytes, 128)) << 24, blocks)) {}
 
-  __device__ int64_t start(unsigned block) const { return min(vectors, static_cast<int64_t>(block * lines_per_block >> 24) * 8); }
+  __device__ int64_t start(unsigned block) const {
+    return min(vectors, static_cast<int64_t>(block * lines_per_block >> 24) * 8);
+  }
 };
 
 template <int Loads>
@@ -128,7 +131,8 @@ harness::bytes sample(const void* x, int64_t element_bytes, const tensor& whole,
   const auto* first = static_cast<const unsigned char*>(x);
   for (int axis = 0; axis < whole.rank; ++axis) {
     if (whole.reduced[axis]) continue;
-    first += std::llround(position * static_cast<double>(whole.extents[axis] - 1)) * whole.strides[axis] * element_bytes;
+    first +=
+        std::llround(position * static_cast<double>(whole.extents[axis] - 1)) * whole.strides[axis] * element_bytes;
     part.extents[axis] = 1;
   }
   harness::bytes gathered(static_cast<std::size_t>(part.size() * element_bytes));
@@ -148,12 +152,14 @@ bool agree(const void* expected, const void* actual, harness::type element, int6
   *differs = 0;
   visit_type(element, [&](auto zero) {
     using T = decltype(zero);
-    for_each(count, comparer<T>{static_cast<const T*>(expected), static_cast<const T*>(actual), tolerance, least_size, differs});
+    for_each(count, comparer<T>{static_cast<const T*>(expected), static_cast<const T*>(actual), tolerance, least_size,
+                                differs});
   });
   return *differs == 0;
 }
 
-void launch_floor(const void* x, int64_t read_bytes, void* y, int64_t written_bytes, int block_bytes, cudaStream_t stream) {
+void launch_floor(const void* x, int64_t read_bytes, void* y, int64_t written_bytes, int block_bytes,
+                  cudaStream_t stream) {
   const int64_t blocks = ceil_div(std::max(read_bytes, written_bytes), block_bytes);
   const auto kernel = block_bytes == 4096    ? floor_kernel<1>
                       : block_bytes == 8192  ? floor_kernel<2>

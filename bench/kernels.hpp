@@ -19,7 +19,8 @@ bool agree(const void* expected, const void* actual, harness::type element, int6
 inline constexpr std::array floor_block_bytes = {4096, 8192, 16384, 32768};
 
 /// The plainest kernel that reads and writes that many bytes: 16-byte accesses and short-lived blocks of 256 threads.
-void launch_floor(const void* x, int64_t read_bytes, void* y, int64_t written_bytes, int block_bytes, cudaStream_t stream);
+void launch_floor(const void* x, int64_t read_bytes, void* y, int64_t written_bytes, int block_bytes,
+                  cudaStream_t stream);
 
 void launch_empty(cudaStream_t stream);
 

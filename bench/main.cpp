@@ -12,7 +12,8 @@ namespace {
 
 using flags = std::map<std::string, std::string>;
 
-constexpr const char* usage = R"(Checks axisfold's results, then times them beside the floor: a kernel that only moves the same bytes.
+constexpr const char* usage =
+    R"(Checks axisfold's results, then times them beside the floor: a kernel that only moves the same bytes.
 
 What to measure (by default, every listed workload):
   --workload=NAME,...     listed workloads; --list prints them
@@ -41,7 +42,8 @@ flags parse_flags(int argc, char** argv) {
   const auto add = [&](int argument, std::initializer_list<const char*> names) {
     for (const char* name : names) known.push_back({name, argument, nullptr, 0});
   };
-  add(required_argument, {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed", "set"});
+  add(required_argument,
+      {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed", "set"});
   add(optional_argument, {"sweep", "tune"});
   add(no_argument, {"list", "host_time", "no_rivals", "no_workspace"});
   known.push_back({});
@@ -78,14 +80,16 @@ std::vector<bench::workload> choose_workloads(flags given) {
   if (given.count("shape") != 0) return {bench::parse_workload(given)};
   if (given.count("sweep") != 0) {
     const auto operation = static_cast<harness::op>(bench::parse_name(given["op"], harness::op_names, "operation"));
-    return bench::random_workloads(operation, count_flag(given, "sweep", 300), static_cast<unsigned>(count_flag(given, "seed", 1)));
+    return bench::random_workloads(operation, count_flag(given, "sweep", 300),
+                                   static_cast<unsigned>(count_flag(given, "seed", 1)));
   }
   auto listed = bench::listed_workloads();
   if (given.count("workload") == 0) return listed;
   std::vector<std::string> names(listed.size());
   std::transform(listed.begin(), listed.end(), names.begin(), [](const auto& it) { return it.name; });
   std::vector<bench::workload> chosen;
-  for (const auto& name : bench::split(given["workload"], ",")) chosen.push_back(listed[bench::parse_name(name, names, "workload")]);
+  for (const auto& name : bench::split(given["workload"], ","))
+    chosen.push_back(listed[bench::parse_name(name, names, "workload")]);
   return chosen;
 }
 
@@ -97,16 +101,18 @@ bench::suite::variant choose_variant(flags given) {
   for (const std::string& setting : bench::split(given["set"], ",")) {
     const auto words = bench::split(setting, "=");
     if (words.size() != 2) throw std::invalid_argument("'" + setting + "' in --set is not NAME=VALUE");
-    how.tuned.*harness::knobs()[bench::parse_name(words[0], names, "tuning value")].field = positive(words[1], words[0]);
+    how.tuned.*harness::knobs()[bench::parse_name(words[0], names, "tuning value")].field =
+        positive(words[1], words[0]);
   }
   return how;
 }
 
 void print_worst(std::vector<bench::measurement> results) {
   if (results.empty()) return;
-  std::sort(results.begin(), results.end(), [](const auto& a, const auto& b) { return a.floor_share() < b.floor_share(); });
-  std::printf("\nShare of the floor over %zu shapes: median %.1f%%, tenth percentile %.1f%%. The worst:\n", results.size(),
-              results[results.size() / 2].floor_share(), results[results.size() / 10].floor_share());
+  std::sort(results.begin(), results.end(),
+            [](const auto& a, const auto& b) { return a.floor_share() < b.floor_share(); });
+  std::printf("\nShare of the floor over %zu shapes: median %.1f%%, tenth percentile %.1f%%. The worst:\n",
+              results.size(), results[results.size() / 2].floor_share(), results[results.size() / 10].floor_share());
   results.resize(std::min<std::size_t>(results.size(), 15));
   for (const auto& it : results) {
     std::printf("  %5.1f%%  %-50s %s\n", it.floor_share(), to_string(it.work->what).c_str(), it.plan.c_str());

@@ -66,7 +66,10 @@ void suite::add(const workload& work, const std::string& name,
       }
     }
   };
-  benchmark::RegisterBenchmark((work.name + "/" + name).c_str(), run)->Iterations(1)->UseManualTime()->Unit(benchmark::kMicrosecond);
+  benchmark::RegisterBenchmark((work.name + "/" + name).c_str(), run)
+      ->Iterations(1)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond);
 }
 
 void suite::record(const workload& work, const std::string& name, const std::string& plan, double seconds,
@@ -85,7 +88,8 @@ void suite::add_library(const workload& work, const variant& how) {
 }
 
 void suite::add_floor(const workload& work) {
-  add(work, "floor", [this, &work](testbed& bed, benchmark::State& state) { record(work, "floor", "", bed.floor_seconds(), state); });
+  add(work, "floor",
+      [this, &work](testbed& bed, benchmark::State& state) { record(work, "floor", "", bed.floor_seconds(), state); });
 }
 
 void suite::add_rivals(const workload& work) {
@@ -123,7 +127,8 @@ void suite::add_host_time(const workload& work, const variant& how) {
     state.SetIterationTime(queued * 1e-6);
     state.counters["launches"] = static_cast<double>(launches);
     state.counters["extra_us"] = queued - host_microseconds(bed.stream(), 50, bare);
-    state.counters["extra_us_synchronizing"] = host_microseconds(bed.stream(), 1, call) - host_microseconds(bed.stream(), 1, bare);
+    state.counters["extra_us_synchronizing"] =
+        host_microseconds(bed.stream(), 1, call) - host_microseconds(bed.stream(), 1, bare);
   });
 }
 

@@ -48,7 +48,8 @@ class suite {
 
  private:
   void add(const workload& work, const std::string& name, const std::function<void(testbed&, benchmark::State&)>& body);
-  void record(const workload& work, const std::string& name, const std::string& plan, double seconds, benchmark::State& state);
+  void record(const workload& work, const std::string& name, const std::string& plan, double seconds,
+              benchmark::State& state);
 
   const workload* loaded_ = nullptr;
   std::unique_ptr<testbed> testbed_;

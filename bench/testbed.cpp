@@ -1,6 +1,7 @@
 #include "testbed.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/compare.hpp"
 
@@ -111,10 +112,12 @@ void testbed::check_sample_on_host(double position) const {
   }
 
   tensor values = what_.is_softmax() ? input.dense() : one_per_line(input);
-  if (what_.is_fused()) values = input.first_along(axisfold::detail::check_axis("", what_.view(), what_.axes[0])).dense();
+  if (what_.is_fused())
+    values = input.first_along(axisfold::detail::check_axis("", what_.view(), what_.axes[0])).dense();
   harness::results got;
   if (what_.has_values()) got.values = sample(expected().values, size_of(what_.value_type()), values, position);
-  if (what_.has_indices()) got.indices = sample(expected().indices, what_.narrow_index ? 4 : 8, one_per_line(input), position);
+  if (what_.has_indices())
+    got.indices = sample(expected().indices, what_.narrow_index ? 4 : 8, one_per_line(input), position);
 
   const auto wanted = expected_results(part, sample(operands().x, size_of(what_.element), input, position));
   const std::string mismatch = first_mismatch(part, wanted, got);
@@ -123,14 +126,16 @@ void testbed::check_sample_on_host(double position) const {
 
 void testbed::check(const contender& it) const {
   const harness::operands actual = operands();
-  harness::check(cudaMemsetAsync(actual.values, 0xFE, static_cast<std::size_t>(padded(what_.value_bytes()) + what_.index_bytes()), stream()));
+  harness::check(cudaMemsetAsync(
+      actual.values, 0xFE, static_cast<std::size_t>(padded(what_.value_bytes()) + what_.index_bytes()), stream()));
   it.enqueue(actual, stream());
   harness::check(cudaDeviceSynchronize());
   if (it.convert) it.convert(actual);
 
   const double least_size = what_.is_logarithmic() ? 1 : what_.value_type() == type::f16 ? 0x1p-14 : 1e-30;
   if (!agree(expected().indices, actual.indices, type::i32, what_.index_bytes() / 4, 0, 0) ||
-      !agree(expected().values, actual.values, what_.value_type(), what_.value_count(), tolerance_of(what_), least_size)) {
+      !agree(expected().values, actual.values, what_.value_type(), what_.value_count(), tolerance_of(what_),
+             least_size)) {
     throw std::runtime_error("wrong result");
   }
 }
@@ -151,7 +156,8 @@ double testbed::time(const contender& it) const {
   }
   harness::check(cudaStreamSynchronize(stream()));
   std::array<float, replays> milliseconds{};
-  for (std::size_t i = 0; i < replays; ++i) harness::check(cudaEventElapsedTime(&milliseconds[i], marks[i], marks[i + 1]));
+  for (std::size_t i = 0; i < replays; ++i)
+    harness::check(cudaEventElapsedTime(&milliseconds[i], marks[i], marks[i + 1]));
   for (cudaEvent_t mark : marks) harness::check(cudaEventDestroy(mark));
   std::sort(milliseconds.begin(), milliseconds.end());
   return milliseconds[replays / 2] * 1e-3 / static_cast<double>(calls);
@@ -168,7 +174,8 @@ double testbed::floor_seconds() {
   const int64_t before_x = what_.input().lowest * size_of(what_.element);
   for (const int block_bytes : floor_block_bytes) {
     const auto floor = [&](const harness::operands& memory, cudaStream_t on) {
-      launch_floor(static_cast<const char*>(memory.x) + before_x, read_bytes_, memory.values, written_bytes_, block_bytes, on);
+      launch_floor(static_cast<const char*>(memory.x) + before_x, read_bytes_, memory.values, written_bytes_,
+                   block_bytes, on);
     };
     floor_seconds_ = std::min(floor_seconds_, time({floor}));
   }

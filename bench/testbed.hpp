@@ -31,7 +31,9 @@ class testbed {
   double floor_seconds();
 
  private:
-  [[nodiscard]] harness::operands expected() const { return {operands().x, operands(copies_).values, operands(copies_).indices}; }
+  [[nodiscard]] harness::operands expected() const {
+    return {operands().x, operands(copies_).values, operands(copies_).indices};
+  }
   void compute_expected();
   void check_sample_on_host(double position) const;
   void check(const contender& it) const;

@@ -12,7 +12,8 @@ constexpr unsigned char poison = 0xA5;
 class guarded_output {
  public:
   guarded_output(int64_t size, int64_t shift)
-      : size_(static_cast<std::size_t>(size)), memory_(bytes(size_ + 2 * guard, poison), static_cast<std::size_t>(shift)) {}
+      : size_(static_cast<std::size_t>(size)),
+        memory_(bytes(size_ + 2 * guard, poison), static_cast<std::size_t>(shift)) {}
 
   [[nodiscard]] void* data() const { return size_ == 0 ? nullptr : memory_.data() + guard; }
 
@@ -89,7 +90,8 @@ outcome verify(const experiment& it, const caller& make_call) {
 std::string kind_of(const axisfold::detail::plan& planned) {
   std::string kind;
   const std::string text = to_string(planned);
-  for (const char* word : {"rows", "tiles", "general", "held", "packed", "bulk", "gathered", "cluster", "partials", "atomics"}) {
+  for (const char* word :
+       {"rows", "tiles", "general", "held", "packed", "bulk", "gathered", "cluster", "partials", "atomics"}) {
     if (text.find(word) != std::string::npos) kind += (kind.empty() ? "" : " ") + std::string(word);
   }
   return kind;

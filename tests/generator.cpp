@@ -82,7 +82,8 @@ void generator::choose_options(experiment& it) {
     what.options.scale = pick<double>({0.01, 0.7, 3, 100});
   } else if (!what.is_fused() && one_in(3)) {
     for (int64_t i = 0; i < input.lines(); ++i) {
-      it.line_scales.push_back(one_in(8) ? pick<float>({0, -1, INFINITY, NAN}) : static_cast<float>(0.1 + 4 * fraction()));
+      it.line_scales.push_back(one_in(8) ? pick<float>({0, -1, INFINITY, NAN})
+                                         : static_cast<float>(0.1 + 4 * fraction()));
     }
   }
 }
@@ -112,11 +113,12 @@ bytes generator::data(const call& what, int64_t count) {
 bytes generator::ordered_data(type element, int64_t count) {
   const int64_t size = size_of(element);
   const std::uint64_t sign = std::uint64_t{1} << (8 * size - 1);
-  const std::uint64_t top = visit_type(element, [&](auto zero) {
-    return sign - (std::uint64_t{1} << axisfold::detail::mantissa_bits<decltype(zero)>);
-  });
+  const std::uint64_t top = visit_type(
+      element, [&](auto zero) { return sign - (std::uint64_t{1} << axisfold::detail::mantissa_bits<decltype(zero)>); });
   // Zeros, subnormals, the largest numbers, infinities, NaNs and the integers' limits, of either sign.
-  const auto special = [&] { return pick<std::uint64_t>({0, 0, 1, top - 1, top, top + 1, sign - 1}) | (one_in(2) ? sign : 0); };
+  const auto special = [&] {
+    return pick<std::uint64_t>({0, 0, 1, top - 1, top, top + 1, sign - 1}) | (one_in(2) ? sign : 0);
+  };
   // Without the exponent's top bit there is no NaN, which would win every long line.
   const auto ordinary = [&] { return is_floating(element) ? random_() & ~(sign >> 1) : random_(); };
 

@@ -20,7 +20,9 @@ class generator {
   /// `count` elements that are rich in ties, or in special values, or in neither.
   bytes data(const call& what, int64_t count);
 
-  int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % static_cast<std::uint64_t>(high - low + 1)); }
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % static_cast<std::uint64_t>(high - low + 1));
+  }
   bool one_in(int count) { return between(1, count) == 1; }
   double fraction() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
 

@@ -29,11 +29,12 @@ void check_random_experiments(const std::vector<op>& operations, int count, cons
 
 TEST_CASE("Order-based calls match the reference", "[properties]") {
   check_random_experiments(
-      {op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index, op::argmax_keys, op::argmin_keys},
+      {op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index, op::argmax_keys,
+       op::argmin_keys},
       3000,
-      {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk", "tiles packed", "tiles packed bulk",
-       "tiles partials", "tiles atomics", "tiles packed partials", "tiles packed bulk atomics", "general",
-       "general partials", "general atomics"});
+      {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk", "tiles packed",
+       "tiles packed bulk", "tiles partials", "tiles atomics", "tiles packed partials", "tiles packed bulk atomics",
+       "general", "general partials", "general atomics"});
 }
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {

@@ -16,52 +16,66 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// `index` is any signed 32- or 64-bit integer that can count the line.
 /// Options: skip_nan, last_tie, lengths, a strategy, workspace.
 template <class T, class Index, class... Options>
-void argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("argmax", detail::direction::greatest, x, detail::no_output, index, layout, reduced, stream, options...);
+void argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
+            const Options&... options) {
+  detail::extremum_call("argmax", detail::direction::greatest, x, detail::no_output, index, layout, reduced, stream,
+                        options...);
 }
 
 /// As argmax, for the least element. The first NaN wins here too.
 template <class T, class Index, class... Options>
-void argmin(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("argmin", detail::direction::least, x, detail::no_output, index, layout, reduced, stream, options...);
+void argmin(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
+            const Options&... options) {
+  detail::extremum_call("argmin", detail::direction::least, x, detail::no_output, index, layout, reduced, stream,
+                        options...);
 }
 
 /// argmax with the axis, and optionally the block size, as template arguments.
 /// The block size is a multiple of 32 from 32 to 1024, and binds every reducing kernel of the call.
 template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-void argmax(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
+void argmax(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
+            const Options&... options) {
   axisfold::argmax(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
 }
 
 /// argmin with the axis, and optionally the block size, as template arguments.
 template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-void argmin(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
+void argmin(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
+            const Options&... options) {
   axisfold::argmin(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
 }
 
 /// Each line's greatest element, or NaN if it has one. Of -0 and +0, either may be returned.
 /// Options: skip_nan, lengths, a strategy, workspace.
 template <class T, class Value, class... Options>
-void amax(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("amax", detail::direction::greatest, x, value, detail::no_output, layout, reduced, stream, options...);
+void amax(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
+          const Options&... options) {
+  detail::extremum_call("amax", detail::direction::greatest, x, value, detail::no_output, layout, reduced, stream,
+                        options...);
 }
 
 /// As amax, for the least element.
 template <class T, class Value, class... Options>
-void amin(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("amin", detail::direction::least, x, value, detail::no_output, layout, reduced, stream, options...);
+void amin(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
+          const Options&... options) {
+  detail::extremum_call("amin", detail::direction::least, x, value, detail::no_output, layout, reduced, stream,
+                        options...);
 }
 
 /// argmax, and the element at that index, bit for bit.
 template <class T, class Value, class Index, class... Options>
-void max_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("max_with_index", detail::direction::greatest, x, value, index, layout, reduced, stream, options...);
+void max_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced,
+                    cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("max_with_index", detail::direction::greatest, x, value, index, layout, reduced, stream,
+                        options...);
 }
 
 /// argmin, and the element at that index, bit for bit.
 template <class T, class Value, class Index, class... Options>
-void min_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("min_with_index", detail::direction::least, x, value, index, layout, reduced, stream, options...);
+void min_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced,
+                    cudaStream_t stream = nullptr, const Options&... options) {
+  detail::extremum_call("min_with_index", detail::direction::least, x, value, index, layout, reduced, stream,
+                        options...);
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -14,26 +14,32 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 /// softmax(amin(x, folded), normalized). A NaN reaches its whole softmax line and no other.
 template <class T, class Out, class... Options>
-void min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, cudaStream_t stream = nullptr, const Options&... options) {
+void min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,
+                 cudaStream_t stream = nullptr, const Options&... options) {
   detail::fused_call("min_softmax", detail::direction::least, x, y, layout, folded, normalized, stream, options...);
 }
 
 /// min_softmax with the axes, and optionally the block size, as template arguments.
 template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
-void min_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
-  axisfold::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options..., detail::block_size<BlockSize>{});
+void min_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
+                 const Options&... options) {
+  axisfold::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
+                        detail::block_size<BlockSize>{});
 }
 
 /// softmax(amax(x, folded), normalized).
 template <class T, class Out, class... Options>
-void max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, cudaStream_t stream = nullptr, const Options&... options) {
+void max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,
+                 cudaStream_t stream = nullptr, const Options&... options) {
   detail::fused_call("max_softmax", detail::direction::greatest, x, y, layout, folded, normalized, stream, options...);
 }
 
 /// max_softmax with the axes, and optionally the block size, as template arguments.
 template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
-void max_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr, const Options&... options) {
-  axisfold::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options..., detail::block_size<BlockSize>{});
+void max_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
+                 const Options&... options) {
+  axisfold::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
+                        detail::block_size<BlockSize>{});
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

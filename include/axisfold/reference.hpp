@@ -13,12 +13,14 @@ namespace axisfold::reference {
 
 template <class T, class Index, class... Options>
 void argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced, const Options&... options) {
-  detail::loops::extremum_call("argmax", detail::direction::greatest, x, detail::no_output, index, layout, reduced, options...);
+  detail::loops::extremum_call("argmax", detail::direction::greatest, x, detail::no_output, index, layout, reduced,
+                               options...);
 }
 
 template <class T, class Index, class... Options>
 void argmin(const T* x, Index* index, const detail::view& layout, const axes& reduced, const Options&... options) {
-  detail::loops::extremum_call("argmin", detail::direction::least, x, detail::no_output, index, layout, reduced, options...);
+  detail::loops::extremum_call("argmin", detail::direction::least, x, detail::no_output, index, layout, reduced,
+                               options...);
 }
 
 template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
@@ -33,22 +35,28 @@ void argmin(const T* x, Index* index, const detail::view& layout, const Options&
 
 template <class T, class Value, class... Options>
 void amax(const T* x, Value* value, const detail::view& layout, const axes& reduced, const Options&... options) {
-  detail::loops::extremum_call("amax", detail::direction::greatest, x, value, detail::no_output, layout, reduced, options...);
+  detail::loops::extremum_call("amax", detail::direction::greatest, x, value, detail::no_output, layout, reduced,
+                               options...);
 }
 
 template <class T, class Value, class... Options>
 void amin(const T* x, Value* value, const detail::view& layout, const axes& reduced, const Options&... options) {
-  detail::loops::extremum_call("amin", detail::direction::least, x, value, detail::no_output, layout, reduced, options...);
+  detail::loops::extremum_call("amin", detail::direction::least, x, value, detail::no_output, layout, reduced,
+                               options...);
 }
 
 template <class T, class Value, class Index, class... Options>
-void max_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced, const Options&... options) {
-  detail::loops::extremum_call("max_with_index", detail::direction::greatest, x, value, index, layout, reduced, options...);
+void max_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced,
+                    const Options&... options) {
+  detail::loops::extremum_call("max_with_index", detail::direction::greatest, x, value, index, layout, reduced,
+                               options...);
 }
 
 template <class T, class Value, class Index, class... Options>
-void min_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced, const Options&... options) {
-  detail::loops::extremum_call("min_with_index", detail::direction::least, x, value, index, layout, reduced, options...);
+void min_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced,
+                    const Options&... options) {
+  detail::loops::extremum_call("min_with_index", detail::direction::least, x, value, index, layout, reduced,
+                               options...);
 }
 
 template <class T, class Out, class... Options>
@@ -71,7 +79,8 @@ void logsumexp(const T* x, Out* value, const detail::view& layout, const axes& r
 }
 
 template <class T, class Index, class Out, class... Options>
-void argmax_logprob(const T* x, Index* index, Out* logprob, const detail::view& layout, const axes& reduced, const Options&... options) {
+void argmax_logprob(const T* x, Index* index, Out* logprob, const detail::view& layout, const axes& reduced,
+                    const Options&... options) {
   using namespace detail;
   if constexpr (takes_softmax<T, Out>() && takes_index<Index>()) {
     const settings given = loops::gather<softmax_options>(options...);
@@ -81,32 +90,38 @@ void argmax_logprob(const T* x, Index* index, Out* logprob, const detail::view& 
 }
 
 template <class T, class Out, class... Options>
-void min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, const Options&... options) {
+void min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,
+                 const Options&... options) {
   detail::loops::fused_call("min_softmax", detail::direction::least, x, y, layout, folded, normalized, options...);
 }
 
 template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
 void min_softmax(const T* x, Out* y, const detail::view& layout, const Options&... options) {
-  reference::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, options..., detail::block_size<BlockSize>{});
+  reference::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, options...,
+                         detail::block_size<BlockSize>{});
 }
 
 template <class T, class Out, class... Options>
-void max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, const Options&... options) {
+void max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,
+                 const Options&... options) {
   detail::loops::fused_call("max_softmax", detail::direction::greatest, x, y, layout, folded, normalized, options...);
 }
 
 template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
 void max_softmax(const T* x, Out* y, const detail::view& layout, const Options&... options) {
-  reference::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, options..., detail::block_size<BlockSize>{});
+  reference::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, options...,
+                         detail::block_size<BlockSize>{});
 }
 
 template <class T, class Key, class... Options>
-void argmax_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced, const Options&... options) {
+void argmax_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
+                 const Options&... options) {
   detail::loops::keys_call("argmax_keys", detail::direction::greatest, shard, keys, layout, reduced, options...);
 }
 
 template <class T, class Key, class... Options>
-void argmin_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced, const Options&... options) {
+void argmin_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
+                 const Options&... options) {
   detail::loops::keys_call("argmin_keys", detail::direction::least, shard, keys, layout, reduced, options...);
 }
 

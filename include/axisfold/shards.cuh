@@ -15,13 +15,15 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// A key for each line of one shard. Key 0 means no candidate: an empty shard, length 0, or only skipped NaNs.
 /// Options: index_offset, skip_nan, lengths, a strategy, workspace.
 template <class T, class Key, class... Options>
-void argmax_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+void argmax_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
+                 cudaStream_t stream = nullptr, const Options&... options) {
   detail::keys_call("argmax_keys", detail::direction::greatest, shard, keys, layout, reduced, stream, options...);
 }
 
 /// As argmax_keys, for the least element. These keys merge by their maximum too.
 template <class T, class Key, class... Options>
-void argmin_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+void argmin_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
+                 cudaStream_t stream = nullptr, const Options&... options) {
   detail::keys_call("argmin_keys", detail::direction::least, shard, keys, layout, reduced, stream, options...);
 }
 
@@ -33,7 +35,8 @@ void indices_from_keys(const Key* keys, Index* index, detail::integer count, cud
     check_decoding("indices_from_keys", keys, index, count.value);
     if (count.value == 0) return;
     const auto kernel = decode_keys_kernel<Key>;
-    launch(kernel, {keys, index_output(index), count.value}, {ceil_div(count.value, max_block_size), max_block_size}, current_device(kernel), stream);
+    launch(kernel, {keys, index_output(index), count.value}, {ceil_div(count.value, max_block_size), max_block_size},
+           current_device(kernel), stream);
   }
 }
 

@@ -95,7 +95,8 @@ results expected_results(call it, const bytes& span) {
     it.float_output = false;
   }
   it.options.workspace.reset();
-  results expected{bytes(static_cast<std::size_t>(it.value_bytes())), bytes(static_cast<std::size_t>(it.index_bytes()))};
+  results expected{bytes(static_cast<std::size_t>(it.value_bytes())),
+                   bytes(static_cast<std::size_t>(it.index_bytes()))};
   const unsigned char* x = (it.is_softmax_family() ? widened : span).data() - it.input().lowest * size_of(it.element);
   run_reference(it, {x, expected.values.data(), expected.indices.data()});
   return expected;
@@ -110,8 +111,10 @@ std::string first_mismatch(const call& it, const results& expected, const result
   const auto wanted = to_doubles(it.is_softmax_family() ? type::f64 : it.element, expected.values);
   const auto values = to_doubles(it.value_type(), actual.values);
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    const bool matches = it.is_softmax_family() ? is_close(it, wanted[i], values.at(i))
-                                                : same_extreme(it, expected, actual, i, it.has_indices() && indices[i] >= 0, wanted[i], values.at(i));
+    const bool matches =
+        it.is_softmax_family()
+            ? is_close(it, wanted[i], values.at(i))
+            : same_extreme(it, expected, actual, i, it.has_indices() && indices[i] >= 0, wanted[i], values.at(i));
     if (!matches) return difference("value", i, wanted[i], values[i]);
   }
   return "";

@@ -137,7 +137,8 @@ void require(bool condition, const char* rule) {
   std::abort();
 }
 
-void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_blocks, const std::function<void()>& kernel) {
+void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_blocks,
+              const std::function<void()>& kernel) {
   static std::deque<fiber> stacks;
   static std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   current_kernel = &kernel;
@@ -196,7 +197,8 @@ void cluster_wait() { cluster_sync.wait(current->cluster_phase); }
 
 void* in_cluster_block(void* shared, int block) {
   require(cluster_sync.phase > 0, "a block has started before its memory is used");
-  return cluster.at(static_cast<std::size_t>(block)).shared.get() + (static_cast<unsigned char*>(shared) - shared_memory);
+  return cluster.at(static_cast<std::size_t>(block)).shared.get() +
+         (static_cast<unsigned char*>(shared) - shared_memory);
 }
 
 }  // namespace runner

@@ -20,7 +20,8 @@ extern coordinate block_index;
 extern coordinate block_size;
 extern unsigned char* shared_memory;
 
-void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_blocks, const std::function<void()>& kernel);
+void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_blocks,
+              const std::function<void()>& kernel);
 
 /// Ends the process unless `condition` holds.
 void require(bool condition, const char* rule);

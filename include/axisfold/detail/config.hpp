@@ -31,6 +31,7 @@
 
 // The inline namespace of kernels and of everything that leads to a launch. Its name carries the version and the
 // architectures, so that a linker cannot merge code that was built for different GPUs.
-#define AXISFOLD_THIS_BUILD                                                                                         \
-  AXISFOLD_EXPAND_AND_PASTE(AXISFOLD_VERSION_MAJOR, AXISFOLD_VERSION_MINOR, AXISFOLD_VERSION_PATCH, __CUDA_ARCH_LIST__) \
+#define AXISFOLD_THIS_BUILD                                                                         \
+  AXISFOLD_EXPAND_AND_PASTE(AXISFOLD_VERSION_MAJOR, AXISFOLD_VERSION_MINOR, AXISFOLD_VERSION_PATCH, \
+                            __CUDA_ARCH_LIST__)                                                     \
   AXISFOLD_HIDDEN

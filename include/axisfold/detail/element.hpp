@@ -37,8 +37,8 @@ template <class T>
 inline constexpr bool is_ordered = is_floating<T> || (std::is_integral_v<T> && sizeof(T) <= 8);
 
 template <class T>
-inline constexpr bool is_index = std::is_integral_v<T> && std::is_signed_v<T> && !std::is_const_v<T> &&
-                                 (sizeof(T) == 4 || sizeof(T) == 8);
+inline constexpr bool is_index =
+    std::is_integral_v<T> && std::is_signed_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
 template <class In, class Out>
 inline constexpr bool is_softmax_pair = (is_one_of<In, float, double> && std::is_same_v<In, Out>) ||
@@ -46,9 +46,10 @@ inline constexpr bool is_softmax_pair = (is_one_of<In, float, double> && std::is
 
 /// The unsigned integer of T's size. Kernels move elements in this form.
 template <class T>
-using bits_of = std::conditional_t<
-    sizeof(T) == 1, std::uint8_t,
-    std::conditional_t<sizeof(T) == 2, std::uint16_t, std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
+using bits_of =
+    std::conditional_t<sizeof(T) == 1, std::uint8_t,
+                       std::conditional_t<sizeof(T) == 2, std::uint16_t,
+                                          std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
 
 /// The type that kernels are compiled for: integers of one size share theirs, whatever their sign.
 template <class T>

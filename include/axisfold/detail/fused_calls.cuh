@@ -41,8 +41,8 @@ void fuse_in_two_passes(direction wanted, const T* x, Out* y, const fused_tensor
   reduce_by_order<kernel_set::all>(wanted, x, sink, fused.input.reducing(fused.folded_axis), false, options, stream);
   options.chosen = nullptr;
   const tensor extremes = fused.extremes().dense();
-  reduce<kernel_set::all>(source_of(y, extremes), exp_sum<Out>::of(options), softmax_sink<probability, Out>(y), extremes,
-                          false, options, stream);
+  reduce<kernel_set::all>(source_of(y, extremes), exp_sum<Out>::of(options), softmax_sink<probability, Out>(y),
+                          extremes, false, options, stream);
 }
 
 template <class T, class Out, class... Options>

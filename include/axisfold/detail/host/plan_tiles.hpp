@@ -108,7 +108,8 @@ class tile_planner {
     if (!rows_are_close()) {
       tile().runs = runs_by::row;
       run_elements = tile().width;
-      row_pitch = padded_pitch(run_elements, layout_.pitch(), job_.aligned_outers() && job_.is_whole_vectors(layout_.pitch()));
+      row_pitch =
+          padded_pitch(run_elements, layout_.pitch(), job_.aligned_outers() && job_.is_whole_vectors(layout_.pitch()));
     } else if (tile().outers > 1 && outer_pitch % 64 == 0) {
       // Neighbouring threads would all meet in a few banks.
       tile().runs = runs_by::outer;

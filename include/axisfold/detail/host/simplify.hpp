@@ -9,7 +9,7 @@ namespace axisfold::detail {
 
 /// What a call's results need of the layout, and so what simplifying has to preserve.
 struct observed {
-  bool positions;     ///< Positions within a line count: an index is returned, or lengths are given.
+  bool positions;      ///< Positions within a line count: an index is returned, or lengths are given.
   bool every_element;  ///< The output has the input's shape.
 };
 

@@ -44,7 +44,9 @@ struct task {
   }
 
   /// Saturates, since a broadcast view can be larger than any memory.
-  [[nodiscard]] int64_t bytes_of(int64_t elements) const { return lesser(elements, int64_t{1} << 56) * op.element_bytes; }
+  [[nodiscard]] int64_t bytes_of(int64_t elements) const {
+    return lesser(elements, int64_t{1} << 56) * op.element_bytes;
+  }
   [[nodiscard]] int64_t line_bytes() const { return bytes_of(layout.length()); }
   [[nodiscard]] int64_t input_bytes() const { return bytes_of(layout.lines() * layout.length()); }
 

@@ -21,21 +21,21 @@ struct tuning {
   int block_lane_vectors = 8;           ///< A thread's share of a long row.
   int whole_row_bytes = 262144;         ///< Longer rows are cut even when there are enough to fill the GPU.
   int row_piece_bytes = 65536;
-  int merged_cluster_blocks = 1;        ///< A reduction's pieces meet in a cluster up to this many.
-  int held_piece_bytes = 32768;         ///< A block's share of a softmax row, while the cluster can grow.
-  int lone_cluster_bytes = 65536;       ///< Its most where the clusters are too few to fill the GPU.
+  int merged_cluster_blocks = 1;   ///< A reduction's pieces meet in a cluster up to this many.
+  int held_piece_bytes = 32768;    ///< A block's share of a softmax row, while the cluster can grow.
+  int lone_cluster_bytes = 65536;  ///< Its most where the clusters are too few to fill the GPU.
 
   // Tiles.
   int tile_threads = 256;
-  int tile_bytes = 32768;          ///< Shared memory for a tile that holds whole lines.
-  int stage_bytes = 65536;         ///< Shared memory for each stage of longer ones.
-  int tile_row_bytes = 1024;       ///< The width of such a stage.
-  int held_tile_row_bytes = 128;   ///< The least width of a softmax tile, where its lines still fit.
-  int held_tile_bytes = 106496;    ///< The size up to which they do.
-  int slice_rows = 8;              ///< Threads share a line only if each gets this many elements.
-  int piece_column_bytes = 256;    ///< The least of one line that is worth merging as a piece.
-  int bulk_copy_bytes = 512;       ///< Runs from this size on are staged by the copy engine.
-  int direct_store_bytes = 64;     ///< Shorter runs of softmax results are gathered in shared memory first.
+  int tile_bytes = 32768;         ///< Shared memory for a tile that holds whole lines.
+  int stage_bytes = 65536;        ///< Shared memory for each stage of longer ones.
+  int tile_row_bytes = 1024;      ///< The width of such a stage.
+  int held_tile_row_bytes = 128;  ///< The least width of a softmax tile, where its lines still fit.
+  int held_tile_bytes = 106496;   ///< The size up to which they do.
+  int slice_rows = 8;             ///< Threads share a line only if each gets this many elements.
+  int piece_column_bytes = 256;   ///< The least of one line that is worth merging as a piece.
+  int bulk_copy_bytes = 512;      ///< Runs from this size on are staged by the copy engine.
+  int direct_store_bytes = 64;    ///< Shorter runs of softmax results are gathered in shared memory first.
 
   // The fused calls.
   int fused_tile_bytes = 12288;

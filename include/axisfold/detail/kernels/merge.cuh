@@ -11,7 +11,8 @@ template <class Op>
 AXISFOLD_DEVICE typename Op::partial merge_lanes(const Op& op, typename Op::partial mine, int lanes) {
   const int lane = thread_in_block() % warp_size;
   AXISFOLD_NO_UNROLL
-  for (int distance = lanes / 2; distance > 0; distance /= 2) mine = op.merge(mine, value_of_lane(mine, lane ^ distance));
+  for (int distance = lanes / 2; distance > 0; distance /= 2)
+    mine = op.merge(mine, value_of_lane(mine, lane ^ distance));
   return mine;
 }
 

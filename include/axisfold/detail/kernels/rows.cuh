@@ -79,7 +79,8 @@ class row_walker {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE vector* held() const {
-    return shared_at<vector>(merge_shared_bytes(sizeof(typename Job::partial))) + mine_.slot * job_.planned.held_vectors;
+    return shared_at<vector>(merge_shared_bytes(sizeof(typename Job::partial))) +
+           mine_.slot * job_.planned.held_vectors;
   }
 
   template <class Visit>

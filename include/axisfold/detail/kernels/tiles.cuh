@@ -137,14 +137,16 @@ class tile_block {
     staged_at_ = shape_.input_at + job_.source.misalignment(from);
 
     runs tile{from, pitch * element_bytes, staged_at_, shape_.row_pitch, rows, columns_ * element_bytes};
-    if (shape_.runs != runs_by::row) tile = tile.joined(job_.layout.outer.step().input * element_bytes, shape_.outer_pitch, outers_);
+    if (shape_.runs != runs_by::row)
+      tile = tile.joined(job_.layout.outer.step().input * element_bytes, shape_.outer_pitch, outers_);
     if (shape_.runs == runs_by::tile) tile = tile.joined(0, 0, 1);
     job_.source.stage(tile, shape_.bulk, stages_++);
   }
 
   template <class Visit>
   AXISFOLD_DEVICE void for_each_slice(Visit visit) const {
-    for (int number = thread_in_block(); number < outers_ * shape_.slices * shape_.words; number += threads_in_block()) {
+    for (int number = thread_in_block(); number < outers_ * shape_.slices * shape_.words;
+         number += threads_in_block()) {
       const auto [rest, word] = shape_.words.divide(static_cast<uint32_t>(number));
       const auto [outer, row] = shape_.slices.divide(static_cast<uint32_t>(rest));
       const int column = word * Lanes;

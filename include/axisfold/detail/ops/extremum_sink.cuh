@@ -67,8 +67,8 @@ struct extremum_sink {
 
  private:
   /// NaN in every floating-point format.
-  static constexpr auto absent = static_cast<bits_of<Format>>(
-      is_floating<Format> ? (uint64_t{1} << (8 * sizeof(Format) - 1)) - 1 : 0);
+  static constexpr auto absent =
+      static_cast<bits_of<Format>>(is_floating<Format> ? (uint64_t{1} << (8 * sizeof(Format) - 1)) - 1 : 0);
 };
 
 }  // namespace axisfold::detail

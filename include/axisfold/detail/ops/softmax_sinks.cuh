@@ -21,7 +21,9 @@ struct probability {
     return {total.half_pivot, scaled.rate, 1 / op::normalizer(total)};
   }
 
-  AXISFOLD_DEVICE real operator()(real x) const { return power_of_two(op::half_gap(x, half_pivot) * rate) * reciprocal; }
+  AXISFOLD_DEVICE real operator()(real x) const {
+    return power_of_two(op::half_gap(x, half_pivot) * rate) * reciprocal;
+  }
 };
 
 template <class Format>

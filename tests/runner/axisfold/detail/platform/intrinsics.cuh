@@ -54,7 +54,9 @@ Real power_of_two(Real exponent) {
 inline void await_earlier_kernels() {}
 
 inline void bulk_barrier_init(uint64_t* /*barrier*/, int arrivals) { runner::bulk_barrier_init(arrivals); }
-inline void bulk_copy(uint64_t* /*barrier*/, void* to, const void* from, int bytes) { runner::bulk_copy(to, from, bytes); }
+inline void bulk_copy(uint64_t* /*barrier*/, void* to, const void* from, int bytes) {
+  runner::bulk_copy(to, from, bytes);
+}
 inline void bulk_barrier_arrive(uint64_t* /*barrier*/) { runner::bulk_barrier_arrive(); }
 inline void bulk_barrier_wait(uint64_t* /*barrier*/, int phase) { runner::bulk_barrier_wait(phase); }
 inline void bulk_fence() {}

@@ -30,7 +30,8 @@ inline bool is_capturing(cudaStream_t /*stream*/) { return false; }
 
 class pooled_scratch {
  public:
-  pooled_scratch(int64_t bytes, cudaStream_t /*stream*/) : memory_(harness::allocate(static_cast<std::size_t>(bytes))) {}
+  pooled_scratch(int64_t bytes, cudaStream_t /*stream*/)
+      : memory_(harness::allocate(static_cast<std::size_t>(bytes))) {}
 
   [[nodiscard]] void* memory() const { return memory_.get(); }
 

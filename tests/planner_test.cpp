@@ -1,0 +1,87 @@
+// The planner, on problems and devices too large or too old to run here.
+#include <axisfold/detail/host/planner.hpp>
+#include <axisfold/detail/host/simplify.hpp>
+#include <catch2/catch_test_macros.hpp>
+#include <cmath>
+
+#include "generator.hpp"
+
+using namespace axisfold::detail;
+
+namespace {
+
+constexpr device_limits h100{132, 227 * 1024, 16, true, true, true};
+constexpr device_limits t4{40, 64 * 1024, 1, true, false, false};
+constexpr device_limits workstation{188, 99 * 1024, 8, true, true, true};
+constexpr auto all_scratch = static_cast<int64_t>(axisfold::workspace_bytes());
+
+problem problem_of(const view& layout, const axisfold::axes& reduced, bool maps = false) {
+  return simplify(check_view("", layout, reduced), {!maps, maps});
+}
+
+operation argmax_of(int element_bytes) {
+  const int lanes = greater(4 / element_bytes, 1);
+  return {element_bytes, 16, lanes > 1 ? 4 : 2 * element_bytes, lanes, lanes == 2 ? 65535 : 1 << 23, element_bytes < 8};
+}
+
+operation softmax_of(int element_bytes) { return {element_bytes, 8, 12, 1, 1 << 30, false, false, element_bytes, 12}; }
+
+plan plan_for(const problem& layout, const operation& op, const device_limits& device = h100,
+              int block_size = any_block_size, int64_t scratch_bytes = all_scratch) {
+  return make_plan({layout, op, device, {}, strategy_kind::fastest, block_size, false, true, scratch_bytes});
+}
+
+}  // namespace
+
+TEST_CASE("Every plan fits its device, its scratch and its block size", "[planner]") {
+  harness::generator random(0);
+  for (int i = 0; i < 30000; ++i) {
+    std::vector<int64_t> extents(3);
+    for (int64_t& extent : extents)
+      extent = static_cast<int64_t>(std::exp2(random.pick<int>({0, 6, 12, 17}) * random.fraction()));
+    extents[random.pick<std::size_t>({0, 1, 2})] <<= random.between(0, 8);
+    const bool maps = random.one_in(2);
+    const auto element_bytes = random.pick<int>({maps ? 2 : 1, 2, 4, 8});
+    const auto device = random.pick<device_limits>({h100, t4, workstation});
+    const int block_size = random.one_in(3) ? static_cast<int>(32 * random.between(1, 32)) : any_block_size;
+    const auto scratch_bytes = random.pick<int64_t>({0, 1000, all_scratch});
+
+    const problem layout = problem_of(axisfold::shape(extents), 1, maps);
+    const plan it = plan_for(layout, maps ? softmax_of(element_bytes) : argmax_of(element_bytes), device, block_size,
+                             scratch_bytes);
+    CAPTURE(i, extents, element_bytes, maps, to_string(it));
+    REQUIRE(it.scratch_bytes <= scratch_bytes);
+    REQUIRE(it.shared_bytes <= device.block_shared_bytes);
+    REQUIRE(it.blocks_per_group() <= max_grid_blocks);
+    REQUIRE(it.pieces * it.piece_length >= layout.length());
+    REQUIRE((it.meet != meeting::cluster || it.pieces <= device.cluster_blocks));
+    REQUIRE((device.has_bulk_copies || !it.tile.bulk));
+    REQUIRE((block_size == any_block_size ||
+             (it.threads == block_size && (!it.needs_finish() || it.finish_threads == block_size))));
+  }
+}
+
+TEST_CASE("A few long lines are spread over the whole device", "[planner]") {
+  for (const device_limits& device : {h100, t4, workstation}) {
+    for (const problem& layout : {problem_of({1 << 26}, 0), problem_of({3, 1 << 24}, 1), problem_of({1 << 24, 3}, 0)}) {
+      CHECK(plan_for(layout, argmax_of(4), device).blocks() >= 4 * int64_t{device.multiprocessors});
+      CHECK(plan_for(layout, softmax_of(4), device).blocks() >= 4 * int64_t{device.multiprocessors});
+    }
+  }
+}
+
+TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[planner]") {
+  using axisfold::strided;
+  const auto kind = [](const problem& layout) { return plan_for(layout, argmax_of(2)).kind; };
+  CHECK(kind(problem_of(strided({999, 500, 64}, {1, 999, 499500}), 1)) == geometry::tiles);
+  CHECK(kind(problem_of(strided({8, 300, 200, 19}, {1140000, 200, 1, 60000}), 3)) == geometry::tiles);
+  CHECK(kind(problem_of(strided({100000, 19}, {24, 1}), 1)) == geometry::tiles);
+  CHECK(kind(problem_of(strided({800, 50257}, {50304, 1}), 1)) == geometry::rows);
+  CHECK(kind(problem_of({256, 17, 96, 72}, {2, 3})) == geometry::rows);
+}
+
+TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
+  CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4)).held_vectors > 0);
+  CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4), t4).held_vectors == 0);
+  CHECK(plan_for(problem_of({64, 1000, 4096}, 1, true), softmax_of(4)).tile.rows == 1000);
+}
