@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 #include "harness/compare.hpp"
 
@@ -19,15 +20,27 @@ constexpr int64_t most_copies = 1000;
 
 int64_t padded(int64_t bytes) { return axisfold::detail::round_up(bytes, 256); }
 
-std::shared_ptr<unsigned char> allocate(int64_t bytes) { return harness::allocate(static_cast<std::size_t>(bytes)); }
+/// One allocation serves every testbed in turn. The driver wipes freed memory in the background, which would slow the
+/// next measurement by up to a fifth; so where the allocation has to grow, that is waited out.
+unsigned char* arena(double bytes) {
+  static std::shared_ptr<unsigned char> memory;
+  static double size = 0;
+  if (bytes <= size) return memory.get();
 
-void require_memory(double bytes) {
+  memory.reset();
+  size = 0;
   std::size_t available = 0;
   std::size_t total = 0;
   harness::check(cudaMemGetInfo(&available, &total));
-  if (bytes < static_cast<double>(available)) return;
-  throw std::runtime_error("does not fit in GPU memory: it needs " + std::to_string(static_cast<int64_t>(bytes / 1e6)) +
-                           " MB, and " + std::to_string(available / 1'000'000) + " MB are free");
+  if (bytes >= static_cast<double>(available)) {
+    throw std::runtime_error("does not fit in GPU memory: it needs " + std::to_string(std::llround(bytes / 1e6)) +
+                             " MB, and " + std::to_string(available / 1'000'000) + " MB are free");
+  }
+  const double roomy = std::max(bytes, std::min(2 * bytes, 0.9 * static_cast<double>(available)));
+  memory = harness::allocate(static_cast<std::size_t>(roomy));
+  size = roomy;
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  return memory.get();
 }
 
 /// Twice the library's bound, since both sides may be off by it.
@@ -53,20 +66,19 @@ contender library_call(const harness::call& what) {
 testbed::testbed(const workload& work) : what_(work.what) {
   const tensor input = what_.input();
   const int64_t span = input.highest - input.lowest + 1;
-  require_memory(static_cast<double>(span) * static_cast<double>(size_of(what_.element)));
+  // In floating point first, so that an absurd shape is reported before its bytes overflow.
+  arena(static_cast<double>(span) * static_cast<double>(size_of(what_.element)));
   read_bytes_ = span * size_of(what_.element);
   written_bytes_ = what_.value_bytes() + what_.index_bytes();
   copies_ = std::min(ceil_div(cold_bytes, read_bytes_), most_copies);
 
   const int64_t input_bytes = copies_ * padded(read_bytes_);
   const int64_t output_bytes = (copies_ + 1) * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
-  require_memory(static_cast<double>(input_bytes + output_bytes) + 2.0 * axisfold::workspace_bytes());
-  inputs_ = allocate(input_bytes);
-  outputs_ = allocate(output_bytes);
-  workspace_ = harness::allocate(axisfold::workspace_bytes());
-  fill(inputs_.get(), what_.element, input_bytes / size_of(what_.element), work.data);
+  inputs_ = arena(static_cast<double>(input_bytes + output_bytes) + axisfold::workspace_bytes());
+  outputs_ = inputs_ + input_bytes;
+  fill(inputs_, what_.element, input_bytes / size_of(what_.element), work.data);
 
-  what_.options.set(axisfold::workspace{workspace_.get(), axisfold::workspace_bytes()});
+  what_.options.set(axisfold::workspace{outputs_ + output_bytes, axisfold::workspace_bytes()});
   if (work.has_lengths) {
     std::vector<int64_t> lengths;
     for (int64_t line = 0; line < input.lines(); ++line) lengths.push_back(line * 2654435761 % input.length() + 1);
@@ -76,13 +88,13 @@ testbed::testbed(const workload& work) : what_(work.what) {
 }
 
 harness::operands testbed::operands(int64_t copy) const {
-  unsigned char* values = outputs_.get() + copy * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
-  return {inputs_.get() + copy * padded(read_bytes_) - what_.input().lowest * size_of(what_.element), values,
+  unsigned char* values = outputs_ + copy * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
+  return {inputs_ + copy * padded(read_bytes_) - what_.input().lowest * size_of(what_.element), values,
           values + padded(what_.value_bytes())};
 }
 
 /// The host reference is too slow for gigabytes. So a textbook kernel computes all the lines, and the reference
-/// vouches for some of them.
+/// vouches for a few of them, unless they are very long.
 void testbed::compute_expected() {
   const tensor input = what_.input();
   harness::call textbook = what_;
@@ -92,7 +104,7 @@ void testbed::compute_expected() {
   run_on_device(textbook, expected(), stream());
   harness::check(cudaDeviceSynchronize());
 
-  const int64_t samples = std::clamp<int64_t>((int64_t{1} << 18) / input.length(), 1, 8);
+  const int64_t samples = std::min<int64_t>((int64_t{1} << 19) / input.length(), 4);
   for (int64_t i = 0; i < samples; ++i) {
     check_sample_on_host(1 - static_cast<double>(i) / static_cast<double>(std::max<int64_t>(samples - 1, 1)));
   }

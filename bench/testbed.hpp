@@ -17,7 +17,7 @@ struct contender {
 
 class testbed {
  public:
-  /// Throws if the workload does not fit in memory.
+  /// Throws if the workload does not fit in memory. Any earlier testbed loses its memory to this one.
   explicit testbed(const workload& work);
 
   /// The workload's call, with its lengths and a workspace.
@@ -43,9 +43,8 @@ class testbed {
   int64_t read_bytes_;
   int64_t written_bytes_;
   int64_t copies_;
-  std::shared_ptr<unsigned char> inputs_;
-  std::shared_ptr<unsigned char> outputs_;
-  std::shared_ptr<unsigned char> workspace_;
+  unsigned char* inputs_;
+  unsigned char* outputs_;
   std::optional<harness::device_array<int64_t>> lengths_;
   harness::stream_owner stream_ = harness::make_stream();
   double floor_seconds_ = 0;

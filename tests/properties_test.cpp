@@ -28,30 +28,32 @@ void check_random_experiments(const std::vector<op>& operations, int count, cons
 }  // namespace
 
 TEST_CASE("Order-based calls match the reference", "[properties]") {
-  check_random_experiments(
-      {op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index, op::argmax_keys,
-       op::argmin_keys},
-      3000,
-      {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk", "tiles packed",
-       "tiles packed bulk", "tiles partials", "tiles atomics", "tiles packed partials", "tiles packed bulk atomics",
-       "general", "general partials", "general atomics"});
+  check_random_experiments({op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index,
+                            op::argmax_keys, op::argmin_keys},
+                           3000,
+                           {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk",
+                            "tiles slices", "tiles slices packed", "tiles slices packed bulk", "tiles slices partials",
+                            "tiles slices atomics", "tiles slices packed partials", "tiles slices packed bulk atomics",
+                            "general", "general partials", "general atomics"});
 }
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
-  check_random_experiments({op::softmax, op::log_softmax}, 1500,
-                           {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered",
-                            "tiles partials", "tiles bulk partials", "general", "general partials"});
+  check_random_experiments(
+      {op::softmax, op::log_softmax}, 1500,
+      {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered",
+       "tiles slices gathered", "tiles slices partials", "tiles slices bulk partials", "general", "general partials"});
 }
 
 TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
   check_random_experiments({op::logsumexp, op::argmax_logprob}, 1000,
-                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles partials", "general",
-                            "general partials"});
+                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles slices partials",
+                            "general", "general partials"});
 }
 
 TEST_CASE("Fused calls match the reference", "[properties]") {
-  check_random_experiments({op::min_softmax, op::max_softmax}, 1000,
-                           {"rows", "tiles", "tiles bulk", "tiles gathered", "general"});
+  check_random_experiments(
+      {op::min_softmax, op::max_softmax}, 1000,
+      {"rows", "tiles", "tiles bulk", "tiles fused", "tiles slices fused", "tiles fused gathered", "general"});
 }
 
 TEST_CASE("A repeated call gives the same bits", "[properties]") {

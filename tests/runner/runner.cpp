@@ -5,9 +5,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <map>
 #include <memory>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "fiber.hpp"
@@ -17,6 +19,7 @@ namespace runner {
 coordinate thread_index;
 coordinate block_index;
 coordinate block_size;
+coordinate grid_size;
 unsigned char* shared_memory;
 
 namespace {
@@ -56,6 +59,10 @@ struct pending_copy {
   std::size_t size;
 };
 
+struct bulk_barrier : barrier {
+  std::vector<pending_copy> copies;
+};
+
 struct warp {
   barrier sync;
   unsigned char values[2][warp_size][64];  ///< Two sets, so that one barrier serves a shuffle.
@@ -65,8 +72,7 @@ struct block {
   unsigned index = 0;
   std::unique_ptr<unsigned char, void (*)(void*)> shared{nullptr, std::free};
   barrier sync;
-  barrier bulk;
-  std::vector<pending_copy> bulk_copies;
+  std::map<const void*, bulk_barrier> bulk;
   std::vector<warp> warps;
 };
 
@@ -76,6 +82,7 @@ struct thread {
   unsigned index = 0;
   int cluster_phase = 0;
   std::vector<pending_copy> copies;
+  std::vector<std::vector<pending_copy>> groups;
 };
 
 std::vector<block> cluster;
@@ -84,7 +91,7 @@ std::size_t unfinished = 0;
 
 void run_thread() {
   (*current_kernel)();
-  require(current->copies.empty(), "a thread waits for its copies before it leaves");
+  require(current->copies.empty() && current->groups.empty(), "a thread waits for its copies before it leaves");
   --unfinished;
 }
 
@@ -107,7 +114,7 @@ void start_block(block& it, std::int64_t index, int threads, int shared_bytes) {
   it.index = static_cast<unsigned>(index);
   it.shared.reset(static_cast<unsigned char*>(std::memset(shared, 0xFD, static_cast<std::size_t>(shared_bytes))));
   it.sync = {threads, 0, 0, {}};
-  it.bulk = {};
+  it.bulk.clear();
   it.warps.resize(static_cast<std::size_t>(threads / warp_size));
   for (warp& each : it.warps) each.sync.expected = warp_size;
 }
@@ -127,6 +134,11 @@ void run_until_done(std::vector<thread>& threads, bool backwards) {
   require(unfinished == 0, "every thread reaches every barrier and shuffle");
 }
 
+bulk_barrier& bulk_barrier_at(const void* address) {
+  require(current->home->bulk.count(address) == 1, "a barrier is initialized before its use");
+  return current->home->bulk[address];
+}
+
 warp& current_warp() { return current->home->warps[current->index / warp_size]; }
 
 }  // namespace
@@ -143,12 +155,13 @@ void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_bl
   static std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   current_kernel = &kernel;
   block_size.x = static_cast<unsigned>(threads);
+  grid_size.x = static_cast<unsigned>(blocks);
   cluster.resize(static_cast<std::size_t>(cluster_blocks));
 
   std::vector<thread> all(cluster.size() * block_size.x);
   while (stacks.size() < all.size()) stacks.emplace_back(run_thread);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    all[i] = {&stacks[i], &cluster[i / block_size.x], static_cast<unsigned>(i % block_size.x), 0, {}};
+    all[i] = {&stacks[i], &cluster[i / block_size.x], static_cast<unsigned>(i % block_size.x), 0, {}, {}};
   }
 
   std::vector<std::int64_t> order(static_cast<std::size_t>(blocks / cluster_blocks));
@@ -173,23 +186,26 @@ void shuffle(void* value, std::size_t size, int lane) {
 }
 
 void copy_async(void* to, const void* from) { current->copies.push_back(checked_copy(to, from, 16)); }
-void await_copies() { land(current->copies); }
+void group_copies() { current->groups.push_back(std::exchange(current->copies, {})); }
 
-void bulk_barrier_init(int arrivals) { current->home->bulk.expected = arrivals; }
-
-void bulk_copy(void* to, const void* from, int size) {
-  current->home->bulk_copies.push_back(checked_copy(to, from, size));
+void await_copies(std::size_t pending) {
+  auto& groups = current->groups;
+  for (; groups.size() > pending; groups.erase(groups.begin())) land(groups.front());
 }
 
-void bulk_barrier_arrive() {
-  block& home = *current->home;
-  require(home.bulk.expected > 0, "a barrier is initialized before its use");
-  if (home.bulk.arrive() != home.bulk.phase) land(home.bulk_copies);
+void bulk_barrier_init(const void* barrier, int arrivals) { current->home->bulk[barrier].expected = arrivals; }
+
+void bulk_copy(const void* barrier, void* to, const void* from, int size) {
+  bulk_barrier_at(barrier).copies.push_back(checked_copy(to, from, size));
 }
 
-void bulk_barrier_wait(int phase) {
-  require(current->home->bulk.phase <= phase + 1, "no thread falls two phases behind a barrier");
-  current->home->bulk.wait(phase);
+void bulk_barrier_arrive(const void* barrier) { bulk_barrier_at(barrier).arrive(); }
+
+void bulk_barrier_wait(const void* barrier, int phase) {
+  bulk_barrier& it = bulk_barrier_at(barrier);
+  require(it.phase <= phase + 1, "no thread falls two phases behind a barrier");
+  it.wait(phase);
+  land(it.copies);
 }
 
 void cluster_arrive() { current->cluster_phase = cluster_sync.arrive(); }

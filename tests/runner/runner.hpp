@@ -18,6 +18,7 @@ struct coordinate {
 extern coordinate thread_index;
 extern coordinate block_index;
 extern coordinate block_size;
+extern coordinate grid_size;
 extern unsigned char* shared_memory;
 
 void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_blocks,
@@ -35,12 +36,13 @@ void sync_warp();
 void shuffle(void* value, std::size_t size, int lane);
 
 void copy_async(void* to, const void* from);
-void await_copies();
+void group_copies();
+void await_copies(std::size_t pending);
 
-void bulk_barrier_init(int arrivals);
-void bulk_copy(void* to, const void* from, int size);
-void bulk_barrier_arrive();
-void bulk_barrier_wait(int phase);
+void bulk_barrier_init(const void* barrier, int arrivals);
+void bulk_copy(const void* barrier, void* to, const void* from, int size);
+void bulk_barrier_arrive(const void* barrier);
+void bulk_barrier_wait(const void* barrier, int phase);
 
 void cluster_arrive();
 void cluster_wait();

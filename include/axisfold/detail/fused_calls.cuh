@@ -2,19 +2,15 @@
 #pragma once
 
 #include <axisfold/detail/extremum_calls.cuh>
+#include <axisfold/detail/kernels/folded_source.cuh>
 #include <axisfold/detail/softmax_calls.cuh>
 
 namespace axisfold::detail {
 
 template <class T>
 folded_source<T> folded_source_of(direction wanted, const T* x, const fused_tensor& fused) {
-  folded_source<T> source{reinterpret_cast<const bits_of<T>*>(x), order<T>::template of<T>(wanted, {}),
-                          fused.input.extents[fused.folded_axis], fused.input.strides[fused.folded_axis]};
-  const uint64_t offsets_in_use = reinterpret_cast<std::uintptr_t>(x) | static_cast<uint64_t>(source.pitch) * sizeof(T);
-  for (const int bytes : {vector_bytes / 2, vector_bytes}) {
-    if (offsets_in_use % static_cast<uint64_t>(bytes) == 0) source.unit_bytes = bytes;
-  }
-  return source;
+  return {reinterpret_cast<const bits_of<T>*>(x), order<T>::template of<T>(wanted, {}),
+          fused.input.extents[fused.folded_axis], fused.input.strides[fused.folded_axis]};
 }
 
 inline namespace AXISFOLD_THIS_BUILD {
@@ -28,7 +24,7 @@ bool fuse_in_one_kernel(direction wanted, const T* x, Out* y, const fused_tensor
   const auto sink = softmax_sink<probability, T>(y);
   reduction<kernel_set::tiles, folded_source<T>, exp_sum<T>, std::decay_t<decltype(sink)>> softmax(
       source, exp_sum<T>::of(options), sink, simplify(fused.extremes().dense(), {false, true}), options, stream);
-  const auto planned = plan_fused_tiles(softmax.description(), source.length, source.pitch);
+  const auto planned = plan_fused_tiles(softmax.description(), {source.length, source.pitch, source.alignment()});
   if (planned) softmax.run(*planned);
   return planned.has_value();
 }

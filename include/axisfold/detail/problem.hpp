@@ -54,12 +54,13 @@ struct axis_group {
 /// One line starts at each pair of an outer and an inner position, and runs through the reduced positions.
 /// Inner positions are consecutive elements of the input.
 struct problem {
+  int64_t lines = 1;
+  bool is_flat = true;  ///< The outer and the inner positions have at most one axis each.
   offsets origin;
   axis_group outer;
   axis_group reduced;
   axis_group inner;
 
-  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t lines() const { return outer.size * inner.size; }
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t length() const { return reduced.size; }
   /// The input's stride along a line, where one axis is reduced.
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t pitch() const { return reduced.axes[0].stride.input; }

@@ -57,7 +57,7 @@ class reduction {
  public:
   reduction(const Source& source, const Op& op, const Sink& sink, const problem& layout, const settings& options,
             cudaStream_t stream)
-      : job_{{}, source, op, sink, nullptr, false, nullptr, 0, false, layout},
+      : job_{{}, source, op, sink, nullptr, false, false, nullptr, 0, layout},
         task_{job_.layout, describe<Op>(sink), current_device(clear_kernel<uint64_t>),
               options.tuned != nullptr ? *options.tuned : tuning{}},
         options_(options),
@@ -98,7 +98,7 @@ class reduction {
 
   void run_in_pieces() {
     const plan& planned = job_.planned;
-    const int64_t lines = job_.layout.lines();
+    const int64_t lines = job_.layout.lines;
     std::optional<pooled_scratch> pooled;
     if (planned.scratch_bytes == 0) {
       if constexpr (Op::merges_atomically) job_.scratch = job_.sink.spare_words();

@@ -49,8 +49,10 @@ struct tile_shape {
   divisor words;    ///< Threads across one row.
   divisor slices;   ///< Threads down one line.
   divisor merge_lanes;
-  bool packed = false;  ///< A thread follows all the lines of a 32-bit word.
+  bool whole_lines = false;  ///< A thread takes whole lines, one after another, not one slice.
+  bool packed = false;       ///< A thread follows all the lines of a 32-bit word.
   bool bulk = false;
+  int load_bytes = 0;  ///< Of each load in the fused kernel.
   runs_by runs = runs_by::tile;
 
   // Bytes in shared memory.
@@ -60,6 +62,7 @@ struct tile_shape {
   int formulas_at = 0;
   int results_at = 0;  ///< 0 where softmax results go straight to the output.
   int input_at = 0;
+  int buffer_pitch = 0;  ///< 0 where a piece is one stage.
 };
 
 struct plan {
@@ -103,8 +106,9 @@ inline std::string to_string(const plan& it) {
   if (it.kind == geometry::tiles) {
     add("tile", it.tile.outers);
     text += 'x' + std::to_string(it.tile.rows) + 'x' + std::to_string(it.tile.width);
-    add("slices", it.tile.slices);
+    if (!it.tile.whole_lines) add("slices", it.tile.slices);
     if (it.tile.packed) text += " packed";
+    if (it.tile.load_bytes != 0) add("fused", it.tile.load_bytes);
     if (it.tile.bulk) text += " bulk";
     if (it.tile.results_at != 0) text += " gathered";
   } else {

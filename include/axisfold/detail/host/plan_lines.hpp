@@ -13,7 +13,7 @@ inline void assign_lanes(plan& it, const task& job, int64_t lanes) {
   it.threads = job.threads(whole_block ? lesser<int64_t>(lanes, job.tuned.row_threads) : job.tuned.shared_row_threads);
   it.lanes = divisor(whole_block ? it.threads : floor_power_of_two(lanes));
   it.lines_per_block = it.threads / it.lanes;
-  it.groups = ceil_div(job.layout.lines(), it.lines_per_block);
+  it.groups = ceil_div(job.layout.lines, it.lines_per_block);
   it.shared_bytes = merge_shared_bytes(job.op.partial_bytes);
 }
 
@@ -30,7 +30,7 @@ inline plan plan_general(const task& job) {
   const problem& layout = job.layout;
   const axis_group& kept = layout.inner.size > 1 ? layout.inner : layout.outer;
   // Neighbouring threads follow whichever direction has its elements closer together.
-  const bool along_lines = layout.lines() < warp_size || std::abs(layout.reduced.step().input) < kept.step().input;
+  const bool along_lines = layout.lines < warp_size || std::abs(layout.reduced.step().input) < kept.step().input;
   plan it;
   assign_lanes(it, job, along_lines ? layout.length() / job.tuned.block_lane_vectors : 1);
   const int64_t worthwhile = job.line_bytes() / ceil_div(job.tuned.least_piece_bytes, it.lines_per_block);
@@ -43,7 +43,7 @@ inline void assign_row_lanes(plan& it, const task& job) {
   const int64_t vectors = ceil_div(bytes, vector_bytes);
   const int64_t warp_lanes = vectors / job.tuned.warp_lane_vectors;
   // With too few blocks to hide latency, each thread gets no more than it can have in flight.
-  const bool fills = job.layout.lines() * it.pieces >= 2 * job.filling_blocks();
+  const bool fills = job.layout.lines * it.pieces >= 2 * job.filling_blocks();
   if (bytes <= job.tuned.warp_row_bytes) {
     assign_lanes(it, job, lesser<int64_t>(warp_lanes, warp_size));
   } else {
@@ -76,7 +76,7 @@ inline std::optional<plan> plan_held_rows(const task& job) {
 }
 
 inline std::optional<plan> plan_streamed_rows(const task& job) {
-  const int64_t lines = job.layout.lines();
+  const int64_t lines = job.layout.lines;
   const bool whole = job.line_bytes() <= job.tuned.whole_row_bytes && lines >= job.filling_blocks();
   const int64_t wanted = whole ? 1 : job.line_bytes() / job.block_bytes(job.tuned.row_piece_bytes);
   const int64_t granule = 128 / job.op.element_bytes;

@@ -14,7 +14,7 @@ inline void cut_lines(plan& it, const task& job, int64_t pieces, int64_t granule
   it.scratch_bytes = 0;
   if (!it.needs_finish()) return;
 
-  const int64_t lines = job.layout.lines();
+  const int64_t lines = job.layout.lines;
   const int64_t partials = meet == meeting::partials ? int{it.pieces} : 1;
   if (meet == meeting::partials) {
     it.scratch_bytes = lines * partials * job.op.partial_bytes;
@@ -34,17 +34,19 @@ inline void cut_lines(plan& it, const task& job, int64_t pieces, int64_t granule
 inline void cut_lines_in_memory(plan& it, const task& job, int64_t wanted, int64_t granule) {
   constexpr int64_t most_pieces = 1 << 14;
   wanted = lesser(wanted, lesser(most_pieces, max_grid_blocks / it.tile.per_row));
-  const int64_t lines = job.layout.lines();
+  const int64_t lines = job.layout.lines;
   const int64_t fitting = job.scratch_bytes / job.op.partial_bytes / lines;
   const int64_t cheap = job.input_bytes() / job.tuned.input_per_partial / job.op.partial_bytes / lines;
   const bool words_fit = job.op.has_spare_words || job.scratch_bytes / int64_t{sizeof(uint64_t)} >= lines;
   const bool atomics_work = job.op.merges_atomically && job.layout.length() < UINT32_MAX && words_fit;
 
-  if (wanted > lesser(fitting, cheap) && atomics_work) {
+  if (wanted > lesser(fitting, lesser<int64_t>(cheap, job.tuned.finished_partials)) && atomics_work) {
     cut_lines(it, job, wanted, granule, meeting::atomics);
   } else {
     const int64_t filling = ceil_div(job.filling_blocks(), it.groups * it.tile.per_row);
-    cut_lines(it, job, lesser(lesser(wanted, fitting), greater(filling, cheap)), granule, meeting::partials);
+    cut_lines(it, job,
+              lesser(lesser(wanted, fitting), greater(filling, lesser<int64_t>(cheap, job.tuned.finished_partials))),
+              granule, meeting::partials);
   }
 }
 

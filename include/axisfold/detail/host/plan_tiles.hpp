@@ -17,43 +17,63 @@ class tile_planner {
     return step >= wanted && (step < 2 * wanted || step <= 32 / job.op.element_bytes);
   }
 
-  /// Tiles of about `bytes` that hold whole lines, and are at least `row_bytes` wide where the problem is.
-  std::optional<plan> whole_lines(int64_t bytes, int64_t row_bytes) {
+  /// Tiles of about `bytes` that hold whole lines, and are at least `row_bytes` wide where the problem is. Up to
+  /// `loading_threads` stage a tile, even if fewer follow its lines.
+  std::optional<plan> short_lines(int64_t bytes, int64_t row_bytes, int64_t loading_threads = 0) {
     if (job_.line_bytes() > job_.device.block_shared_bytes) return std::nullopt;
-    const int64_t column_bytes = job_.line_bytes() + bytes_per_line();
-    choose_width(greater(bytes / column_bytes, row_bytes / element_bytes_));
+    const int threads = job_.threads(job_.tuned.tile_threads);
+    // Every thread gets as many lines as the next.
+    const auto even = [&](int64_t lines) {
+      return lines < threads ? lines : (lines + threads / 3) / threads * threads;
+    };
+    const int64_t lines = even(bytes / (job_.line_bytes() + result_bytes));
+    choose_width(greater(lines, row_bytes / element_bytes_), INT32_MAX);
     tile().rows = static_cast<int>(layout_.length());
     if (rows_are_close() && layout_.outer.evenly_spaced() && is_close(job_, outer_step(), slab_elements())) {
-      const int64_t slab_bytes = outer_step() * element_bytes_ + tile().width * bytes_per_line();
-      tile().outers = static_cast<int>(clamp<int64_t>(bytes / slab_bytes, 1, layout_.outer.size));
+      const int64_t slabs = bytes / (outer_step() * element_bytes_ + tile().width * result_bytes);
+      const int64_t even_slabs = even(slabs * tile().width) / tile().width;
+      tile().outers = static_cast<int>(clamp<int64_t>(even_slabs, 1, layout_.outer.size));
     }
     plan_.groups = ceil_div(layout_.outer.size, tile().outers);
     cut_lines(plan_, job_, 1, 1, meeting::none);
+
+    assign_threads(threads);
+    if (across() > job_.threads(across())) pack(false);
+    tile().whole_lines = tile().slices == 1 && !tile().packed;
+    if (tile().whole_lines) plan_.threads = job_.threads(lesser<int64_t>(threads, greater<int64_t>(across(), 128)));
+    plan_.threads = greater(plan_.threads, job_.threads(lesser(across() * tile().rows, loading_threads)));
     return complete();
   }
 
   /// Tiles that lines pass through in stages.
   std::optional<plan> long_lines() {
     const tuning& tuned = job_.tuned;
-    const int64_t bytes = job_.block_bytes(lesser(tuned.stage_bytes, job_.device.block_shared_bytes / 2));
-    // Accumulators take at most a quarter of what the input does.
-    choose_width(lesser<int64_t>(tuned.tile_row_bytes / element_bytes_, bytes / 4 / bytes_per_line()));
+    const int64_t bytes = job_.block_bytes(lesser(tuned.stage_bytes, job_.device.block_shared_bytes / 3));
+    plan_.groups = layout_.outer.size;
+    const int64_t lanes = may_pack() ? job_.op.across_lanes : 1;
+    choose_width(lesser<int64_t>(stage_row_bytes(), bytes / 2) / element_bytes_, job_.threads(max_block_size) * lanes);
     const int64_t row_bytes = rows_are_close() ? greater<int64_t>(layout_.pitch(), tile().width) * element_bytes_
                                                : greater<int64_t>(tile().width * element_bytes_, 2 * vector_bytes);
-    const int64_t rows = greater<int64_t>(bytes / row_bytes, 1);
-    plan_.groups = layout_.outer.size;
+    tile().rows = static_cast<int>(clamp<int64_t>(bytes / row_bytes, 1, layout_.length()));
+    assign_threads(job_.threads(tuned.stage_threads));
+    const int batch_rows = 4 * tile().slices;
+    if (tile().rows > batch_rows) tile().rows = (tile().rows + batch_rows / 4) / batch_rows * batch_rows;
 
-    const int64_t piece_length = greater<int64_t>(rows, tuned.piece_column_bytes / element_bytes_);
-    cut_lines_in_memory(plan_, job_, ceil_div(layout_.length(), piece_length), 1);
-    const int64_t stages = ceil_div(plan_.piece_length, rows);
-    tile().rows = static_cast<int>(ceil_div(plan_.piece_length, stages));
+    const int64_t piece_length =
+        greater<int64_t>(tuned.piece_bytes / row_bytes, tuned.piece_line_bytes / element_bytes_);
+    const int64_t filling = job_.filling_blocks() / (plan_.groups * tile().per_row);
+    const int64_t wanted = greater(layout_.length() / greater<int64_t>(piece_length, 1), filling);
+    cut_lines_in_memory(plan_, job_, wanted, tile().rows);
     return complete();
   }
 
  private:
+  /// What a line costs beside its elements, so that tiles of very short ones stay short-lived.
+  static constexpr int64_t result_bytes = 8;
+
   tile_shape& tile() { return plan_.tile; }
   [[nodiscard]] int64_t outer_step() const { return layout_.outer.step().input; }
-  [[nodiscard]] int64_t bytes_per_line() const { return job_.op.accumulator_bytes + job_.op.formula_bytes; }
+  [[nodiscard]] int64_t across() const { return int64_t{plan_.tile.outers} * plan_.tile.words; }
   [[nodiscard]] int64_t slab_elements() const { return (plan_.tile.rows - 1) * layout_.pitch() + plan_.tile.width; }
 
   /// Whether the tile's rows are best copied as one run, gaps included.
@@ -61,37 +81,50 @@ class tile_planner {
     return plan_.tile.per_row == 1 && (layout_.length() == 1 || is_close(job_, layout_.pitch(), plan_.tile.width));
   }
 
+  /// Wide rows read best, but narrower ones may fill the GPU without cutting lines into pieces.
+  [[nodiscard]] int64_t stage_row_bytes() const {
+    const int64_t filling = job_.bytes_of(layout_.lines) / job_.filling_blocks();
+    const int64_t narrowest = job_.tuned.uncut_row_bytes;
+    if (2 * filling < narrowest) return job_.tuned.stage_row_bytes;
+    return lesser<int64_t>(greater(floor_power_of_two(filling), narrowest), job_.tuned.stage_row_bytes);
+  }
+
   /// Near `wanted`, with tiles of equal width that start on whole sectors, or cache lines if they are wide.
-  void choose_width(int64_t wanted) {
+  void choose_width(int64_t wanted, int64_t most) {
     const int64_t inner = layout_.inner.size;
     wanted = clamp<int64_t>(wanted, 1, inner);
     const int64_t granule = (wanted * element_bytes_ >= 512 ? 128 : 32) / element_bytes_;
     const int64_t count = ceil_div(inner - wanted / 4, wanted);
-    tile().width = divisor(lesser(inner, round_up(ceil_div(inner, count), granule)));
+    tile().width = divisor(lesser(lesser(inner, most), round_up(ceil_div(inner, count), granule)));
     tile().per_row = divisor(ceil_div(inner, tile().width));
   }
 
-  std::optional<plan> complete() {
-    if (plan_.piece_length > job_.op.max_steps) return std::nullopt;
-    assign_threads();
-    choose_runs();
-    if (!lay_out_shared_memory()) return std::nullopt;
-    return plan_;
+  [[nodiscard]] bool may_pack() const {
+    return job_.op.across_lanes > 1 && !job_.has_lengths && layout_.length() >= job_.tuned.packed_rows &&
+           4 * layout_.inner.size >= 3 * int64_t{job_.op.across_lanes};
   }
 
-  void assign_threads() {
-    const int lanes = job_.op.across_lanes;
-    tile().packed = lanes > 1 && !job_.has_lengths && tile().width >= (lanes == 4 ? 3 : 2) * lanes / 2;
-    tile().words = divisor(ceil_div(int{tile().width}, tile().packed ? lanes : 1));
+  void pack(bool packed) {
+    tile().packed = packed;
+    tile().words = divisor(ceil_div(int{tile().width}, packed ? job_.op.across_lanes : 1));
+  }
 
-    const int64_t across = int64_t{tile().outers} * tile().words;
-    const int threads = job_.threads(job_.tuned.tile_threads);
-    tile().slices = divisor(clamp<int64_t>(threads / across, 1, tile().rows / job_.tuned.slice_rows));
-    plan_.threads = job_.threads(lesser<int64_t>(threads, greater<int64_t>(across * tile().slices, 128)));
+  /// Gives a thread to each slice.
+  void assign_threads(int preferred) {
+    pack(may_pack());
+    tile().slices = divisor(clamp<int64_t>(preferred / across(), 1, tile().rows / job_.tuned.slice_rows));
+    plan_.threads = job_.threads(across() * tile().slices);
 
     const int64_t lines = int64_t{tile().outers} * tile().width;
     const int64_t merge_lanes = lesser<int64_t>(plan_.threads / lines, tile().slices / 2);
     tile().merge_lanes = divisor(lesser<int64_t>(floor_power_of_two(merge_lanes), warp_size));
+  }
+
+  std::optional<plan> complete() {
+    if (plan_.piece_length > job_.op.max_steps) return std::nullopt;
+    choose_runs();
+    if (!lay_out_shared_memory()) return std::nullopt;
+    return plan_;
   }
 
   /// The pitch in shared memory for runs of `length` that are `step` apart in the input. The two agree modulo a
@@ -135,7 +168,7 @@ class tile_planner {
   }
 
   bool lay_out_shared_memory() {
-    int64_t end = vector_bytes;  // The barrier of bulk copies comes first.
+    int64_t end = vector_bytes;  // The two barriers of bulk copies come first.
     const auto take = [&](int64_t bytes, int alignment = vector_bytes) {
       const int64_t start = round_up(end, alignment);
       end = start + bytes;
@@ -143,13 +176,19 @@ class tile_planner {
     };
     const tile_shape& shape = plan_.tile;
     const int64_t outers = shape.outers;
-    const int64_t followed = outers * shape.slices * shape.words * (shape.packed ? job_.op.across_lanes : 1);
-    tile().accumulators_at = take(followed * job_.op.accumulator_bytes);
-    tile().formulas_at = take(outers * shape.width * job_.op.formula_bytes);
-    if (gathers_results()) tile().results_at = take(outers * shape.rows * shape.width * job_.op.mapped_bytes);
-    // The input starts up to a vector late, and whole vectors and words are moved at its end.
+    if (!shape.whole_lines) {
+      const int64_t followed = int64_t{plan_.threads} * (shape.packed ? job_.op.across_lanes : 1);
+      tile().accumulators_at = take(followed * job_.op.accumulator_bytes);
+      tile().formulas_at = take(outers * shape.width * job_.op.formula_bytes);
+    }
+    // Results and input start up to a vector late, and whole vectors and words are moved at the input's end.
+    if (gathers_results()) {
+      tile().results_at = take(outers * shape.rows * shape.width * job_.op.mapped_bytes + vector_bytes);
+    }
     const int64_t last_row = (outers - 1) * shape.outer_pitch + int64_t{shape.rows - 1} * shape.row_pitch;
-    tile().input_at = take(last_row + shape.width * element_bytes_ + 2 * int64_t{vector_bytes}, 128);
+    const int64_t buffer_bytes = last_row + shape.width * element_bytes_ + 2 * int64_t{vector_bytes};
+    tile().input_at = take(buffer_bytes, 128);
+    if (plan_.piece_length > shape.rows) tile().buffer_pitch = take(buffer_bytes, 128) - shape.input_at;
     plan_.shared_bytes = static_cast<int>(end);
     return end <= job_.device.block_shared_bytes;
   }
@@ -161,9 +200,9 @@ class tile_planner {
 };
 
 /// Softmax reads its input once only if whole lines fit, so it narrows the tile until they do.
-inline std::optional<plan> plan_held_tiles(const task& job, int64_t bytes) {
+inline std::optional<plan> plan_held_tiles(const task& job, int64_t bytes, int loading_threads = 0) {
   for (int64_t row_bytes = job.tuned.held_tile_row_bytes;; row_bytes /= 2) {
-    const auto held = tile_planner(job).whole_lines(bytes, row_bytes);
+    const auto held = tile_planner(job).short_lines(bytes, row_bytes, loading_threads);
     if (row_bytes <= 32 || (held && held->shared_bytes <= job.tuned.held_tile_bytes)) return held;
   }
 }
@@ -176,8 +215,8 @@ inline std::optional<plan> plan_tiles(const task& job) {
     if (held && (fills || held->shared_bytes <= job.tuned.lone_cluster_bytes)) return held;
   } else {
     const int64_t narrowest = lesser(job.bytes_of(job.layout.inner.size), int64_t{job.tuned.tile_row_bytes});
-    if (job.layout.length() <= job.block_bytes(job.tuned.stage_bytes) / narrowest) {
-      if (const auto whole = tile_planner(job).whole_lines(bytes, narrowest)) return whole;
+    if (job.layout.length() <= job.block_bytes(job.tuned.largest_tile_bytes) / narrowest) {
+      if (const auto whole = tile_planner(job).short_lines(bytes, narrowest)) return whole;
     }
   }
   return tile_planner(job).long_lines();

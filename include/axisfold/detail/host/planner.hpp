@@ -42,20 +42,36 @@ inline plan prefer_no_scratch(task job, const plan& best) {
   return fills || job.input_bytes() / frugal.blocks() <= job.tuned.whole_row_bytes ? frugal : best;
 }
 
-/// A fused call's single kernel, where it beats two passes. `job` is the softmax of the dense extremes, each of
-/// `fold_length` elements; `fold_pitch` of those lines lie side by side.
-inline std::optional<plan> plan_fused_tiles(const task& job, int64_t fold_length, int64_t fold_pitch) {
-  if (job.bytes_of(fold_pitch) < job.tuned.fused_run_bytes || fold_length > job.tuned.longest_fused_fold) {
+/// The lines that a fused call takes the extremes of.
+struct folded_lines {
+  int64_t length;
+  int64_t pitch;  ///< How many lie side by side.
+  int alignment;
+};
+
+/// A fused call's single kernel, where it beats two passes. `job` is the softmax of the dense extremes.
+inline std::optional<plan> plan_fused_tiles(const task& job, const folded_lines& folded) {
+  const tuning& tuned = job.tuned;
+  if (job.bytes_of(folded.pitch) < tuned.fused_run_bytes || folded.length > tuned.longest_fused_fold)
     return std::nullopt;
-  }
   const int64_t filling_bytes = job.input_bytes() / job.device.multiprocessors;
   task shrunk = job;
-  shrunk.tuned.held_tile_row_bytes = static_cast<int>(
-      clamp<int64_t>(filling_bytes / job.layout.length(), vector_bytes, job.tuned.held_tile_row_bytes));
-  const auto held = plan_held_tiles(shrunk, lesser<int64_t>(job.tuned.fused_tile_bytes, filling_bytes));
+  shrunk.device.has_bulk_copies = false;
+  shrunk.tuned.tile_threads = tuned.fused_threads;
+  shrunk.tuned.held_tile_row_bytes =
+      static_cast<int>(clamp<int64_t>(filling_bytes / job.layout.length(), vector_bytes, tuned.held_tile_row_bytes));
+  auto held = plan_held_tiles(shrunk, lesser<int64_t>(tuned.fused_tile_bytes, filling_bytes), tuned.fused_threads);
   if (!held) return std::nullopt;
-  const bool small_blocks = job.input_bytes() / held->blocks() * fold_length <= job.tuned.lone_cluster_bytes;
-  return small_blocks || held->blocks() >= job.device.multiprocessors ? held : std::nullopt;
+
+  // Each thread loads as widely as leaves work for the others.
+  const int64_t block_bytes = job.input_bytes() / held->blocks();
+  const int64_t widest = lesser<int64_t>(folded.alignment, floor_power_of_two(block_bytes / held->threads));
+  held->tile.load_bytes = widest >= vector_bytes / 2 ? static_cast<int>(widest) : job.op.element_bytes;
+
+  const bool small_blocks = block_bytes * folded.length <= tuned.lone_cluster_bytes;
+  const bool reads_well = held->blocks() >= job.device.multiprocessors &&
+                          (held->tile.load_bytes >= tuned.fused_load_bytes || folded.length <= tuned.short_fold);
+  return (small_blocks && held->blocks() <= job.filling_blocks()) || reads_well ? held : std::nullopt;
 }
 
 }  // namespace axisfold::detail

@@ -86,6 +86,8 @@ inline problem simplify(const tensor& input, observed needs) {
   }
   simple.outer = merge_axes(kept.begin(), first_inner);
   simple.inner = merge_axes(first_inner, kept.end());
+  simple.lines = lines;
+  simple.is_flat = simple.outer.rank <= 1 && simple.inner.rank <= 1;
   return simple;
 }
 

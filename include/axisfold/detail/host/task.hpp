@@ -48,7 +48,7 @@ struct task {
     return lesser(elements, int64_t{1} << 56) * op.element_bytes;
   }
   [[nodiscard]] int64_t line_bytes() const { return bytes_of(layout.length()); }
-  [[nodiscard]] int64_t input_bytes() const { return bytes_of(layout.lines() * layout.length()); }
+  [[nodiscard]] int64_t input_bytes() const { return bytes_of(layout.lines * layout.length()); }
 
   /// A block's share of the input: `preferred`, or less where that would leave multiprocessors idle.
   [[nodiscard]] int64_t block_bytes(int64_t preferred) const {

@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(max_block_size) finish_kernel(const __grid_con
   const int lanes = planned.finish_lanes;
   const auto [slot, lane] = planned.finish_lanes.divide(threadIdx.x);
   const int64_t ordinal = int64_t{blockIdx.x} * planned.finish_lanes.divide(blockDim.x).quotient + slot;
-  const bool has_line = ordinal < job.layout.lines();
+  const bool has_line = ordinal < job.layout.lines;
   const offsets line = job.line_at(has_line ? ordinal : 0);
 
   await_earlier_kernels();
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(max_block_size) finish_kernel(const __grid_con
   } else if constexpr (Job::op_type::merges_atomically) {
     if (has_line) total = op.from_atomic(job.atomic_word(line));
   }
-  total = merge_group(op, total, lanes);
+  total = merge_group(op, total, lanes, audience::first_warp);
 
   if (!has_line || lane != 0) return;
   if constexpr (Job::sink_type::maps) {

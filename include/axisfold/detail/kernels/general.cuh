@@ -9,8 +9,11 @@ template <class Job>
 class general_walker {
  public:
   using op_type = typename Job::op_type;
+  using bits = bits_of<typename op_type::format>;
 
   AXISFOLD_DEVICE general_walker(const Job& job, const assignment& mine) : job_(job), mine_(mine) {}
+
+  AXISFOLD_DEVICE static offsets line_at(const Job& job, int64_t ordinal) { return job.line_at(ordinal); }
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::partial fold(const op_type& op) const {
     auto total = op.identity();
@@ -18,8 +21,10 @@ class general_walker {
     for (int64_t first = mine_.unmasked.begin; first < mine_.unmasked.end; first += op_type::max_steps) {
       const auto steps = static_cast<int>(lesser<int64_t>(mine_.unmasked.end - first, op_type::max_steps));
       typename op_type::template across<1> accumulator;
-      fold_steps(op, accumulator, mine_.lane, steps, mine_.lanes,
-                 [&](int step) { return job_.source.element(locate(first + step).input); });
+      in_batches(mine_.lane, steps, mine_.lanes, [&](int step, auto count) {
+        const auto read = [&](int i) { return job_.source.element(locate(first + step + i * mine_.lanes).input); };
+        accumulator.add(op, batch<bits, decltype(count)::value>::of(read), step, mine_.lanes);
+      });
       total = op.merge(total, accumulator.result(op, 0, first));
     }
     return total;

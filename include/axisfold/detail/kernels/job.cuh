@@ -15,6 +15,9 @@ AXISFOLD_DEVICE T* shared_at(int byte) {
 
 AXISFOLD_DEVICE int thread_in_block() { return static_cast<int>(threadIdx.x); }
 AXISFOLD_DEVICE int threads_in_block() { return static_cast<int>(blockDim.x); }
+AXISFOLD_DEVICE int lane_in_warp() { return static_cast<int>(threadIdx.x % warp_size); }
+AXISFOLD_DEVICE int warp_in_block() { return static_cast<int>(threadIdx.x / warp_size); }
+AXISFOLD_DEVICE int warps_in_block() { return static_cast<int>(blockDim.x / warp_size); }
 
 /// The indices from `begin` up to `end`.
 struct segment {
@@ -24,6 +27,7 @@ struct segment {
 
 template <class Source, class Op, class Sink>
 struct job {
+  using source_type = Source;
   using op_type = Op;
   using sink_type = Sink;
   using partial = typename Op::partial;
@@ -34,24 +38,36 @@ struct job {
   Sink sink;
   const void* lengths = nullptr;
   bool wide_lengths = false;
+  bool has_totals = false;  ///< Set for the last launch of a softmax whose pieces met in scratch.
   void* scratch = nullptr;
   int64_t first_group = 0;  ///< Above 0 only where one grid cannot hold all the blocks.
-  bool has_totals = false;  ///< Set for the last launch of a softmax whose pieces met in scratch.
   problem layout;
 
+  /// Whether this launch has only to map elements, from totals that earlier ones left.
+  [[nodiscard]] AXISFOLD_DEVICE bool only_maps() const { return Sink::maps && has_totals; }
+
+  /// Whether this launch only leaves partials for the finishing one.
+  [[nodiscard]] AXISFOLD_DEVICE bool defers() const { return planned.needs_finish() && !only_maps(); }
+
+  /// A second read starts where the first one ended, since that part is still in the L2 cache.
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t block_number() const {
+    return only_maps() ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t outer, int64_t inner) const {
-    return layout.origin.plus(layout.outer.locate(outer)).plus(layout.inner.locate(inner));
+    if (!layout.is_flat) return layout.origin.plus(layout.outer.locate(outer)).plus(layout.inner.locate(inner));
+    return layout.origin.plus(layout.outer.axes[0].stride, outer).plus(layout.inner.axes[0].stride, inner);
   }
 
   /// Lines are counted in memory order.
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t ordinal) const {
-    if (layout.inner.rank == 0) return line_at(ordinal, 0);
-    return line_at(ordinal / layout.inner.size, ordinal % layout.inner.size);
+    const int64_t outer = layout.inner.rank == 0 ? ordinal : ordinal / layout.inner.size;
+    return line_at(outer, ordinal - outer * layout.inner.size);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE segment piece_at(int piece) const {
     const int64_t begin = piece * planned.piece_length;
-    return {begin, begin + lesser(planned.piece_length, layout.length() - begin)};
+    return {begin, piece + 1 == planned.pieces ? layout.length() : begin + planned.piece_length};
   }
 
   /// The part of `piece` that the line's length leaves.
@@ -64,15 +80,12 @@ struct job {
 
   /// After the finishing launch of a softmax, piece 0 holds the line's total.
   [[nodiscard]] AXISFOLD_DEVICE partial& stored_partial(const offsets& line, int piece) const {
-    return static_cast<partial*>(scratch)[piece * layout.lines() + line.number];
+    return static_cast<partial*>(scratch)[piece * layout.lines + line.number];
   }
 
   [[nodiscard]] AXISFOLD_DEVICE uint64_t& atomic_word(const offsets& line) const {
     return static_cast<uint64_t*>(scratch)[line.number];
   }
-
-  /// Whether this launch only leaves partials for the finishing one.
-  [[nodiscard]] AXISFOLD_DEVICE bool defers() const { return planned.needs_finish() && !has_totals; }
 
   AXISFOLD_DEVICE void defer(const offsets& line, int piece, const partial& part) const {
     if constexpr (Op::merges_atomically) {
@@ -83,23 +96,33 @@ struct job {
 
   /// For sinks with one result per line.
   AXISFOLD_DEVICE void write(const Op& line_op, const offsets& line, const partial& total) const {
-    sink.write(line_op, total, line.number,
-               [&](int64_t index) { return source.element(line.input + layout.reduced.locate(index).input); });
+    sink.write(line_op, total, line_facts{*this, line});
   }
+
+  /// What a sink may ask about its line.
+  struct line_facts {
+    const job& whole;
+    const offsets& start;
+
+    [[nodiscard]] AXISFOLD_DEVICE int64_t number() const { return start.number; }
+    [[nodiscard]] AXISFOLD_DEVICE int64_t length() const {
+      return whole.unmasked({0, whole.layout.length()}, start).end;
+    }
+    [[nodiscard]] AXISFOLD_DEVICE auto element(int64_t index) const {
+      return whole.source.element(start.input + whole.layout.reduced.locate(index).input);
+    }
+  };
 };
 
-/// Feeds an `across` accumulator the steps first, first + stride, ... below `end`, a few reads at a time.
-template <class Op, class Accumulator, class Read>
-AXISFOLD_DEVICE void fold_steps(const Op& op, Accumulator& accumulator, int first, int end, int stride, Read read) {
-  using word = word_of<typename Op::format>;
+/// Visits the steps first, first + stride, ... below `end`: by `visit(step, count)` four at a time, so that their
+/// reads overlap, and then singly. `count` is a type whose `value` says how many.
+template <class Visit>
+AXISFOLD_DEVICE void in_batches(int first, int end, int stride, Visit visit) {
   int step = first;
   AXISFOLD_NO_UNROLL
-  for (; step + 3 * stride < end; step += 4 * stride) {
-    const pack<word, 4> batch{{read(step), read(step + stride), read(step + 2 * stride), read(step + 3 * stride)}};
-    accumulator.add(op, batch, step, stride);
-  }
+  for (; step < end - 3 * stride; step += 4 * stride) visit(step, std::integral_constant<int, 4>{});
   AXISFOLD_NO_UNROLL
-  for (; step < end; step += stride) accumulator.add(op, pack<word, 1>{{read(step)}}, step, stride);
+  for (; step < end; step += stride) visit(step, std::integral_constant<int, 1>{});
 }
 
 }  // namespace axisfold::detail

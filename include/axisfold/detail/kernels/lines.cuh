@@ -20,36 +20,39 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 template <template <class> class Walker, class Job>
 __global__ void __launch_bounds__(max_block_size) lines_kernel(const __grid_constant__ Job job) {
+  constexpr bool maps = Job::sink_type::maps;
   const plan& planned = job.planned;
   const bool clustered = planned.meet == meeting::cluster;
   if (clustered) cluster_announce();
 
-  const auto [group, piece] = planned.pieces.divide(blockIdx.x);
+  const auto [group, piece] = planned.pieces.divide(job.block_number());
   const auto [slot, lane] = planned.lanes.divide(threadIdx.x);
-  const int64_t ordinal = (job.first_group + group) * planned.lines_per_block + slot;
-  // Threads past the last line take an empty piece of line 0, because merges need them all.
-  const bool has_line = ordinal < job.layout.lines();
-  const offsets line = job.line_at(has_line ? ordinal : 0);
-  const segment indices = has_line ? job.piece_at(piece) : segment{0, 0};
+  const int64_t first_line = (job.first_group + group) * planned.lines_per_block;
+  const auto last_slot = static_cast<int>(lesser<int64_t>(job.layout.lines - first_line, max_block_size)) - 1;
+  // Threads past the last line fold it again, because merges need them all.
+  const offsets line = Walker<Job>::line_at(job, first_line + lesser(slot, last_slot));
+  const segment indices = job.piece_at(piece);
 
   await_earlier_kernels();
   const auto op = job.op.for_line(line.number);
   const Walker<Job> walker(job, {line, indices, job.unmasked(indices, line), lane, planned.lanes, slot});
 
   typename Job::partial total;
-  if (Job::sink_type::maps && job.has_totals) {
+  if (job.only_maps()) {
     total = job.stored_partial(line, 0);
   } else {
-    total = merge_group(op, walker.fold(op), planned.lanes);
-    if (clustered) total = merge_cluster(op, total, piece, planned.pieces);
+    const audience needs = maps ? audience::everyone : audience::first_warp;
+    total = merge_group(op, walker.fold(op), planned.lanes, clustered ? audience::first_warp : needs);
+    if (clustered) total = merge_cluster(op, total, piece, planned.pieces, needs);
   }
 
+  if (slot > last_slot) return;
   if (job.defers()) {
-    if (has_line && lane == 0) job.defer(line, piece, total);
-  } else if constexpr (Job::sink_type::maps) {
+    if (lane == 0) job.defer(line, piece, total);
+  } else if constexpr (maps) {
     walker.map(Job::sink_type::formula::of(op, total));
   } else {
-    if (has_line && lane == 0 && piece == 0) job.write(op, line, total);
+    if (lane == 0 && piece == 0) job.write(op, line, total);
   }
 }
 

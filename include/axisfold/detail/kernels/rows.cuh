@@ -14,29 +14,32 @@ class row_walker {
   static constexpr int width = lanes_per_vector<bits>;
 
   AXISFOLD_DEVICE row_walker(const Job& job, const assignment& mine)
-      : job_(job), mine_(mine), start_(job.source.data + mine.line.input + mine.piece.begin) {
-    const auto length = static_cast<int>(mine.unmasked.end - mine.unmasked.begin);
-    head_ = lesser(length, static_cast<int>((0 - reinterpret_cast<std::uintptr_t>(start_)) / sizeof(bits) % width));
-    vectors_ = (length - head_) / width;
-    loose_ = length - vectors_ * width;
-  }
+      : job_(job),
+        mine_(mine),
+        start_(job.source.data + mine.line.input + mine.piece.begin),
+        parts_(start_, static_cast<int>(mine.unmasked.end - mine.unmasked.begin)) {}
+
+  AXISFOLD_DEVICE static offsets line_at(const Job& job, int64_t ordinal) { return job.line_at(ordinal, 0); }
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::partial fold(const op_type& op) const {
     // Asked for first, so that it arrives with the body.
-    const bits first_loose = mine_.lane < loose_ ? start_[loose_index(mine_.lane)] : bits{};
+    const bits first_loose = mine_.lane < parts_.loose ? start_[parts_.loose_index(mine_.lane)] : bits{};
     if (is_held()) {
-      for (int v = mine_.lane; v < vectors_; v += mine_.lanes) copy_async(held() + v, streamed() + v);
-      await_copies();
+      AXISFOLD_NO_UNROLL
+      for (int v = mine_.lane; v < parts_.vectors; v += mine_.lanes) copy_async(held() + v, streamed() + v);
+      group_copies();
+      await_copies<0>();
+      __syncwarp();  // map() may read vectors that other lanes copied.
     }
 
     typename op_type::along accumulator;
     for_each_vector([&](const vector& elements, int v) { accumulator.add(op, elements, v); });
-    auto total = accumulator.result(op, mine_.piece.begin + head_);
+    auto total = accumulator.result(op, mine_.piece.begin + parts_.head);
 
     AXISFOLD_NO_UNROLL
-    for (int i = mine_.lane; i < loose_; i += mine_.lanes) {
-      const bits element = i == mine_.lane ? first_loose : start_[loose_index(i)];
-      total = op.merge(total, op.lift(element, mine_.piece.begin + loose_index(i)));
+    for (int i = mine_.lane; i < parts_.loose; i += mine_.lanes) {
+      const bits element = i == mine_.lane ? first_loose : start_[parts_.loose_index(i)];
+      total = op.merge(total, op.lift(element, mine_.piece.begin + parts_.loose_index(i)));
     }
     return total;
   }
@@ -48,34 +51,35 @@ class row_walker {
     const int64_t step = job_.layout.reduced.axes[0].stride.output;
     auto* output = sink.output + mine_.line.output + mine_.piece.begin * step;
 
-    __syncwarp();  // The second branch reads vectors that other lanes copied.
-    if (step == 1 && reinterpret_cast<std::uintptr_t>(output + head_) % vector_bytes == 0) {
-      auto* results = reinterpret_cast<output_vector*>(output + head_);
+    if (step == 1 && reinterpret_cast<std::uintptr_t>(output + parts_.head) % vector_bytes == 0) {
+      auto* results = reinterpret_cast<output_vector*>(output + parts_.head);
       for_each_vector([&](const vector& elements, int v) { results[v] = sink.map(formula, elements); });
     } else {
       const auto* elements = reinterpret_cast<const bits*>(is_held() ? held() : streamed());
-      for (int i = mine_.lane; i < vectors_ * width; i += mine_.lanes) {
-        output[(head_ + i) * step] = sink.map(formula, elements[i]);
-      }
+      in_batches(mine_.lane, parts_.vectors * width, mine_.lanes, [&](int first, auto count) {
+        const auto read =
+            batch<bits, decltype(count)::value>::of([&](int i) { return elements[first + i * mine_.lanes]; });
+        AXISFOLD_UNROLL
+        for (int i = 0; i < read.size; ++i)
+          output[(parts_.head + first + i * mine_.lanes) * step] = sink.map(formula, read[i]);
+      });
     }
 
     AXISFOLD_NO_UNROLL
-    for (int i = mine_.lane; i < loose_; i += mine_.lanes) {
-      output[loose_index(i) * step] = sink.map(formula, start_[loose_index(i)]);
+    for (int i = mine_.lane; i < parts_.loose; i += mine_.lanes) {
+      output[parts_.loose_index(i) * step] = sink.map(formula, start_[parts_.loose_index(i)]);
     }
     const auto end = static_cast<int>(mine_.piece.end - mine_.piece.begin);
-    for (int i = vectors_ * width + loose_ + mine_.lane; i < end; i += mine_.lanes) output[i * step] = sink.masked();
+    AXISFOLD_NO_UNROLL
+    for (int i = parts_.vectors * width + parts_.loose + mine_.lane; i < end; i += mine_.lanes)
+      output[i * step] = sink.masked();
   }
 
  private:
-  static constexpr int loads_in_flight = 4;
-
-  [[nodiscard]] AXISFOLD_DEVICE int loose_index(int i) const { return i < head_ ? i : i + vectors_ * width; }
-
   [[nodiscard]] AXISFOLD_DEVICE bool is_held() const { return Job::sink_type::maps && job_.planned.held_vectors != 0; }
 
   [[nodiscard]] AXISFOLD_DEVICE const vector* streamed() const {
-    return reinterpret_cast<const vector*>(start_ + head_);
+    return reinterpret_cast<const vector*>(start_ + parts_.head);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE vector* held() const {
@@ -85,33 +89,36 @@ class row_walker {
 
   template <class Visit>
   AXISFOLD_DEVICE void for_each_vector(Visit visit) const {
+    const int lanes = mine_.lanes;
+    int first = mine_.lane;
     if (is_held()) {
-      for (int v = mine_.lane; v < vectors_; v += mine_.lanes) visit(vector(held()[v]), v);
+      AXISFOLD_NO_UNROLL
+      for (; first < parts_.vectors; first += lanes) visit(vector(held()[first]), first);
       return;
     }
+
+    vector loaded[4];
     AXISFOLD_NO_UNROLL
-    for (int first = mine_.lane; first < vectors_; first += loads_in_flight * mine_.lanes) {
-      vector batch[loads_in_flight];
+    for (; first < parts_.vectors - 3 * lanes; first += 4 * lanes) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < loads_in_flight; ++i) {
-        // Loading the first vector again is cheaper than a branch, which would also split the batch.
-        const int v = first + i * mine_.lanes;
-        batch[i] = streamed()[v < vectors_ ? v : first];
-      }
+      for (int i = 0; i < 4; ++i) loaded[i] = streamed()[first + i * lanes];
       AXISFOLD_UNROLL
-      for (int i = 0; i < loads_in_flight; ++i) {
-        const int v = first + i * mine_.lanes;
-        if (v < vectors_) visit(batch[i], v);
-      }
+      for (int i = 0; i < 4; ++i) visit(loaded[i], first + i * lanes);
+    }
+    if (first >= parts_.vectors) return;
+    // Loads under a condition would wait for each other, so the last few are all made, within the line.
+    AXISFOLD_UNROLL
+    for (int i = 0; i < 3; ++i) loaded[i] = streamed()[lesser(first + i * lanes, parts_.vectors - 1)];
+    AXISFOLD_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      if (first + i * lanes < parts_.vectors) visit(loaded[i], first + i * lanes);
     }
   }
 
   const Job& job_;
   assignment mine_;
   const bits* start_;
-  int head_;
-  int vectors_;
-  int loose_;
+  vector_split<bits> parts_;
 };
 
 }  // namespace axisfold::detail

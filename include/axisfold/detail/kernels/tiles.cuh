@@ -3,222 +3,237 @@
 #pragma once
 
 #include <axisfold/detail/kernels/merge.cuh>
-#include <axisfold/detail/kernels/sources.cuh>
+#include <axisfold/detail/kernels/staged_tile.cuh>
 
 namespace axisfold::detail {
+
+/// The word of shared memory that starts at any `byte`, plus `ahead`, which is whole words.
+AXISFOLD_DEVICE uint32_t unaligned_word(int byte, int ahead) {
+  const uint32_t* words = shared_at<uint32_t>((byte & ~3) + ahead);
+  return funnel_shift(words[0], words[1], static_cast<uint32_t>(byte) * 8);
+}
 
 /// One block's work. A thread follows `Lanes` neighbouring lines at once.
 template <class Job, int Lanes>
 class tile_block {
  public:
+  AXISFOLD_DEVICE explicit tile_block(const Job& job) : job_(job), shape_(job.planned.tile), tile_(job) {}
+
+  AXISFOLD_DEVICE void run() {
+    tile_.request(0);
+    if constexpr (Lanes == 1) {
+      if (shape_.whole_lines) return follow_whole_lines();
+    }
+    follow_slices();
+  }
+
+ private:
   using op_type = typename Job::op_type;
   using sink_type = typename Job::sink_type;
   using bits = bits_of<typename op_type::format>;
   using accumulator = typename op_type::template across<Lanes>;
 
-  AXISFOLD_DEVICE explicit tile_block(const Job& job) : job_(job), shape_(job.planned.tile) {
-    const auto [rest, tile] = shape_.per_row.divide(blockIdx.x);
-    const auto [group, piece] = job.planned.pieces.divide(static_cast<uint32_t>(rest));
-    piece_ = piece;
-    indices_ = job.piece_at(piece);
-    first_outer_ = (job.first_group + group) * shape_.outers;
-    first_column_ = int64_t{tile} * shape_.width;
-    outers_ = static_cast<int>(lesser<int64_t>(shape_.outers, job.layout.outer.size - first_outer_));
-    columns_ = static_cast<int>(lesser<int64_t>(shape_.width, job.layout.inner.size - first_column_));
-  }
-
-  /// Leaves an accumulator in shared memory for each slice of each line.
-  AXISFOLD_DEVICE void fold() {
-    for (int first = 0; first < piece_length(); first += shape_.rows) {
-      stage(first);
-      for_each_slice([&](const slice& it, int number) {
-        accumulator& stored = accumulators()[number];
-        accumulator running = first == 0 ? accumulator{} : stored;
-        const offsets line = line_at(it.outer, it.column);
-        fold_slice(job_.op.for_line(line.number), running, it, unmasked_end(line));
-        stored = running;
-      });
-      __syncthreads();
-    }
-  }
-
-  /// Calls `conclude(op, line, total, number in the tile)` once for each line.
-  template <class Conclude>
-  AXISFOLD_DEVICE void merge_slices(Conclude conclude) const {
-    const int lanes = shape_.merge_lanes;
-    const auto [first, lane] = shape_.merge_lanes.divide(threadIdx.x);
-    const int lines_per_turn = shape_.merge_lanes.divide(blockDim.x).quotient;
-    for (int turn = 0; turn < outers_ * shape_.width; turn += lines_per_turn) {
-      const auto [outer, column] = shape_.width.divide(static_cast<uint32_t>(turn + first));
-      const bool has_line = outer < outers_ && column < columns_;
-      const offsets line = has_line ? line_at(outer, column) : job_.layout.origin;
-      const op_type op = job_.op.for_line(line.number);
-
-      auto total = op.identity();
-      if (sink_type::maps && job_.has_totals) {
-        total = job_.stored_partial(line, 0);
+  /// For short lines: a thread takes one whole line after another, and has nothing to merge.
+  AXISFOLD_DEVICE void follow_whole_lines() {
+    const stage all = tile_.await(0, false);
+    AXISFOLD_NO_UNROLL
+    for (int number = thread_in_block(); number < tile_.outers() * shape_.width; number += threads_in_block()) {
+      const auto [outer, column] = shape_.width.divide(static_cast<uint32_t>(number));
+      if (column >= tile_.columns()) break;  // Only a tile of one outer position can be cut short.
+      const slice it = slice_at(outer, column, 0, 1);
+      const op_type op = job_.op.for_line(it.line.number);
+      accumulator running;
+      fold(op, running, it, all);
+      if constexpr (sink_type::maps) {
+        map(sink_type::formula::of(op, running.result(op, 0, 0)), it, all);
       } else {
-        const auto result = [&, outer = outer, column = column](int slice) {
-          const int number = (outer * shape_.slices + slice) * shape_.words + column / Lanes;
-          return accumulators()[number].result(op, column % Lanes, indices_.begin);
-        };
-        if (has_line) {
-          total = result(lane);
-          AXISFOLD_NO_UNROLL
-          for (int slice = lane + lanes; slice < shape_.slices; slice += lanes) total = op.merge(total, result(slice));
-        }
-        total = merge_lanes(op, total, lanes);
+        job_.write(op, it.line, running.result(op, 0, 0));
       }
-      if (has_line && lane == 0) conclude(op, line, total, turn + first);
     }
+    if constexpr (sink_type::maps) store_gathered_results();
   }
 
-  /// Writes a result for every element. It starts with the last stage, which fold() has left in shared memory.
-  template <class Formula>
-  AXISFOLD_DEVICE void map(const Formula* formulas) {
-    using output_bits = typename sink_type::output_bits;
-    const int64_t step = job_.layout.reduced.axes[0].stride.output;
-    const int last = shape_.rows >= piece_length() ? 0 : (piece_length() - 1) / shape_.rows * shape_.rows;
-    for (int first = last; first >= 0; first -= shape_.rows) {
-      __syncthreads();
-      if (first != last || job_.has_totals) stage(first);
-      for_each_slice([&](const slice& it, int /*number*/) {
-        const offsets line = line_at(it.outer, it.column);
-        const Formula formula = formulas[it.outer * shape_.width + it.column];
-        if (shape_.results_at != 0) {
-          auto* gathered = shared_at<output_bits>(shape_.results_at) + it.outer * shape_.rows * columns_ + it.column;
-          map_slice(formula, it, unmasked_end(line), gathered, columns_);
-        } else {
-          map_slice(formula, it, unmasked_end(line), job_.sink.output + line.output + indices_.begin * step, step);
-        }
+  /// For long lines: a thread keeps one slice through all the stages, and the slices meet in shared memory.
+  AXISFOLD_DEVICE void follow_slices() {
+    const auto [rest, word] = shape_.words.divide(threadIdx.x);
+    const auto [outer, row] = shape_.slices.divide(static_cast<uint32_t>(rest));
+    const bool has_slice = outer < tile_.outers() && word * Lanes < tile_.columns();
+    const slice mine = slice_at(has_slice ? outer : 0, has_slice ? word * Lanes : 0, row, shape_.slices);
+
+    stage last{};
+    if (!job_.only_maps()) {
+      const op_type op = job_.op.for_line(mine.line.number);
+      accumulator running;
+      tile_.sweep([&](const stage& rows) {
+        if (has_slice) fold(op, running, mine, rows);
+        last = rows;
       });
+      accumulators()[thread_in_block()] = running;
+      __syncthreads();
     }
-    if (shape_.results_at == 0) return;
+    merge_slices();
 
-    __syncthreads();
-    output_bits* output = job_.sink.output + line_at(0, 0).output;
-    for (int i = thread_in_block(); i < outers_ * shape_.rows * columns_; i += threads_in_block()) {
-      output[i] = shared_at<output_bits>(shape_.results_at)[i];
+    if constexpr (sink_type::maps) {
+      if (job_.defers()) return;
+      __syncthreads();
+      const auto formula = formulas()[mine.outer * shape_.width + mine.column];
+      const auto map_stage = [&](const stage& rows) {
+        if (has_slice) map(formula, mine, rows);
+      };
+      if (Job::source_type::is_staged_whole || last.end_row - last.first_row == tile_.length()) {
+        map_stage(last);
+      } else {
+        if (!job_.only_maps()) tile_.request(0);
+        tile_.sweep(map_stage);
+      }
+      store_gathered_results();
     }
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE int piece() const { return piece_; }
-
- private:
-  static constexpr int element_bytes = sizeof(bits);
-
-  /// Every shape_.slices-th row of a line, within the stage. Rows are counted from the start of the piece.
+  /// Every stride-th row of a line.
   struct slice {
     int outer;
     int column;
     int first_row;
-    int start;  ///< Where in shared memory the line's part of the stage starts.
+    int stride;
+    offsets line;
+    int unmasked_rows;
   };
 
-  [[nodiscard]] AXISFOLD_DEVICE int piece_length() const { return static_cast<int>(indices_.end - indices_.begin); }
+  [[nodiscard]] AXISFOLD_DEVICE slice slice_at(int outer, int column, int first_row, int stride) const {
+    const offsets line = tile_.line_at(outer, column);
+    return {outer, column, first_row, stride, line, tile_.unmasked_rows(line)};
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE int byte_of(const slice& it, const stage& rows, int row) const {
+    return rows.row_zero + it.outer * shape_.outer_pitch + it.column * int{sizeof(bits)} + row * shape_.row_pitch;
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE accumulator* accumulators() const {
     return shared_at<accumulator>(shape_.accumulators_at);
   }
-
-  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int outer, int column) const {
-    return job_.line_at(first_outer_ + outer, first_column_ + column);
+  [[nodiscard]] AXISFOLD_DEVICE auto* formulas() const {
+    return shared_at<typename sink_type::formula>(shape_.formulas_at);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE int unmasked_end(const offsets& line) const {
-    return lesser(stage_end_, static_cast<int>(job_.unmasked(indices_, line).end - indices_.begin));
-  }
-
-  AXISFOLD_DEVICE void stage(int first_row) {
-    const int rows = lesser(shape_.rows, piece_length() - first_row);
-    const int64_t pitch = job_.layout.pitch();
-    const int64_t from = (line_at(0, 0).input + (indices_.begin + first_row) * pitch) * element_bytes;
-    stage_begin_ = first_row;
-    stage_end_ = first_row + rows;
-    staged_at_ = shape_.input_at + job_.source.misalignment(from);
-
-    runs tile{from, pitch * element_bytes, staged_at_, shape_.row_pitch, rows, columns_ * element_bytes};
-    if (shape_.runs != runs_by::row)
-      tile = tile.joined(job_.layout.outer.step().input * element_bytes, shape_.outer_pitch, outers_);
-    if (shape_.runs == runs_by::tile) tile = tile.joined(0, 0, 1);
-    job_.source.stage(tile, shape_.bulk, stages_++);
-  }
-
+  /// Calls `visit(elements, row)` with batches of the slice's unmasked elements; of words, if it follows several lines.
   template <class Visit>
-  AXISFOLD_DEVICE void for_each_slice(Visit visit) const {
-    for (int number = thread_in_block(); number < outers_ * shape_.slices * shape_.words;
-         number += threads_in_block()) {
-      const auto [rest, word] = shape_.words.divide(static_cast<uint32_t>(number));
-      const auto [outer, row] = shape_.slices.divide(static_cast<uint32_t>(rest));
-      const int column = word * Lanes;
-      const int start = staged_at_ + outer * shape_.outer_pitch + column * element_bytes;
-      if (column < columns_) visit(slice{outer, column, stage_begin_ + row, start}, number);
-    }
+  AXISFOLD_DEVICE void read(const slice& it, const stage& rows, Visit visit) const {
+    const int hop = it.stride * shape_.row_pitch;
+    const int end = lesser(rows.end_row, it.unmasked_rows);
+    in_batches(rows.first_row + it.first_row, end, it.stride, [&](int row, auto count) {
+      using elements = batch<std::conditional_t<Lanes == 1, bits, uint32_t>, decltype(count)::value>;
+      const int byte = byte_of(it, rows, row);
+      if constexpr (Lanes > 1) {
+        // Four hops are whole words, so what is left of the address is the same in every batch.
+        const int phase = byte_of(it, rows, rows.first_row + it.first_row);
+        const int ahead = elements::size == 1 ? 0 : byte - phase;
+        const int base = elements::size == 1 ? byte : phase;
+        visit(elements::of([&](int i) { return unaligned_word(base + i * hop, ahead); }), row);
+      } else if (sizeof(bits) == 1 && elements::size == 4 && hop == 1) {
+        visit(elements{{unaligned_word(byte, 0)}}, row);
+      } else {
+        visit(elements::of([&](int i) { return *shared_at<bits>(byte + i * hop); }), row);
+      }
+    });
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE int byte_of(const slice& it, int row) const {
-    return it.start + (row - stage_begin_) * shape_.row_pitch;
+  AXISFOLD_DEVICE void fold(const op_type& op, accumulator& running, const slice& it, const stage& rows) const {
+    read(it, rows, [&](const auto& elements, int row) { running.add(op, elements, row, it.stride); });
   }
 
-  AXISFOLD_DEVICE void fold_slice(const op_type& op, accumulator& running, const slice& it, int end) const {
-    using unit = std::conditional_t<Lanes == 1, bits, uint32_t>;
-    if (Lanes == 1 || (it.start | shape_.row_pitch) % 4 == 0) {
-      fold_steps(op, running, it.first_row, end, shape_.slices,
-                 [&](int row) { return *shared_at<unit>(byte_of(it, row)); });
-    } else {
-      fold_steps(op, running, it.first_row, end, shape_.slices, [&](int row) {
-        const int byte = byte_of(it, row);
-        const uint32_t* words = shared_at<uint32_t>(byte & ~3);
-        return static_cast<uint32_t>((uint64_t{words[1]} << 32 | words[0]) >> (byte * 8 & 31));
-      });
-    }
-  }
-
-  template <class Formula, class Result, class Step>
-  AXISFOLD_DEVICE void map_slice(const Formula& formula, const slice& it, int end, Result* results, Step step) const {
-    int row = it.first_row;
-    for (; row < end; row += shape_.slices) {
-      results[row * step] = job_.sink.map(formula, *shared_at<bits>(byte_of(it, row)));
-    }
+  /// Gives each line's total to the next launch, to the sink, or to the line's formula.
+  AXISFOLD_DEVICE void merge_slices() const {
+    const int lanes = shape_.merge_lanes;
+    const auto [first, lane] = shape_.merge_lanes.divide(threadIdx.x);
+    const int first_of_warp = shape_.merge_lanes.divide(threadIdx.x / warp_size * warp_size).quotient;
+    const int lines_per_turn = shape_.merge_lanes.divide(blockDim.x).quotient;
     AXISFOLD_NO_UNROLL
-    for (; row < stage_end_; row += shape_.slices) results[row * step] = job_.sink.masked();
+    for (int turn = 0; turn + first_of_warp < tile_.outers() * shape_.width; turn += lines_per_turn) {
+      const auto [outer, column] = shape_.width.divide(static_cast<uint32_t>(turn + first));
+      const bool has_line = outer < tile_.outers() && column < tile_.columns();
+      const offsets line = tile_.line_at(has_line ? outer : 0, has_line ? column : 0);
+      const op_type op = job_.op.for_line(line.number);
+
+      auto total = op.identity();
+      if (job_.only_maps()) {
+        total = job_.stored_partial(line, 0);
+      } else {
+        const auto word = static_cast<unsigned>(column) / Lanes;
+        const accumulator* of_line = accumulators() + outer * shape_.slices * shape_.words + word;
+        AXISFOLD_NO_UNROLL
+        for (int row = lane; has_line && row < shape_.slices; row += lanes) {
+          total = op.merge(total, of_line[row * shape_.words].result(op, column & (Lanes - 1), tile_.first_index()));
+        }
+        total = merge_lanes(op, total, lanes);
+      }
+
+      if (!has_line || lane != 0) continue;
+      if (job_.defers()) {
+        job_.defer(line, tile_.piece(), total);
+      } else if constexpr (sink_type::maps) {
+        formulas()[turn + first] = sink_type::formula::of(op, total);
+      } else {
+        job_.write(op, line, total);
+      }
+    }
+  }
+
+  template <class Formula>
+  AXISFOLD_DEVICE void map(const Formula& formula, const slice& it, const stage& rows) const {
+    const auto map_into = [&](auto* results, auto step) {
+      read(it, rows, [&](const auto& elements, int row) {
+        AXISFOLD_UNROLL
+        for (int i = 0; i < elements.size; ++i)
+          results[(row + i * it.stride) * step] = job_.sink.map(formula, elements[i]);
+      });
+      if (it.unmasked_rows >= rows.end_row) return;
+      AXISFOLD_NO_UNROLL
+      for (int row = rows.first_row + it.first_row; row < rows.end_row; row += it.stride) {
+        if (row >= it.unmasked_rows) results[row * step] = job_.sink.masked();
+      }
+    };
+    if (shape_.results_at != 0) {
+      map_into(gathered_results() + it.outer * shape_.rows * shape_.width + it.column, int{shape_.width});
+    } else {
+      const int64_t step = job_.layout.reduced.axes[0].stride.output;
+      map_into(job_.sink.output + it.line.output + tile_.first_index() * step, step);
+    }
+  }
+
+  /// They are as far from a vector's boundary as their place in the output is.
+  [[nodiscard]] AXISFOLD_DEVICE auto* gathered_results() const {
+    const auto address = reinterpret_cast<std::uintptr_t>(job_.sink.output + tile_.corner().output);
+    return shared_at<typename sink_type::output_bits>(shape_.results_at + static_cast<int>(address % vector_bytes));
+  }
+
+  AXISFOLD_DEVICE void store_gathered_results() const {
+    if (shape_.results_at == 0) return;
+    __syncthreads();
+    auto* output = job_.sink.output + tile_.corner().output;
+    const vector_split parts(output, tile_.outers() * shape_.rows * shape_.width);
+    using vector = vector_of<typename sink_type::output_bits>;
+    AXISFOLD_NO_UNROLL
+    for (int v = thread_in_block(); v < parts.vectors; v += threads_in_block()) {
+      reinterpret_cast<vector*>(output + parts.head)[v] =
+          reinterpret_cast<const vector*>(gathered_results() + parts.head)[v];
+    }
+    const int loose = parts.loose_index(thread_in_block());
+    if (thread_in_block() < parts.loose) output[loose] = gathered_results()[loose];
   }
 
   const Job& job_;
   const tile_shape& shape_;
-  int piece_;
-  segment indices_;
-  int64_t first_outer_;
-  int64_t first_column_;
-  int outers_;
-  int columns_;
-  int stages_ = 0;
-  int stage_begin_ = 0;
-  int stage_end_ = 0;
-  int staged_at_ = 0;
+  staged_tile<Job> tile_;
 };
 
 inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Job, int Lanes>
 __global__ void __launch_bounds__(max_block_size) tiles_kernel(const __grid_constant__ Job job) {
-  using sink_type = typename Job::sink_type;
   tile_block<Job, Lanes> block(job);
   await_earlier_kernels();
-  if (!(sink_type::maps && job.has_totals)) block.fold();
-
-  block.merge_slices([&](const auto& op, const offsets& line, const auto& total, [[maybe_unused]] int number) {
-    if (job.defers()) {
-      job.defer(line, block.piece(), total);
-    } else if constexpr (sink_type::maps) {
-      shared_at<typename sink_type::formula>(job.planned.tile.formulas_at)[number] = sink_type::formula::of(op, total);
-    } else {
-      job.write(op, line, total);
-    }
-  });
-
-  if constexpr (sink_type::maps) {
-    if (!job.defers()) block.map(shared_at<typename sink_type::formula>(job.planned.tile.formulas_at));
-  }
+  block.run();
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

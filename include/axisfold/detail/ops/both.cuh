@@ -35,6 +35,11 @@ struct both {
     return {first.merge(a.first, b.first), second.merge(a.second, b.second)};
   }
 
+  template <class Team>
+  [[nodiscard]] AXISFOLD_DEVICE partial pool(const partial& mine, const Team& team) const {
+    return {first.pool(mine.first, team), second.pool(mine.second, team)};
+  }
+
   template <class FirstAccumulator, class SecondAccumulator>
   struct accumulators {
     FirstAccumulator first;

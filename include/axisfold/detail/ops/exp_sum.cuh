@@ -55,11 +55,16 @@ struct exp_sum {
     return {half_pivot, weight(half_gap(x, half_pivot))};
   }
 
-  /// Commutative to the last bit, so that lanes which merge each other's partials agree.
   [[nodiscard]] AXISFOLD_DEVICE partial merge(const partial& a, const partial& b) const {
     const partial high = a.half_pivot < b.half_pivot ? b : a;
     const partial low = a.half_pivot < b.half_pivot ? a : b;
     return {high.half_pivot, std::fma(low.sum, weight(low.half_pivot - high.half_pivot), high.sum)};
+  }
+
+  template <class Team>
+  [[nodiscard]] AXISFOLD_DEVICE partial pool(const partial& mine, const Team& team) const {
+    const real half_pivot = team.greatest(mine.half_pivot);
+    return {half_pivot, team.sum(mine.sum * weight(mine.half_pivot - half_pivot))};
   }
 
   /// The sum if a softmax can divide by it, else NaN.
@@ -67,27 +72,30 @@ struct exp_sum {
     return total.sum > 0 && total.sum < infinity<real> ? total.sum : not_a_number<real>;
   }
 
-  /// What `along` and `across` share: adds batches of elements of one line.
-  class running_sum {
+  /// Adds batches of one line's elements. Their positions do not matter, so it serves as `along` and as `across`.
+  class along {
    public:
-    template <int Count>
-    AXISFOLD_DEVICE void add(const exp_sum& op, const real (&batch)[Count]) {
-      real top = batch[0];
+    template <class Batch, class... Position>
+    AXISFOLD_DEVICE void add(const exp_sum& op, const Batch& elements, Position... /*position*/) {
+      real top = to_real<Format>(elements[0]);
       AXISFOLD_UNROLL
-      for (int i = 1; i < Count; ++i) top = std::fmax(top, batch[i]);
+      for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real<Format>(elements[i]));
       // The pivot moves only when that at least halves the sum, so the rounding errors of rescaling die away.
       if (half_gap(top, half_pivot_) * op.rate > 1) move_pivot(op, std::fmin(top, largest_real<real>) / 2);
 
       real term = -excess_;
       AXISFOLD_UNROLL
-      for (int i = 0; i < Count; ++i) term += op.weight(half_gap(batch[i], half_pivot_));
+      for (int i = 0; i < Batch::size; ++i) term += op.weight(half_gap(to_real<Format>(elements[i]), half_pivot_));
       // Kahan's summation. fmin drops the NaN that an infinite sum would leave as its excess.
       const real next = sum_ + term;
       excess_ = std::fmin((next - sum_) - term, largest_real<real>);
       sum_ = next;
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE partial total() const { return {half_pivot_, sum_}; }
+    template <class... Position>
+    [[nodiscard]] AXISFOLD_DEVICE partial result(const exp_sum& /*op*/, Position... /*position*/) const {
+      return {half_pivot_, sum_};
+    }
 
    private:
     AXISFOLD_DEVICE void move_pivot(const exp_sum& op, real half_pivot) {
@@ -103,37 +111,7 @@ struct exp_sum {
   };
 
   template <int Lanes>
-  struct across {
-    static_assert(Lanes == 1);
-    running_sum running;
-
-    template <class Words>
-    AXISFOLD_DEVICE void add(const exp_sum& op, const Words& words, int /*first_step*/, int /*stride*/) {
-      real batch[Words::size];
-      AXISFOLD_UNROLL
-      for (int i = 0; i < Words::size; ++i) batch[i] = to_real<Format>(static_cast<bits_of<Format>>(words.at[i]));
-      running.add(op, batch);
-    }
-
-    [[nodiscard]] AXISFOLD_DEVICE partial result(const exp_sum& /*op*/, int /*lane*/, int64_t /*first*/) const {
-      return running.total();
-    }
-  };
-
-  struct along {
-    running_sum running;
-
-    AXISFOLD_DEVICE void add(const exp_sum& op, const vector_of<Format>& elements, int /*step*/) {
-      real batch[lanes_per_vector<Format>];
-      AXISFOLD_UNROLL
-      for (int i = 0; i < lanes_per_vector<Format>; ++i) batch[i] = to_real<Format>(element_of<Format>(elements, i));
-      running.add(op, batch);
-    }
-
-    [[nodiscard]] AXISFOLD_DEVICE partial result(const exp_sum& /*op*/, int64_t /*first*/) const {
-      return running.total();
-    }
-  };
+  using across = along;
 
  private:
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.

@@ -6,7 +6,7 @@
 
 namespace axisfold::detail {
 
-/// A key and the precedence of its index. All zeros stands for no element.
+/// A key and the precedence of its index. Key 0 also stands for no element, so its precedence means nothing.
 template <class Key, class Precedence>
 struct candidate {
   Key key;
@@ -16,7 +16,9 @@ struct candidate {
     if constexpr (sizeof(candidate) == sizeof(uint64_t)) {
       return (uint64_t{key} << 32 | precedence) > (uint64_t{other.key} << 32 | other.precedence);
     } else {
-      return key == other.key ? precedence > other.precedence : key > other.key;
+      const bool precedes = precedence > other.precedence;
+      const bool ties = key == other.key;
+      return key > other.key || (ties && precedes);
     }
   }
 };
@@ -47,9 +49,17 @@ struct extremum {
 
   AXISFOLD_DEVICE static partial merge(const partial& a, const partial& b) { return b.beats(a) ? b : a; }
 
+  template <class Team>
+  AXISFOLD_DEVICE static partial pool(const partial& mine, const Team& team) {
+    const word key = team.greatest(mine.key);
+    return {key, team.greatest(mine.key == key ? mine.precedence : 0)};
+  }
+
   /// -1 where the line had no candidate.
-  [[nodiscard]] AXISFOLD_DEVICE int64_t index(const partial& winner) const {
-    return rule.is_skipped(winner.key) ? -1 : static_cast<int64_t>(rule.ordinal(winner.precedence)) - 1;
+  template <class Line>
+  [[nodiscard]] AXISFOLD_DEVICE int64_t index(const partial& winner, const Line& line) const {
+    if (winner.key == 0) return rule.winner_among_least(line.length());
+    return static_cast<int64_t>(rule.precedence(winner.precedence));
   }
 
   /// A form that merges by one unsigned maximum, for lines shorter than 2^32.
@@ -58,79 +68,79 @@ struct extremum {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE partial from_atomic(uint64_t merged) const {
-    return widen(static_cast<word>(merged >> 32), rule.ordinal(static_cast<uint32_t>(merged)), 0);
+    return at_step(static_cast<word>(merged >> 32), 0, rule.precedence(static_cast<uint32_t>(merged)));
   }
 
-  /// Follows `Lanes` lines, one in each of the low lanes of the words that it is given.
+  /// Follows one line through batches of elements, or `Lanes` lines through batches of words, one line in each lane.
   template <int Lanes>
   class across {
    public:
-    template <class Words>
-    AXISFOLD_DEVICE void add(const extremum& op, const Words& words, int first_step, int stride) {
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const extremum& op, Batch elements, int first_step, int stride) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < Words::size; ++i) {
-        const word keys = op.rule.keys(words.at[i]);
-        AXISFOLD_UNROLL
-        for (int lane = 0; lane < Lanes; ++lane) {
-          offer(op, lane, ordering::on_top(keys, lane), first_step + i * stride);
-        }
-      }
+      for (word& it : elements.at) it = op.rule.keys(it);
+      add_keys(op, elements, first_step, stride);
     }
 
-    AXISFOLD_DEVICE void offer(const extremum& op, int lane, word key_on_top, int step) {
-      const uint32_t precedence = op.rule.precedence(static_cast<uint32_t>(step));
-      if constexpr (shares_word) {
-        best_[lane] = greater(best_[lane], (key_on_top & ~step_mask) | (precedence & step_mask));
-      } else {
-        const entry offered{key_on_top, precedence};
-        if (offered.beats(best_[lane])) best_[lane] = offered;
+    template <class Batch>
+    AXISFOLD_DEVICE void add_keys(const extremum& op, const Batch& keys, int first_step, int stride) {
+      const uint32_t first = op.rule.precedence(static_cast<uint32_t>(first_step));
+      const uint32_t rise = op.rule.precedence(static_cast<uint32_t>(stride)) - op.rule.precedence(0U);
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Batch::size * Lanes; ++i) {
+        const uint32_t precedence = first + static_cast<uint32_t>(i / Lanes) * rise;
+        offer(best_[i % Lanes], keys.at[i / ordering::lanes], i % ordering::lanes, precedence);
       }
     }
 
     /// `first` is the index of step 0.
     [[nodiscard]] AXISFOLD_DEVICE partial result(const extremum& op, int lane, int64_t first) const {
       if constexpr (shares_word) {
-        return op.widen(best_[lane] & ~step_mask, op.rule.ordinal(best_[lane]) & step_mask, first);
+        return op.at_step(best_[lane] & ~step_mask, first, op.rule.precedence(best_[lane]) & step_mask);
       } else {
-        return op.widen(best_[lane].key, op.rule.ordinal(best_[lane].precedence), first);
+        return op.at_step(best_[lane].key, first, op.rule.precedence(best_[lane].precedence));
       }
     }
 
    private:
     using entry = std::conditional_t<shares_word, uint32_t, candidate<word, uint32_t>>;
+
+    AXISFOLD_DEVICE static void offer(entry& best, word keys, [[maybe_unused]] int lane, uint32_t precedence) {
+      if constexpr (shares_word) {
+        const int selector = ordering::lanes == 2 ? 0x1054 + 0x2200 * lane : 0x0654 + 0x1000 * lane;
+        best = greater(best, pick_bytes(keys, precedence, static_cast<uint32_t>(selector)));
+      } else if (const entry offered{keys, precedence}; offered.beats(best)) {
+        best = offered;
+      }
+    }
+
     entry best_[Lanes] = {};
   };
 
   /// Follows one line through whole vectors. It keeps the winning vector, and looks for the index only at the end.
   class along {
    public:
-    AXISFOLD_DEVICE void add(const extremum& op, const vector_of<Format>& elements, int step) {
-      vector_of<Format> keys;
+    AXISFOLD_DEVICE void add(const extremum& op, vector_of<Format> elements, int step) {
       word top = 0;
       AXISFOLD_UNROLL
-      for (int i = 0; i < keys.size; ++i) {
-        keys.at[i] = op.rule.keys(elements.at[i]);
+      for (word& it : elements.at) {
+        it = op.rule.keys(it);
         AXISFOLD_UNROLL
-        for (int lane = 0; lane < ordering::lanes; ++lane) top = greater(top, ordering::on_top(keys.at[i], lane));
+        for (int lane = 0; lane < ordering::lanes; ++lane) top = greater(top, ordering::on_top(it, lane));
       }
       const candidate<word, uint32_t> offered{top & ordering::top_lane,
                                               op.rule.precedence(static_cast<uint32_t>(step))};
       if (offered.beats(best_)) {
         best_ = offered;
-        best_keys_ = keys;
+        best_keys_ = elements;
       }
     }
 
     /// `first` is the index of the first element of vector 0.
     [[nodiscard]] AXISFOLD_DEVICE partial result(const extremum& op, int64_t first) const {
-      if (best_.precedence == 0) return identity();
       across<1> search;
-      AXISFOLD_UNROLL
-      for (int i = 0; i < lanes_per_vector<Format>; ++i) {
-        search.offer(op, 0, ordering::on_top(best_keys_.at[i / ordering::lanes], i % ordering::lanes), i);
-      }
-      const int64_t step = op.rule.ordinal(best_.precedence) - 1;
-      return search.result(op, 0, first + step * lanes_per_vector<Format>);
+      search.add_keys(op, best_keys_, 0, 1);
+      return search.result(op, 0, first + int64_t{op.rule.precedence(best_.precedence)} * lanes_per_vector<Format>);
     }
 
    private:
@@ -139,8 +149,8 @@ struct extremum {
   };
 
  private:
-  [[nodiscard]] AXISFOLD_DEVICE partial widen(word key, uint32_t ordinal, int64_t first) const {
-    return {key, ordinal == 0 ? 0 : rule.precedence(static_cast<uint64_t>(first + ordinal - 1))};
+  [[nodiscard]] AXISFOLD_DEVICE partial at_step(word key, int64_t first, uint32_t step) const {
+    return {key, rule.precedence(static_cast<uint64_t>(first) + step)};
   }
 };
 

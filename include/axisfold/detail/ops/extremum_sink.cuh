@@ -1,4 +1,4 @@
-// Writes what the order-based calls return for a line: any of its index, its value and its shard key.
+// Writes what the order-based calls return for a line: its index, its value, both, or its shard key.
 #pragma once
 
 #include <axisfold/detail/ops/extremum.cuh>
@@ -42,21 +42,23 @@ struct extremum_sink {
   /// An output that may hold one 64-bit word per line until it is written.
   [[nodiscard]] void* spare_words() const { return keys != nullptr ? keys : indices.wide; }
 
-  template <class ElementAt>
+  template <class Line>
   AXISFOLD_DEVICE void write(const extremum<Format>& op, const typename extremum<Format>::partial& winner,
-                             int64_t number, ElementAt element_at) const {
-    const int64_t index = op.index(winner);
+                             const Line& line) const {
+    const int64_t number = line.number();
+    const int64_t index = op.index(winner, line);
     indices.write(number, index);
+    if (keys == nullptr && values == nullptr) return;
     if (keys != nullptr) {
       keys[number] = index < 0 ? 0 : shard_key(static_cast<uint32_t>(winner.key), index + index_offset);
+      return;
     }
-    if (values == nullptr) return;
 
     auto element = op.rule.element(winner.key);
     if (index < 0) {
       element = absent;
     } else if (op.rule.shares_key(element)) {
-      element = element_at(index);  // The key has lost a zero's sign and a NaN's payload.
+      element = line.element(index);  // The key has lost a zero's sign and a NaN's payload.
     }
     if constexpr (std::is_same_v<Value, Format>) {
       values[number] = element;

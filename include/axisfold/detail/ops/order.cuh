@@ -28,11 +28,12 @@ class order {
     if constexpr (is_floating<Format>) {
       // NaN tops the keys of x and of -x alike, so the opposite order, inverted, has it at the bottom.
       made.negate_ = least != options.skip_nan ? signs : 0;
+      made.factors_ = one * each_lane ^ made.negate_;
       made.invert_ = options.skip_nan ? ~word{0} : 0;
     } else {
       made.invert_ = (std::is_signed_v<T> ? signs : 0) ^ (least ? ~word{0} : 0);
     }
-    made.tie_step_ = options.last_tie ? 1 : -1;
+    made.tie_flip_ = options.last_tie ? 0 : ~uint64_t{0};
     return made;
   }
 
@@ -41,7 +42,7 @@ class order {
     if constexpr (!is_floating<Format>) {
       return elements ^ invert_;
     } else if constexpr (has_packed_fma<Format>) {
-      const word canonical = canonical_product<Format>(elements, one * each_lane ^ negate_);
+      const word canonical = canonical_product<Format>(elements, factors_);
       return (canonical | signs) ^ spread(canonical) ^ invert_;
     } else {
       // Adding to a magnitude carries into the lane's top bit exactly when it passes a threshold.
@@ -68,19 +69,17 @@ class order {
     return is_floating<Format> && (magnitude == 0 || magnitude > largest);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE bool is_skipped(word key) const { return is_floating<Format> && key == 0; }
-
-  /// Among equal keys the greatest precedence wins. Index -1 has precedence 0, which loses to all others.
-  /// The low n bits of a precedence serve as well, for indices below 2^n - 1.
+  /// Among equal keys the index with the greatest precedence wins. This is its own inverse, and its low bits alone
+  /// serve for indices that fit them.
   template <class Unsigned>
   [[nodiscard]] AXISFOLD_DEVICE Unsigned precedence(Unsigned index) const {
-    return (index + 1) * static_cast<Unsigned>(tie_step_);
+    return index ^ static_cast<Unsigned>(tie_flip_);
   }
 
-  /// The inverse of precedence(), plus 1.
-  template <class Unsigned>
-  [[nodiscard]] AXISFOLD_DEVICE Unsigned ordinal(Unsigned precedence) const {
-    return precedence * static_cast<Unsigned>(tie_step_);
+  /// The winner where all `length` elements have key 0, or -1. A floating-point type has that key for skipped NaNs.
+  [[nodiscard]] AXISFOLD_DEVICE int64_t winner_among_least(int64_t length) const {
+    if (is_floating<Format> || length == 0) return -1;
+    return tie_flip_ == 0 ? length - 1 : 0;
   }
 
  private:
@@ -101,8 +100,9 @@ class order {
   }
 
   word negate_ = 0;
+  word factors_ = 0;  ///< 1 or -1 in each lane.
   word invert_ = 0;
-  int tie_step_ = -1;
+  uint64_t tie_flip_ = 0;
 };
 
 }  // namespace axisfold::detail

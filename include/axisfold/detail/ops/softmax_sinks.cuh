@@ -63,7 +63,7 @@ struct mapping_sink {
     real_of<Format> results[lanes_per_vector<Format>];
     AXISFOLD_UNROLL
     for (int i = 0; i < lanes_per_vector<Format>; ++i) {
-      results[i] = result_of(to_real<Format>(element_of<Format>(elements, i)));
+      results[i] = result_of(to_real<Format>(elements[i]));
     }
     output_vector rounded;
     AXISFOLD_UNROLL
@@ -78,10 +78,10 @@ struct logsumexp_sink {
 
   bits_of<Out>* values;
 
-  template <class ElementAt>
-  AXISFOLD_DEVICE void write(const exp_sum<Format>& op, const typename exp_sum<Format>::partial& total, int64_t number,
-                             ElementAt /*element_at*/) const {
-    values[number] = to_bits<Out>(std::fma(total.half_pivot, op.twice_scale, std::log(total.sum)));
+  template <class Line>
+  AXISFOLD_DEVICE void write(const exp_sum<Format>& op, const typename exp_sum<Format>::partial& total,
+                             const Line& line) const {
+    values[line.number()] = to_bits<Out>(std::fma(total.half_pivot, op.twice_scale, std::log(total.sum)));
   }
 };
 
@@ -93,12 +93,11 @@ struct logprob_sink {
   index_output indices;
   bits_of<Out>* logprobs;
 
-  template <class ElementAt>
-  AXISFOLD_DEVICE void write(const op_type& op, const typename op_type::partial& total, int64_t number,
-                             ElementAt /*element_at*/) const {
-    indices.write(number, op.first.index(total.first));
+  template <class Line>
+  AXISFOLD_DEVICE void write(const op_type& op, const typename op_type::partial& total, const Line& line) const {
+    indices.write(line.number(), op.first.index(total.first, line));
     const auto winner = to_real<Format>(op.first.rule.element(total.first.key));
-    logprobs[number] = to_bits<Out>(log_probability<Format>::of(op.second, total.second)(winner));
+    logprobs[line.number()] = to_bits<Out>(log_probability<Format>::of(op.second, total.second)(winner));
   }
 };
 

@@ -1,4 +1,4 @@
-// The forms in which geometries hand elements to operators: words, and vectors of words.
+// The forms in which geometries hand elements to operators: words, and batches of words.
 #pragma once
 
 #include <axisfold/detail/arithmetic.hpp>
@@ -20,16 +20,51 @@ struct alignas(lesser<std::size_t>(sizeof(T) * Count, vector_bytes)) pack {
   T at[Count];
 };
 
-template <class T>
-using vector_of = pack<word_of<T>, static_cast<int>(vector_bytes / sizeof(word_of<T>))>;
+/// `Count` values of type `Unit`, side by side in words.
+template <class Unit, int Count>
+struct alignas(sizeof(Unit) * Count == vector_bytes ? vector_bytes : sizeof(word_of<Unit>)) batch {
+  static constexpr int size = Count;
+  static constexpr int words = ceil_div(Count, lanes_per_word<Unit>);
+  word_of<Unit> at[words];
+
+  AXISFOLD_DEVICE Unit operator[](int i) const { return static_cast<Unit>(at[i / lanes_per_word<Unit>] >> shift(i)); }
+
+  /// Of read(0), read(1) and so on.
+  template <class Read>
+  AXISFOLD_DEVICE static batch of(Read read) {
+    batch gathered{};
+    AXISFOLD_UNROLL
+    for (int i = 0; i < Count; ++i) gathered.at[i / lanes_per_word<Unit>] |= word_of<Unit>{read(i)} << shift(i);
+    return gathered;
+  }
+
+ private:
+  AXISFOLD_DEVICE static int shift(int i) { return i % lanes_per_word<Unit> * 8 * static_cast<int>(sizeof(Unit)); }
+};
 
 template <class T>
 inline constexpr int lanes_per_vector = static_cast<int>(vector_bytes / sizeof(T));
 
-template <class T, class Words>
-AXISFOLD_DEVICE bits_of<T> element_of(const Words& words, int position) {
-  return static_cast<bits_of<T>>(words.at[position / lanes_per_word<T>] >>
-                                 (position % lanes_per_word<T> * 8 * sizeof(T)));
-}
+template <class T>
+using vector_of = batch<bits_of<T>, lanes_per_vector<T>>;
+
+/// A run of elements as a body of aligned vectors, and the loose elements at its two ends.
+template <class T>
+struct vector_split {
+  int head;
+  int vectors;
+  int loose;
+
+  AXISFOLD_DEVICE vector_split(const T* start, int count) {
+    const auto to_boundary = (0 - reinterpret_cast<std::uintptr_t>(start)) % vector_bytes / sizeof(T);
+    head = lesser(count, static_cast<int>(to_boundary));
+    vectors = static_cast<int>(static_cast<unsigned>(count - head) / lanes_per_vector<T>);
+    loose = count - vectors * lanes_per_vector<T>;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE int loose_index(int i) const {
+    return i < head ? i : i + vectors * lanes_per_vector<T>;
+  }
+};
 
 }  // namespace axisfold::detail

@@ -34,6 +34,16 @@ AXISFOLD_DEVICE uint32_t spread_top_bits(uint32_t word) {
   return word;
 }
 
+/// Each hexadecimal digit of `selector` picks a byte of the result: 0 to 3 from `low`, 4 to 7 from `high`.
+AXISFOLD_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
+  return __byte_perm(low, high, selector);
+}
+
+/// The word that starts `bits` modulo 32 into `low` and goes on in `high`.
+AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits) {
+  return __funnelshift_r(low, high, bits);
+}
+
 template <class T>
 inline constexpr bool has_packed_fma =
     is_one_of<T, float, __half> || (std::is_same_v<T, __nv_bfloat16> && AXISFOLD_ARCH >= 800);
@@ -76,10 +86,18 @@ AXISFOLD_DEVICE void copy_async(void* to, const void* from) {
 #endif
 }
 
-/// Waits for the calling thread's own copy_async calls.
+/// Makes the calling thread's copy_async calls since the last group a group.
+AXISFOLD_DEVICE void group_copies() {
+#if AXISFOLD_ARCH >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits for the calling thread's groups of copies, all but the latest `Pending`.
+template <int Pending>
 AXISFOLD_DEVICE void await_copies() {
 #if AXISFOLD_ARCH >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 #endif
 }
 

@@ -29,13 +29,18 @@ class relaxed_capture {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
+inline int current_device_number() {
+  int device = 0;
+  check_cuda(cudaGetDevice(&device), "finding the current device");
+  return device;
+}
+
 /// The result of `make(device)` for the current device, computed once for each call site and device.
 template <class Make>
 const auto& once_per_device(Make make) {
   static std::mutex mutex;
   static auto& known = *new std::map<int, decltype(make(0))>;  // Never destroyed: static destructors may still call.
-  int device = 0;
-  check_cuda(cudaGetDevice(&device), "finding the current device");
+  const int device = current_device_number();
   const std::scoped_lock lock(mutex);
   const auto found = known.find(device);
   if (found != known.end()) return found->second;

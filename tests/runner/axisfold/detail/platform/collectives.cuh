@@ -6,19 +6,20 @@
 namespace axisfold::detail {
 
 template <class T>
-T value_of_lane(T mine, int lane) {
-  runner::shuffle(&mine, sizeof mine, lane);
+T value_of_partner(T mine, int distance) {
+  runner::shuffle(&mine, sizeof mine, static_cast<int>(threadIdx.x % warp_size) ^ distance);
   return mine;
 }
 
-/// As with CUB, lanes other than 0 get something of no use.
-template <class T, class Merge>
-T reduce_warp(T mine, Merge merge) {
-  const auto lane = static_cast<int>(threadIdx.x % warp_size);
-  for (int distance = 1; distance < warp_size; distance *= 2) {
-    const T other = value_of_lane(mine, lesser(lane + distance, warp_size - 1));
-    if (lane + distance < warp_size) mine = merge(mine, other);
-  }
+template <class T>
+T greatest_in_warp(T mine) {
+  for (int distance = 1; distance < warp_size; distance *= 2) mine = greater(mine, value_of_partner(mine, distance));
+  return mine;
+}
+
+template <class T>
+T sum_in_warp(T mine) {
+  for (int distance = 1; distance < warp_size; distance *= 2) mine += value_of_partner(mine, distance);
   return mine;
 }
 

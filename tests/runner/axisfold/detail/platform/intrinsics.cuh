@@ -17,16 +17,21 @@
 inline const runner::coordinate& threadIdx = runner::thread_index;
 inline const runner::coordinate& blockIdx = runner::block_index;
 inline const runner::coordinate& blockDim = runner::block_size;
+inline const runner::coordinate& gridDim = runner::grid_size;
 inline void __syncthreads() { runner::sync_block(); }
 inline void __syncwarp() { runner::sync_warp(); }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace axisfold::detail {
 
-using runner::await_copies;
+using runner::bulk_barrier_arrive;
+using runner::bulk_barrier_init;
+using runner::bulk_barrier_wait;
+using runner::bulk_copy;
 using runner::cluster_arrive;
 using runner::cluster_wait;
 using runner::copy_async;
+using runner::group_copies;
 
 inline unsigned char* shared_memory() { return runner::shared_memory; }
 inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word, value); }
@@ -34,6 +39,17 @@ inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word
 template <int LaneBytes>
 uint32_t spread_top_bits(uint32_t word) {
   return LaneBytes == 1 ? (word >> 7 & 0x01010101U) * 0xFFU : (word >> 15 & 0x00010001U) * 0xFFFFU;
+}
+
+inline uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
+  const uint64_t both = uint64_t{high} << 32 | low;
+  uint32_t picked = 0;
+  for (int i = 0; i < 4; ++i) picked |= static_cast<uint32_t>(both >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
+  return picked;
+}
+
+inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits) {
+  return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> bits % 32);
 }
 
 /// The 16-bit types take the integer path here, which is bfloat16's before sm_80.
@@ -53,12 +69,11 @@ Real power_of_two(Real exponent) {
 
 inline void await_earlier_kernels() {}
 
-inline void bulk_barrier_init(uint64_t* /*barrier*/, int arrivals) { runner::bulk_barrier_init(arrivals); }
-inline void bulk_copy(uint64_t* /*barrier*/, void* to, const void* from, int bytes) {
-  runner::bulk_copy(to, from, bytes);
+template <int Pending>
+void await_copies() {
+  runner::await_copies(Pending);
 }
-inline void bulk_barrier_arrive(uint64_t* /*barrier*/) { runner::bulk_barrier_arrive(); }
-inline void bulk_barrier_wait(uint64_t* /*barrier*/, int phase) { runner::bulk_barrier_wait(phase); }
+
 inline void bulk_fence() {}
 
 inline void cluster_announce() { runner::cluster_arrive(); }

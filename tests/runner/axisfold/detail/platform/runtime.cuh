@@ -10,6 +10,8 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
+inline int current_device_number() { return 0; }
+
 /// Every feature, but so few multiprocessors that small inputs fill them.
 template <class Kernel>
 device_limits current_device(Kernel /*sample*/) {

@@ -1,0 +1,121 @@
+// A block's tile of neighbouring lines, on its way through shared memory.
+#pragma once
+
+#include <axisfold/detail/kernels/sources.cuh>
+
+namespace axisfold::detail {
+
+/// The rows of a tile that are in shared memory. Rows are counted from the start of the piece.
+struct stage {
+  int first_row;
+  int end_row;
+  int row_zero;  ///< The byte at which row 0 would start.
+};
+
+template <class Job>
+class staged_tile {
+ public:
+  static constexpr int element_bytes = sizeof(typename Job::op_type::format);
+
+  /// Touches no global memory, so it need not wait for earlier kernels.
+  AXISFOLD_DEVICE explicit staged_tile(const Job& job) : job_(job), shape_(job.planned.tile) {
+    const place mine = find_place();
+    piece_ = mine.piece;
+    length_ = static_cast<int>(job.piece_at(piece_).end - first_index());
+    outers_ = static_cast<int>(lesser<int64_t>(shape_.outers, job.layout.outer.size - mine.outer));
+    columns_ = static_cast<int>(lesser<int64_t>(shape_.width, job.layout.inner.size - mine.column));
+    corner_ = job.line_at(mine.outer, mine.column);
+    job.source.prepare(shape_);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE int piece() const { return piece_; }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t first_index() const { return piece_ * job_.planned.piece_length; }
+  [[nodiscard]] AXISFOLD_DEVICE int length() const { return length_; }
+  [[nodiscard]] AXISFOLD_DEVICE int outers() const { return outers_; }
+  [[nodiscard]] AXISFOLD_DEVICE int columns() const { return columns_; }
+  [[nodiscard]] AXISFOLD_DEVICE const offsets& corner() const { return corner_; }
+
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int outer, int column) const {
+    const problem& layout = job_.layout;
+    if (!layout.is_flat) return job_.line_at(find_place().outer + outer, find_place().column + column);
+    return corner_.plus(layout.outer.axes[0].stride, static_cast<uint32_t>(outer))
+        .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
+  }
+
+  /// The rows of the piece that the line's length leaves.
+  [[nodiscard]] AXISFOLD_DEVICE int unmasked_rows(const offsets& line) const {
+    return static_cast<int>(job_.unmasked({first_index(), first_index() + length_}, line).end - first_index());
+  }
+
+  /// Starts copying the stage that begins with `first_row`, into the buffer that was used longest ago.
+  AXISFOLD_DEVICE void request(int first_row) {
+    if (turn_ > 1) __syncthreads();  // Until all have left that buffer.
+    job_.source.request(runs_of(first_row), shape_, turn_);
+    ++turn_;
+  }
+
+  /// Waits for the latest request, or for the one before it.
+  AXISFOLD_DEVICE stage await(int first_row, bool next_is_requested) const {
+    const int turn = turn_ - (next_is_requested ? 2 : 1);
+    job_.source.await(shape_, turn, next_is_requested);
+    return {first_row, lesser(first_row + shape_.rows, length_),
+            start_of(first_row, turn) - first_row * shape_.row_pitch};
+  }
+
+  /// Calls `visit(stage)` for each stage while the next is on its way. The first has been requested, and the last
+  /// stays in shared memory.
+  template <class Visit>
+  AXISFOLD_DEVICE void sweep(Visit visit) {
+    if constexpr (Job::source_type::is_staged_whole) {
+      visit(await(0, false));
+    } else {
+      AXISFOLD_NO_UNROLL
+      for (int first = 0; first < length_; first += shape_.rows) {
+        const bool has_next = first + shape_.rows < length_;
+        if (has_next) request(first + shape_.rows);
+        visit(await(first, has_next));
+      }
+    }
+  }
+
+ private:
+  struct place {
+    int64_t outer;
+    int64_t column;
+    int piece;
+  };
+
+  [[nodiscard]] AXISFOLD_DEVICE place find_place() const {
+    const auto [rest, tile] = shape_.per_row.divide(job_.block_number());
+    const auto [group, piece] = job_.planned.pieces.divide(static_cast<uint32_t>(rest));
+    return {(job_.first_group + group) * shape_.outers, int64_t{tile} * shape_.width, piece};
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t source_byte(int row) const {
+    return (corner_.input + (first_index() + row) * job_.layout.pitch()) * element_bytes;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE int start_of(int first_row, int turn) const {
+    return shape_.input_at + (turn & 1) * shape_.buffer_pitch + job_.source.misalignment(source_byte(first_row));
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE runs runs_of(int first_row) const {
+    runs tile{source_byte(first_row), job_.layout.pitch() * element_bytes,       start_of(first_row, turn_),
+              shape_.row_pitch,       lesser(shape_.rows, length() - first_row), columns_ * element_bytes};
+    if (shape_.runs != runs_by::row) {
+      tile = tile.joined(job_.layout.outer.step().input * element_bytes, shape_.outer_pitch, outers_);
+    }
+    return shape_.runs == runs_by::tile ? tile.joined(0, 0, 1) : tile;
+  }
+
+  const Job& job_;
+  const tile_shape& shape_;
+  int piece_;
+  int length_;
+  int outers_;
+  int columns_;
+  offsets corner_;
+  int turn_ = 0;  ///< How many stages have been requested.
+};
+
+}  // namespace axisfold::detail
