@@ -1,8 +1,18 @@
 axisfold_provide(Catch2 VERSION 3.4 CONDA catch2=3.6.0 GIT https://github.com/catchorg/Catch2.git TAG v3.6.0)
-add_library(axisfold_test_bodies OBJECT main.cpp experiment.cpp generator.cpp order_test.cpp planner_test.cpp
-  properties_test.cpp softmax_test.cpp)
-target_link_libraries(axisfold_test_bodies PUBLIC axisfold_harness Catch2::Catch2)
+axisfold_provide(dlpack CONDA dlpack=1.3 GIT https://github.com/dmlc/dlpack.git TAG v1.1)
+
+# One set of test bodies runs on a GPU and on the CPU runner. Most are plain C++, and are compiled once for both.
+add_library(axisfold_test_bodies OBJECT main.cpp experiment.cpp generator.cpp misuse_test.cpp order_test.cpp
+  planner_test.cpp properties_test.cpp softmax_test.cpp)
+target_include_directories(axisfold_test_bodies PUBLIC .)
+target_link_libraries(axisfold_test_bodies PUBLIC axisfold_harness Catch2::Catch2 dlpack::dlpack Threads::Threads)
 target_compile_options(axisfold_test_bodies PRIVATE -O1)
+
+set(typed_tests call_forms_test.cu dlpack_test.cu shards_test.cu)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
+  list(APPEND typed_tests mdspan_test.cu)
+endif()
+list(TRANSFORM typed_tests PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
 add_subdirectory(runner)
-add_executable(axisfold_gpu_tests)
-target_link_libraries(axisfold_gpu_tests PRIVATE axisfold_test_bodies axisfold_harness_gpu)
+add_subdirectory(gpu)

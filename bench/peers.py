@@ -1,0 +1,152 @@
+"""How each peer spells a workload, and how it is timed. A peer's library is imported only by its own process."""
+
+import math
+import os
+import statistics
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+OPERATIONS = ["argmax", "argmin", "amax", "softmax", "log_softmax", "logsumexp", "min_softmax"]
+TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16", "i8": "int8", "u8": "uint8"}
+COLD_BYTES = 400_000_000  # Calls rotate over this much input, so that none finds its own in the L2 cache.
+REPLAYS = 5
+
+Call = Callable[[Any], Any]
+
+# Processes compile side by side, but only one at a time uses the GPU.
+gpu_turn: AbstractContextManager[Any] = nullcontext()
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    op: str
+    dtype: str
+    shape: tuple[int, ...]
+    axis: int
+    softmax_axis: int
+
+    def spelled(self, find: Callable[[str], Any]) -> Call:
+        """`find` gives a library's function of that name, which takes an array and an axis."""
+        axis = self.axis
+        if self.op != "min_softmax":
+            function = find(self.op)
+            return lambda x: function(x, axis)
+        amin, softmax = find("amin"), find("softmax")
+        remaining_axis = self.softmax_axis - (self.softmax_axis > axis)
+        return lambda x: softmax(amin(x, axis), remaining_axis)
+
+
+def start_worker(lock: AbstractContextManager[Any]) -> None:
+    global gpu_turn
+    gpu_turn = lock
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+
+
+def make_inputs(work: Workload) -> list[Any]:
+    import torch
+
+    torch.cuda.empty_cache()
+    dtype = getattr(torch, TYPES[work.dtype])
+    copies = min(math.ceil(COLD_BYTES / (math.prod(work.shape) * dtype.itemsize)), 1000)
+    inputs = [torch.empty(work.shape, dtype=dtype, device="cuda") for _ in range(copies)]
+    for x in inputs:
+        x.normal_() if dtype.is_floating_point else x.random_(torch.iinfo(dtype).min, None)
+    torch.cuda.synchronize()
+    time.sleep(0.1)  # The driver wipes freed memory in the background.
+    return inputs
+
+
+def time_as_graph(call: Call, inputs: list[Any]) -> float:
+    """The method of axisfold_bench."""
+    import torch
+
+    calls = inputs * max(1, min(2_000_000_000 // (len(inputs) * inputs[0].nbytes), 4))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for x in calls:
+            call(x)
+    time.sleep(0.1)  # Capturing empties PyTorch's cache.
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(REPLAYS + 1)]
+    for mark in marks:
+        graph.replay()
+        mark.record()
+    torch.cuda.synchronize()
+    return (
+        float(statistics.median(a.elapsed_time(b) for a, b in zip(marks, marks[1:], strict=False))) * 1e3 / len(calls)
+    )
+
+
+def time_by_clock(call: Call, inputs: list[Any], wait: Call) -> float:
+    """Back-to-back calls, so a short one shows the library's dispatch."""
+    calls = (inputs * 4)[:200]
+    times = []
+    for _ in range(1 + 3):
+        start = time.perf_counter()
+        for x in calls:
+            result = call(x)
+        wait(result)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:]) * 1e6 / len(calls)
+
+
+def time_torch(work: Workload, compiled: bool = False) -> float:
+    import torch
+
+    call = work.spelled(partial(getattr, torch))
+    with gpu_turn:
+        inputs = make_inputs(work)
+    if compiled:
+        torch.compiler.reset()
+        make_autotuner_take_turns()
+        call = torch.compile(call, mode="max-autotune-no-cudagraphs", dynamic=False)
+    call(inputs[0])
+    with gpu_turn:
+        return time_as_graph(call, inputs)
+
+
+@cache
+def make_autotuner_take_turns() -> None:
+    """Else it would choose among kernels by times that another process has spoilt."""
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+
+    bench = CachingAutotuner.bench
+
+    def in_turn(*arguments: Any, **keywords: Any) -> Any:
+        with gpu_turn:
+            return bench(*arguments, **keywords)
+
+    CachingAutotuner.bench = in_turn
+
+
+def time_jax(work: Workload) -> float:
+    import jax
+
+    with jax.enable_x64(work.dtype == "f64"):
+        call = jax.jit(work.spelled(lambda name: getattr(jax.nn, name, None) or getattr(jax.numpy, name)))
+        return time_by_clock(call, [jax.dlpack.from_dlpack(x) for x in make_inputs(work)], jax.block_until_ready)
+
+
+def time_cupy(work: Workload) -> float | None:
+    import cupy
+    from cupyx.scipy import special
+
+    if work.dtype == "bf16":
+        return None
+    cupy.get_default_memory_pool().free_all_blocks()
+    call = work.spelled(lambda name: getattr(cupy, name, None) or getattr(special, name))
+    inputs = [cupy.from_dlpack(x) for x in make_inputs(work)]
+    return time_by_clock(call, inputs, lambda _: cupy.cuda.runtime.deviceSynchronize())
+
+
+PEERS: dict[str, Callable[[Workload], float | None]] = {
+    "torch": time_torch,
+    "torch_compile": partial(time_torch, compiled=True),
+    "jax": time_jax,
+    "cupy": time_cupy,
+}

@@ -1,0 +1,95 @@
+// The calls of calls.cuh on DLPack's DLTensor. Needs <dlpack/dlpack.h>, version 0.6 or later.
+//
+// The element type is chosen at run time, so a call compiles the kernels of every type that it takes. Any other type
+// is misuse, and so is a tensor that is neither on the current CUDA device nor in managed memory.
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include <axisfold/detail/hide_macros.hpp>
+// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/interop/calls.cuh>
+
+namespace axisfold::detail {
+
+/// Calls `visit(zero, code, name)` for each element type. DLPack fixes the codes, but older headers lack some names.
+template <class Visit>
+void for_each_dlpack_type(Visit visit) {
+  constexpr int bool_code = 6;
+  constexpr int e4m3fn_code = 10;
+  constexpr int e5m2_code = 12;
+  visit(float{}, kDLFloat, "float32");
+  visit(double{}, kDLFloat, "float64");
+  visit(__half{}, kDLFloat, "float16");
+  visit(__nv_bfloat16{}, kDLBfloat, "bfloat16");
+  visit(__nv_fp8_e4m3{}, e4m3fn_code, "float8_e4m3fn");
+  visit(__nv_fp8_e5m2{}, e5m2_code, "float8_e5m2");
+  visit(bool{}, bool_code, "bool");
+  visit(std::int8_t{}, kDLInt, "int8");
+  visit(std::int16_t{}, kDLInt, "int16");
+  visit(std::int32_t{}, kDLInt, "int32");
+  visit(std::int64_t{}, kDLInt, "int64");
+  visit(std::uint8_t{}, kDLUInt, "uint8");
+  visit(std::uint16_t{}, kDLUInt, "uint16");
+  visit(std::uint32_t{}, kDLUInt, "uint32");
+  visit(std::uint64_t{}, kDLUInt, "uint64");
+}
+
+template <>
+struct adapter<DLTensor> {
+  static strided layout(const char* call, const char* name, const DLTensor& tensor) {
+    check_device(call, name, tensor.device);
+    if (tensor.ndim > 0 && tensor.shape == nullptr) {
+      misuse(call, "the shape of the ", name, " is null; expected ", tensor.ndim, " extents");
+    }
+    const shape extents(tensor.shape, tensor.ndim);
+    if (tensor.strides != nullptr) return {extents, shape(tensor.strides, tensor.ndim)};
+    return {extents, shape(check_view(call, extents).strides, tensor.ndim)};
+  }
+
+  template <class Role, class In, class Use>
+  static void visit(const char* call, const DLTensor& tensor, Use use) {
+    void* data = tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset;
+    bool used = false;
+    for_each_dlpack_type([&](auto zero, [[maybe_unused]] int code, const char* /*name*/) {
+      if constexpr (Role::template takes<decltype(zero), In>) {
+        if (!is(tensor.dtype, code, sizeof zero)) return;
+        use(static_cast<decltype(zero)*>(data));
+        used = true;
+      }
+    });
+    if (!used) reject<Role, In>(call, tensor.dtype);
+  }
+
+ private:
+  static bool is(DLDataType type, int code, std::size_t bytes) {
+    return type.code == code && type.bits == 8 * bytes && type.lanes == 1;
+  }
+
+  static void check_device(const char* call, const char* name, DLDevice device) {
+    if (device.device_type == kDLCUDAManaged) return;
+    if (device.device_type != kDLCUDA) {
+      misuse(call, "the ", name, " is on DLPack device type ", static_cast<int>(device.device_type),
+             "; expected kDLCUDA or kDLCUDAManaged");
+    }
+    if (const int current = current_device_number(); device.device_id != current) {
+      misuse(call, "the ", name, " is on CUDA device ", device.device_id, "; expected the current device, ", current);
+    }
+  }
+
+  template <class Role, class In>
+  [[noreturn]] static void reject(const char* call, DLDataType type) {
+    std::string given =
+        "(code " + to_text(type.code) + ", " + to_text(type.bits) + " bits, " + to_text(type.lanes) + " lanes)";
+    std::string taken;
+    for_each_dlpack_type([&](auto zero, int code, const char* name) {
+      if (is(type, code, sizeof zero)) given = name;
+      if (Role::template takes<decltype(zero), In>) taken += (taken.empty() ? "" : ", ") + to_text(name);
+    });
+    misuse(call, "the ", Role::name, " has type ", given.c_str(), "; expected ", taken.c_str());
+  }
+};
+
+}  // namespace axisfold::detail
+
+#include <axisfold/detail/restore_macros.hpp>

@@ -1,0 +1,98 @@
+// The calls on DLTensor. They name a strategy, which compiles one kernel a type: only the forwarding is new here.
+#include <axisfold/interop/dlpack.cuh>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "typed.hpp"
+#include "ways.hpp"
+
+namespace af = axisfold;
+using Catch::Matchers::ContainsSubstring;
+using namespace harness;
+
+namespace {
+
+constexpr auto simply = af::strategy::thread_per_output;
+
+DLDataType dlpack_type(type element) {
+  // In the order of harness::type.
+  constexpr std::uint8_t codes[] = {2, 2, 2, 4, 10, 12, 6, 0, 1, 0, 1, 0, 1, 0, 1};
+  return {codes[static_cast<int>(element)], static_cast<std::uint8_t>(8 * size_of(element)), 1};
+}
+
+DLTensor describe(const void* data, type element, std::vector<int64_t>& extents) {
+  return {const_cast<void*>(data),
+          {kDLCUDA, 0},
+          static_cast<int>(extents.size()),
+          dlpack_type(element),
+          extents.data(),
+          nullptr,
+          0};
+}
+
+}  // namespace
+
+TEST_CASE("A DLTensor of any type and view gives the pointer call's results", "[interop]") {
+  const auto through_dlpack = [](call it, const operands& memory) {
+    std::vector<int64_t> lines = {it.extents[0]};
+    DLTensor x = describe(static_cast<const char*>(memory.x) - 64, it.element, it.extents);
+    x.byte_offset = 64;
+    x.strides = it.strides.empty() ? nullptr : it.strides.data();
+    const DLTensor index = describe(memory.indices, it.narrow_index ? type::i32 : type::i64, lines);
+    const DLTensor y = describe(memory.values, it.value_type(), it.is_softmax() ? it.extents : lines);
+    it.is_softmax() ? af::softmax(x, y, -1, nullptr, simply) : af::min_with_index(x, y, index, -1, nullptr, simply);
+  };
+  generator random(0);
+  for (const op operation : {op::min_with_index, op::softmax}) {
+    for (const type element : types_of(operation)) {
+      for (const bool varied : {false, true}) {
+        experiment it;
+        it.what = {operation, element, {9, 30}, {1}};
+        it.span = random.data(it.what, 270);
+        it.input_shift = 64;
+        if (varied) it.what.strides = {1, 9};
+        it.what.narrow_index = varied;
+        it.what.float_output = varied && it.what.is_softmax() && size_of(element) == 2;
+        verify(it, through_dlpack);
+      }
+    }
+  }
+}
+
+TEST_CASE("A DLTensor on the wrong device, or of the wrong type or shape, is misuse", "[interop][misuse]") {
+  const auto memory = output<float>(12);
+  std::vector<int64_t> extents = {2, 3};
+  std::vector<int64_t> transposed = {3, 2};
+  DLTensor x = describe(memory.data(), type::f32, extents);
+  DLTensor y = describe(memory.data() + 6, type::f32, extents);
+  std::string expected;
+  SECTION("host memory") {
+    x.device.device_type = kDLCPU;
+    expected = "the input is on DLPack device type 1; expected kDLCUDA or kDLCUDAManaged";
+  }
+  SECTION("another GPU") {
+    y.device.device_id = 3;
+    expected = "the output is on CUDA device 3; expected the current device, 0";
+  }
+  SECTION("an integer input") {
+    x.dtype = dlpack_type(type::i32);
+    expected = "the input has type int32; expected float32, float64, float16, bfloat16";
+  }
+  SECTION("vector lanes") {
+    x.dtype.lanes = 4;
+    expected = "the input has type (code 2, 32 bits, 4 lanes)";
+  }
+  SECTION("a narrower output") {
+    y.dtype = dlpack_type(type::f16);
+    expected = "the output has type float16; expected float32";
+  }
+  SECTION("another shape") {
+    y.shape = transposed.data();
+    expected = "the output has shape [3, 2]; expected [2, 3]";
+  }
+  SECTION("a negative rank") {
+    x.ndim = -1;
+    expected = "rank -1 is out of range";
+  }
+  CHECK_THROWS_WITH(af::softmax(x, y, 1, nullptr, simply), ContainsSubstring("axisfold::softmax: " + expected));
+  CHECK(memory.download() == output<float>(12).download());
+}

@@ -1,0 +1,14 @@
+add_executable(axisfold_gpu_tests ${typed_tests} callers.cpp execution_test.cpp large_test.cpp resources_test.cpp)
+target_link_libraries(axisfold_gpu_tests PRIVATE axisfold_test_bodies axisfold_harness_gpu)
+target_compile_options(axisfold_gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+set_target_properties(axisfold_gpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+function(axisfold_add_gpu_test name)
+  add_test(NAME gpu_${name} COMMAND ${ARGN})
+  set_tests_properties(gpu_${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu LABELS gpu)
+endfunction()
+
+axisfold_add_gpu_test(tests axisfold_gpu_tests)
+foreach(fresh first_capture beside_capture threads pending_error reset no_memory)
+  axisfold_add_gpu_test(${fresh} axisfold_gpu_tests [${fresh}])
+endforeach()

@@ -1,0 +1,61 @@
+// The calls on cuda::std::mdspan. They name a strategy, which compiles one kernel: only the forwarding is new here.
+#include <axisfold/interop/mdspan.cuh>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "typed.hpp"
+
+namespace af = axisfold;
+namespace cs = cuda::std;
+using Catch::Matchers::ContainsSubstring;
+using harness::close;
+using harness::device_array;
+using harness::output;
+
+namespace {
+
+template <class T, std::size_t Rank, class Layout = cs::layout_right>
+using tensor = cs::mdspan<T, cs::dextents<int, Rank>, Layout>;
+
+constexpr auto simply = af::strategy::thread_per_output;
+
+}  // namespace
+
+TEST_CASE("An mdspan of any layout is read in its logical order", "[interop]") {
+  const device_array<float> x({1, 5, 3, 7, 0, 2});
+  const auto argmax = [](auto input) {
+    return harness::written<int>(2,
+                                 [&](int* index) { af::argmax(input, tensor<int, 1>(index, 2), 1, nullptr, simply); });
+  };
+  const cs::layout_stride::mapping<cs::dextents<int, 2>> corners(cs::dextents<int, 2>(2, 2), cs::array<int, 2>{3, 2});
+  CHECK(argmax(tensor<const float, 2>(x.data(), 2, 3)) == std::vector{1, 0});
+  CHECK(argmax(tensor<float, 2, cs::layout_left>(x.data(), 2, 3)) == std::vector{1, 1});
+  CHECK(argmax(tensor<float, 2, cs::layout_stride>(x.data(), corners)) == std::vector{1, 0});
+  CHECK(argmax(cs::mdspan<float, cs::extents<std::size_t, 2, 3>>(x.data())) == std::vector{1, 0});
+}
+
+TEST_CASE("Each form of call takes mdspans", "[interop]") {
+  const device_array<float> memory({1, 1, 4, 1});
+  const tensor<const float, 2> x(memory.data(), 2, 2);
+  const auto values = output<float>(4);
+  const auto indices = output<int>(2);
+
+  af::softmax(x, tensor<float, 2>(values.data(), 2, 2), 1, nullptr, simply, af::scale{std::log(2.0)});
+  CHECK(close(values.download(), {0.5, 0.5, 8.0 / 9, 1.0 / 9}));
+  af::max_softmax(x, tensor<float, 1>(values.data(), 2), af::reduce_axis{1}, af::softmax_axis{0}, nullptr, simply,
+                  af::scale{std::log(2.0)});
+  CHECK(close(values.download(), {1.0 / 9, 8.0 / 9, 8.0 / 9, 1.0 / 9}));
+  af::max_with_index(x, tensor<float, 2>(values.data(), 1, 2), tensor<int, 1>(indices.data(), 2), 0, nullptr, simply);
+  CHECK(close(values.download(), {4, 1, 8.0 / 9, 1.0 / 9}));
+  CHECK(indices.download() == std::vector{1, 0});
+  af::argmax(x, tensor<int, 0>(indices.data()), af::all_axes, nullptr, simply);
+  CHECK(indices.download() == std::vector{2, 0});
+}
+
+TEST_CASE("An mdspan output of the wrong shape or layout is misuse", "[interop][misuse]") {
+  const auto memory = output<float>(12);
+  const tensor<float, 2> x(memory.data(), 2, 3);
+  CHECK_THROWS_WITH(af::amax(x, tensor<float, 1>(memory.data() + 6, 3), 1, nullptr, simply),
+                    "axisfold::amax: the value has shape [3]; expected [2]");
+  CHECK_THROWS_WITH(af::softmax(x, tensor<float, 2, cs::layout_left>(memory.data() + 6, 2, 3), 1, nullptr, simply),
+                    ContainsSubstring("has strides [1, 2]; expected dense and row-major"));
+}
