@@ -78,10 +78,12 @@ bool report(const std::string& name, float milliseconds, int64_t bytes, bool rig
 
 /// Checks about a thousand evenly spread lines.
 bool sample_matches(const std::vector<int64_t>& index, bool greatest, int64_t length, int64_t inner) {
-  for (auto line = static_cast<int64_t>(index.size()) - 1; line >= 0; line -= static_cast<int64_t>(index.size()) / 1000 + 1) {
+  for (auto line = static_cast<int64_t>(index.size()) - 1; line >= 0;
+       line -= static_cast<int64_t>(index.size()) / 1000 + 1) {
     const auto x = host_input(line / inner * inner * length + line % inner, length, inner);
     int64_t wanted = -1;
-    greatest ? af::reference::argmax(x.data(), &wanted, {length}, 0) : af::reference::argmin(x.data(), &wanted, {length}, 0);
+    greatest ? af::reference::argmax(x.data(), &wanted, {length}, 0)
+             : af::reference::argmin(x.data(), &wanted, {length}, 0);
     if (index[line] != wanted) return false;
   }
   return true;
@@ -103,7 +105,8 @@ bool show_argmax_and_argmin() {
       const int64_t lines = count / dims[axis];
       check(cudaMemset(index.get(), 0xFF, lines * sizeof(int64_t)));
       const float time = milliseconds_of([&] {
-        greatest ? af::argmax(x.get(), index.get(), af::shape(dims), axis) : af::argmin(x.get(), index.get(), af::shape(dims), axis);
+        greatest ? af::argmax(x.get(), index.get(), af::shape(dims), axis)
+                 : af::argmin(x.get(), index.get(), af::shape(dims), axis);
       });
       right &= report((greatest ? "argmax over axis " : "argmin over axis ") + std::to_string(axis), time,
                       4 * count + 8 * lines, sample_matches(download(index, lines), greatest, dims[axis], inner));

@@ -55,7 +55,8 @@ int main() {
     check(cudaGraphLaunch(sample, stream));
     check(cudaStreamSynchronize(stream));
     for (int request = 0; request < requests; ++request) {
-      std::printf("step %d, request %d: token %4d, log-probability %.4f\n", step, request, tokens[request], logprobs[request]);
+      std::printf("step %d, request %d: token %4d, log-probability %.4f\n", step, request, tokens[request],
+                  logprobs[request]);
       const double wanted = -std::log1p((vocabulary - 1) * std::exp(-10.0 / temperatures[request]));
       right &= tokens[request] == favourite_token(step, request) &&
                std::abs(logprobs[request] - wanted) <= 2e-5 * std::max(1.0, -wanted);

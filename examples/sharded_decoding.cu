@@ -39,7 +39,7 @@ std::vector<shard> distribute(const std::vector<float>& logits, int gpus) {
     shards.push_back({first, vocabulary * (gpu + 1) / gpus - first});
     const std::size_t row_bytes = shards.back().width * sizeof(float);
     check(cudaMemcpy2D(shards.back().logits.get(), row_bytes, &logits[first], vocabulary * sizeof(float), row_bytes,
-                         requests, cudaMemcpyHostToDevice));
+                       requests, cudaMemcpyHostToDevice));
   }
   return shards;
 }
@@ -53,14 +53,17 @@ void decode(const std::vector<shard>& shards, const std::vector<ncclComm_t>& ran
     }
   };
   on_each_gpu([](const shard& mine, ncclComm_t /*rank*/) {
-    af::argmax_keys(mine.logits.get(), mine.keys.get(), {requests, mine.width}, 1, nullptr, af::index_offset{mine.first_token});
+    af::argmax_keys(mine.logits.get(), mine.keys.get(), {requests, mine.width}, 1, nullptr,
+                    af::index_offset{mine.first_token});
   });
   check_nccl(ncclGroupStart());
   on_each_gpu([](const shard& mine, ncclComm_t rank) {
     check_nccl(ncclAllReduce(mine.keys.get(), mine.keys.get(), requests, ncclInt64, ncclMax, rank, nullptr));
   });
   check_nccl(ncclGroupEnd());
-  on_each_gpu([](const shard& mine, ncclComm_t /*rank*/) { af::indices_from_keys(mine.keys.get(), mine.tokens.get(), requests); });
+  on_each_gpu([](const shard& mine, ncclComm_t /*rank*/) {
+    af::indices_from_keys(mine.keys.get(), mine.tokens.get(), requests);
+  });
 }
 
 }  // namespace

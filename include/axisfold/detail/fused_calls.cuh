@@ -9,8 +9,8 @@ namespace axisfold::detail {
 
 template <class T>
 folded_source<T> folded_source_of(direction wanted, const T* x, const fused_tensor& fused) {
-  return {reinterpret_cast<const bits_of<T>*>(x), order<T>::template of<T>(wanted, {}),
-          fused.input.extents[fused.folded_axis], fused.input.strides[fused.folded_axis]};
+  return {reinterpret_cast<const bits_of<T>*>(x), running_extremes<T>(wanted), fused.input.extents[fused.folded_axis],
+          fused.input.strides[fused.folded_axis]};
 }
 
 inline namespace AXISFOLD_THIS_BUILD {

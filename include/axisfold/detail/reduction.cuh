@@ -80,8 +80,8 @@ class reduction {
 
   void run() {
     const plan best = make_plan(task_);
-    const bool would_allocate_in_graph = best.scratch_bytes > 0 && !options_.workspace && is_capturing(stream_);
-    run(would_allocate_in_graph ? prefer_no_scratch(task_, best) : best);
+    const bool would_allocate = best.scratch_bytes > 0 && !options_.workspace;
+    run(would_allocate ? prefer_no_scratch(task_, best, is_capturing(stream_)) : best);
   }
 
   void run(const plan& planned) {

@@ -59,6 +59,7 @@ struct tile_shape {
   int row_pitch = 0;
   int outer_pitch = 0;
   int accumulators_at = 0;
+  int piece_totals_at = 0;
   int formulas_at = 0;
   int results_at = 0;  ///< 0 where softmax results go straight to the output.
   int input_at = 0;

@@ -51,14 +51,15 @@ inline void assign_row_lanes(plan& it, const task& job) {
   }
 }
 
-inline int64_t largest_cluster(const task& job) { return lesser(job.device.cluster_blocks, job.tuned.cluster_blocks); }
-
 /// Softmax that reads its rows once, and keeps them in the shared memory of a block or a cluster.
 inline std::optional<plan> plan_held_rows(const task& job) {
   plan it;
   it.kind = geometry::rows;
   const int64_t wanted = ceil_div(job.line_bytes(), job.block_bytes(job.tuned.held_piece_bytes));
-  cut_lines(it, job, lesser(wanted, largest_cluster(job)), 128 / job.op.element_bytes, meeting::cluster);
+  // Large clusters leave multiprocessors of a group unused, so they are for rows that need them.
+  const int64_t needed = ceil_div(job.line_bytes(), job.block_bytes(job.tuned.largest_held_piece_bytes));
+  const int64_t pieces = greater(needed, lesser<int64_t>(wanted, job.tuned.held_cluster_blocks));
+  cut_lines(it, job, lesser(pieces, job.largest_cluster()), 128 / job.op.element_bytes, meeting::cluster);
   assign_row_lanes(it, job);
 
   const int64_t piece_bytes = job.bytes_of(it.piece_length);
@@ -80,14 +81,16 @@ inline std::optional<plan> plan_streamed_rows(const task& job) {
   const bool whole = job.line_bytes() <= job.tuned.whole_row_bytes && lines >= job.filling_blocks();
   const int64_t wanted = whole ? 1 : job.line_bytes() / job.block_bytes(job.tuned.row_piece_bytes);
   const int64_t granule = 128 / job.op.element_bytes;
-  const int64_t clustered = lesser(wanted, largest_cluster(job));
+  const int64_t clustered = lesser(wanted, job.largest_cluster());
 
   plan it;
   it.kind = geometry::rows;
   it.groups = lines;
   cut_lines_in_memory(it, job, wanted, granule);
   const bool short_of_scratch = 2 * int64_t{it.pieces} <= clustered;
-  if (short_of_scratch || wanted <= lesser<int64_t>(clustered, job.tuned.merged_cluster_blocks)) {
+  const bool is_quick =
+      job.pays_per_launch && job.line_bytes() / greater<int64_t>(clustered, 1) <= job.tuned.whole_row_bytes;
+  if (short_of_scratch || is_quick || wanted <= lesser<int64_t>(clustered, job.tuned.merged_cluster_blocks)) {
     cut_lines(it, job, clustered, granule, meeting::cluster);
   }
   if (it.piece_length > 1 << 30) return std::nullopt;  // The kernel counts within a piece in an int.

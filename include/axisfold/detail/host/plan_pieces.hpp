@@ -23,9 +23,11 @@ inline void cut_lines(plan& it, const task& job, int64_t pieces, int64_t granule
   }
 
   // Finishing is bound by latency, so lanes are added until each has a few partials, or the GPU is full.
-  const int64_t lanes = lesser(ceil_div(partials, 4), job.filling_blocks() * 256 / lines);
+  // A whole warp merges in fewer steps than a part of one.
+  const int64_t lanes = lesser(partials == 1 ? 1 : greater<int64_t>(ceil_div(partials, 4), warp_size),
+                               job.filling_blocks() * 256 / lines);
   const bool whole_block = lanes > 2 * int64_t{warp_size};
-  it.finish_threads = job.threads(whole_block ? lanes : 256);
+  it.finish_threads = job.threads(whole_block ? lanes : lesser<int64_t>(lines * warp_size, 128));
   it.finish_lanes = divisor(whole_block ? it.finish_threads : lesser<int64_t>(floor_power_of_two(lanes), warp_size));
 }
 
@@ -43,7 +45,7 @@ inline void cut_lines_in_memory(plan& it, const task& job, int64_t wanted, int64
   if (wanted > lesser(fitting, lesser<int64_t>(cheap, job.tuned.finished_partials)) && atomics_work) {
     cut_lines(it, job, wanted, granule, meeting::atomics);
   } else {
-    const int64_t filling = ceil_div(job.filling_blocks(), it.groups * it.tile.per_row);
+    const int64_t filling = ceil_div(job.balancing_blocks(), it.groups * it.tile.per_row);
     cut_lines(it, job,
               lesser(lesser(wanted, fitting), greater(filling, lesser<int64_t>(cheap, job.tuned.finished_partials))),
               granule, meeting::partials);

@@ -20,28 +20,27 @@ class tile_planner {
   /// Tiles of about `bytes` that hold whole lines, and are at least `row_bytes` wide where the problem is. Up to
   /// `loading_threads` stage a tile, even if fewer follow its lines.
   std::optional<plan> short_lines(int64_t bytes, int64_t row_bytes, int64_t loading_threads = 0) {
-    if (job_.line_bytes() > job_.device.block_shared_bytes) return std::nullopt;
-    const int threads = job_.threads(job_.tuned.tile_threads);
-    // Every thread gets as many lines as the next.
-    const auto even = [&](int64_t lines) {
-      return lines < threads ? lines : (lines + threads / 3) / threads * threads;
-    };
-    const int64_t lines = even(bytes / (job_.line_bytes() + result_bytes));
-    choose_width(greater(lines, row_bytes / element_bytes_), INT32_MAX);
-    tile().rows = static_cast<int>(layout_.length());
-    if (rows_are_close() && layout_.outer.evenly_spaced() && is_close(job_, outer_step(), slab_elements())) {
-      const int64_t slabs = bytes / (outer_step() * element_bytes_ + tile().width * result_bytes);
-      const int64_t even_slabs = even(slabs * tile().width) / tile().width;
-      tile().outers = static_cast<int>(clamp<int64_t>(even_slabs, 1, layout_.outer.size));
-    }
+    const tuning& tuned = job_.tuned;
+    const int64_t most_pieces = job_.op.maps() ? job_.largest_cluster() : 1;
+    if (job_.line_bytes() / most_pieces > job_.device.block_shared_bytes) return std::nullopt;
+    choose_width(greater(even(bytes / (job_.line_bytes() + tuned.line_cost_bytes)), row_bytes / element_bytes_),
+                 INT32_MAX);
+    const int64_t pieces =
+        ceil_div(job_.line_bytes() * tile().width, greater(2 * bytes, job_.block_bytes(tuned.cluster_tile_bytes)));
+    cut_lines(plan_, job_, lesser(pieces, most_pieces), 1, meeting::cluster);
+    tile().rows = static_cast<int>(plan_.piece_length);
+    if (plan_.pieces == 1) choose_outers(bytes);
     plan_.groups = ceil_div(layout_.outer.size, tile().outers);
-    cut_lines(plan_, job_, 1, 1, meeting::none);
 
+    const int64_t elements = int64_t{tile().outers} * tile().rows * tile().width;
+    const int threads =
+        job_.threads(greater<int64_t>(tuned.tile_threads, floor_power_of_two(elements / tuned.thread_elements)));
     assign_threads(threads);
     if (across() > job_.threads(across())) pack(false);
-    tile().whole_lines = tile().slices == 1 && !tile().packed;
+    tile().whole_lines = tile().slices == 1 && !tile().packed && plan_.pieces == 1;
     if (tile().whole_lines) plan_.threads = job_.threads(lesser<int64_t>(threads, greater<int64_t>(across(), 128)));
-    plan_.threads = greater(plan_.threads, job_.threads(lesser(across() * tile().rows, loading_threads)));
+    plan_.threads = greater(plan_.threads, job_.threads(lesser(elements, loading_threads)));
+    if (!tile().whole_lines && across() > plan_.threads) return std::nullopt;
     return complete();
   }
 
@@ -51,7 +50,14 @@ class tile_planner {
     const int64_t bytes = job_.block_bytes(lesser(tuned.stage_bytes, job_.device.block_shared_bytes / 3));
     plan_.groups = layout_.outer.size;
     const int64_t lanes = may_pack() ? job_.op.across_lanes : 1;
-    choose_width(lesser<int64_t>(stage_row_bytes(), bytes / 2) / element_bytes_, job_.threads(max_block_size) * lanes);
+    // Wide rows read best, but narrower ones make enough blocks without cutting lines too finely.
+    const int64_t share = job_.input_bytes() / job_.balancing_blocks();
+    const int64_t least_rows = job_.line_bytes() < tuned.cut_line_bytes
+                                   ? layout_.length()
+                                   : ceil_div(int64_t{tuned.piece_line_bytes}, element_bytes_);
+    const auto wanted_bytes =
+        clamp<int64_t>(floor_power_of_two(share / least_rows), tuned.least_stage_row_bytes, tuned.stage_row_bytes);
+    choose_width(lesser(wanted_bytes, bytes / 2) / element_bytes_, job_.threads(max_block_size) * lanes);
     const int64_t row_bytes = rows_are_close() ? greater<int64_t>(layout_.pitch(), tile().width) * element_bytes_
                                                : greater<int64_t>(tile().width * element_bytes_, 2 * vector_bytes);
     tile().rows = static_cast<int>(clamp<int64_t>(bytes / row_bytes, 1, layout_.length()));
@@ -59,18 +65,14 @@ class tile_planner {
     const int batch_rows = 4 * tile().slices;
     if (tile().rows > batch_rows) tile().rows = (tile().rows + batch_rows / 4) / batch_rows * batch_rows;
 
-    const int64_t piece_length =
-        greater<int64_t>(tuned.piece_bytes / row_bytes, tuned.piece_line_bytes / element_bytes_);
+    const int64_t piece_length = greater(lesser<int64_t>(tuned.piece_bytes, share) / row_bytes, least_rows);
     const int64_t filling = job_.filling_blocks() / (plan_.groups * tile().per_row);
-    const int64_t wanted = greater(layout_.length() / greater<int64_t>(piece_length, 1), filling);
+    const int64_t wanted = greater(layout_.length() / piece_length, filling);
     cut_lines_in_memory(plan_, job_, wanted, tile().rows);
     return complete();
   }
 
  private:
-  /// What a line costs beside its elements, so that tiles of very short ones stay short-lived.
-  static constexpr int64_t result_bytes = 8;
-
   tile_shape& tile() { return plan_.tile; }
   [[nodiscard]] int64_t outer_step() const { return layout_.outer.step().input; }
   [[nodiscard]] int64_t across() const { return int64_t{plan_.tile.outers} * plan_.tile.words; }
@@ -81,12 +83,16 @@ class tile_planner {
     return plan_.tile.per_row == 1 && (layout_.length() == 1 || is_close(job_, layout_.pitch(), plan_.tile.width));
   }
 
-  /// Wide rows read best, but narrower ones may fill the GPU without cutting lines into pieces.
-  [[nodiscard]] int64_t stage_row_bytes() const {
-    const int64_t filling = job_.bytes_of(layout_.lines) / job_.filling_blocks();
-    const int64_t narrowest = job_.tuned.uncut_row_bytes;
-    if (2 * filling < narrowest) return job_.tuned.stage_row_bytes;
-    return lesser<int64_t>(greater(floor_power_of_two(filling), narrowest), job_.tuned.stage_row_bytes);
+  /// About that many lines, so that every thread gets as many as the next.
+  [[nodiscard]] int64_t even(int64_t lines) const {
+    const int threads = job_.threads(job_.tuned.tile_threads);
+    return lines < threads ? lines : (lines + threads / 3) / threads * threads;
+  }
+
+  void choose_outers(int64_t bytes) {
+    if (!rows_are_close() || !layout_.outer.evenly_spaced() || !is_close(job_, outer_step(), slab_elements())) return;
+    const int64_t slabs = bytes / (outer_step() * element_bytes_ + int64_t{tile().width} * job_.tuned.line_cost_bytes);
+    tile().outers = static_cast<int>(clamp<int64_t>(even(slabs * tile().width) / tile().width, 1, layout_.outer.size));
   }
 
   /// Near `wanted`, with tiles of equal width that start on whole sectors, or cache lines if they are wide.
@@ -179,6 +185,8 @@ class tile_planner {
     if (!shape.whole_lines) {
       const int64_t followed = int64_t{plan_.threads} * (shape.packed ? job_.op.across_lanes : 1);
       tile().accumulators_at = take(followed * job_.op.accumulator_bytes);
+      if (plan_.meet == meeting::cluster)
+        tile().piece_totals_at = take(int64_t{plan_.pieces} * shape.width * job_.op.partial_bytes);
       tile().formulas_at = take(outers * shape.width * job_.op.formula_bytes);
     }
     // Results and input start up to a vector late, and whole vectors and words are moved at the input's end.
@@ -208,7 +216,7 @@ inline std::optional<plan> plan_held_tiles(const task& job, int64_t bytes, int l
 }
 
 inline std::optional<plan> plan_tiles(const task& job) {
-  const int64_t bytes = job.block_bytes(job.tuned.tile_bytes);
+  const int64_t bytes = job.block_bytes(job.op.maps() ? job.tuned.softmax_tile_bytes : job.tuned.tile_bytes);
   if (job.op.maps()) {
     const auto held = plan_held_tiles(job, bytes);
     const bool fills = held && 2 * held->blocks() >= job.device.multiprocessors;

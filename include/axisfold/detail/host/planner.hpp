@@ -33,13 +33,17 @@ inline plan make_plan(const task& job) {
   return fast ? *fast : plan_general(job);
 }
 
-/// For a captured call without a workspace: a graph that allocates cannot be cloned or instantiated twice, so `best`
-/// gives way to a plan without scratch, unless that would leave a lot of work to a few blocks.
-inline plan prefer_no_scratch(task job, const plan& best) {
+/// For a call without a workspace, whose `best` plan needs scratch. A graph that allocates cannot be cloned or
+/// instantiated twice, so a captured call does without unless that leaves a lot of work to a few blocks. Any other
+/// call does without where that costs the device less than allocating costs the host.
+inline plan prefer_no_scratch(task job, const plan& best, bool captured) {
   job.scratch_bytes = 0;
+  job.pays_per_launch = !captured && job.input_bytes() <= job.tuned.quick_input_bytes;
   const plan frugal = make_plan(job);
-  const bool fills = frugal.kind == best.kind && frugal.blocks() >= job.device.multiprocessors;
-  return fills || job.input_bytes() / frugal.blocks() <= job.tuned.whole_row_bytes ? frugal : best;
+  const int64_t enough = captured ? job.device.multiprocessors : lesser(best.blocks(), job.balancing_blocks());
+  const bool fills = frugal.kind == best.kind && frugal.blocks() >= enough;
+  const bool is_short = job.input_bytes() / frugal.blocks() <= job.tuned.whole_row_bytes;
+  return fills || (is_short && (captured || job.pays_per_launch)) ? frugal : best;
 }
 
 /// The lines that a fused call takes the extremes of.
@@ -52,14 +56,17 @@ struct folded_lines {
 /// A fused call's single kernel, where it beats two passes. `job` is the softmax of the dense extremes.
 inline std::optional<plan> plan_fused_tiles(const task& job, const folded_lines& folded) {
   const tuning& tuned = job.tuned;
-  if (job.bytes_of(folded.pitch) < tuned.fused_run_bytes || folded.length > tuned.longest_fused_fold)
+  const int64_t run_bytes = job.bytes_of(folded.pitch);
+  if (run_bytes < tuned.fused_run_bytes || run_bytes > UINT32_MAX || folded.length > tuned.longest_fused_fold)
     return std::nullopt;
   const int64_t filling_bytes = job.input_bytes() / job.device.multiprocessors;
   task shrunk = job;
   shrunk.device.has_bulk_copies = false;
   shrunk.tuned.tile_threads = tuned.fused_threads;
-  shrunk.tuned.held_tile_row_bytes =
-      static_cast<int>(clamp<int64_t>(filling_bytes / job.layout.length(), vector_bytes, tuned.held_tile_row_bytes));
+  shrunk.tuned.cluster_tile_bytes = tuned.fused_cluster_tile_bytes;
+  shrunk.tuned.held_tile_row_bytes = static_cast<int>(clamp<int64_t>(
+      filling_bytes / ceil_div(job.layout.length(), job.layout.length() > 256 ? job.largest_cluster() : 1),
+      vector_bytes, tuned.fused_row_bytes));
   auto held = plan_held_tiles(shrunk, lesser<int64_t>(tuned.fused_tile_bytes, filling_bytes), tuned.fused_threads);
   if (!held) return std::nullopt;
 

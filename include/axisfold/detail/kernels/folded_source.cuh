@@ -3,19 +3,17 @@
 #pragma once
 
 #include <axisfold/detail/kernels/sources.cuh>
-#include <axisfold/detail/ops/order.cuh>
+#include <axisfold/detail/ops/running_extremes.cuh>
 
 namespace axisfold::detail {
 
 template <class Format>
 struct folded_source {
   using bits = bits_of<Format>;
-  using word = word_of<Format>;
-  using ordering = order<Format>;
   static constexpr bool is_staged_whole = true;
 
   const bits* data;
-  ordering rule;
+  running_extremes<Format> start;
   int64_t length;
   int64_t pitch;
 
@@ -28,16 +26,13 @@ struct folded_source {
 
   /// `offset` is that of a line's first element.
   [[nodiscard]] AXISFOLD_DEVICE bits element(int64_t offset) const {
-    word best[1] = {};
-    AXISFOLD_NO_UNROLL
-    for (int64_t done = 0; done < length; done += group_rows) {
-      const auto rows = static_cast<int>(lesser<int64_t>(length - done, group_rows));
-      raise(best, load<1>(data + offset + done * pitch, rows));
-    }
-    return rule.element(best[0]);
+    auto extreme = start;
+    for (int64_t row = 0; row < length; ++row) extreme.add(data[offset + row * pitch]);
+    return static_cast<bits>(extreme.result());
   }
 
-  // Tiles address the extremes as a dense tensor, and need the caller's to be dense, with short lines.
+  // Tiles address the extremes as a dense tensor. They need the caller's to be dense, with short lines and a pitch
+  // below 2^32 bytes.
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE static int misalignment(int64_t byte) {
     return static_cast<int>(byte & (vector_bytes - 1));
@@ -60,70 +55,53 @@ struct folded_source {
   }
 
  private:
-  static constexpr int group_rows = 4;
-
-  /// One load: an element of each of `Lines` neighbouring lines.
-  template <int Lines>
-  using unit = pack<std::conditional_t<Lines == 1, bits, word>, ceil_div(Lines, ordering::lanes)>;
-
-  template <int Lines>
-  struct group {
-    unit<Lines> rows[group_rows];
-  };
-
-  /// Past the last of `rows` it is read again, which cannot change an extreme.
-  template <int Lines>
-  AXISFOLD_DEVICE group<Lines> load(const bits* first, int rows) const {
-    group<Lines> loaded;
-    AXISFOLD_UNROLL
-    for (int i = 0; i < group_rows; ++i) {
-      loaded.rows[i] =
-          *reinterpret_cast<const unit<Lines>*>(first + static_cast<uint32_t>(lesser(i, rows - 1)) * pitch);
-    }
-    return loaded;
-  }
-
-  template <int Lines>
-  AXISFOLD_DEVICE void raise(word (&best)[Lines], const group<Lines>& loaded) const {
-    AXISFOLD_UNROLL
-    for (const unit<Lines>& row : loaded.rows) {
-      AXISFOLD_UNROLL
-      for (int line = 0; line < Lines; ++line) {
-        const word keys = rule.keys(row.at[line / ordering::lanes]);
-        best[line] = greater(best[line], ordering::on_top(keys, line % ordering::lanes));
-      }
-    }
-  }
-
   template <int UnitBytes>
   AXISFOLD_DEVICE void stage_by(const runs& tile) const {
-    constexpr int lines = UnitBytes / sizeof(bits);
-    constexpr int groups_in_flight = clamp(24 / UnitBytes, 2, 6);  // About 24 registers.
+    using part = std::conditional_t<UnitBytes == sizeof(bits), bits, word_of<Format>>;
+    using unit = pack<part, UnitBytes / sizeof(part)>;
+    const auto row_bytes = static_cast<uint32_t>(pitch) * uint32_t{sizeof(bits)};
+    const auto last_row = static_cast<uint32_t>(length) - 1;
     tile.for_each_unit<UnitBytes>([&](int to, int64_t from) {
-      const auto position = static_cast<uint64_t>(from) / sizeof(bits);
-      const bits* row =
-          data + position + position / static_cast<uint64_t>(pitch) * static_cast<uint64_t>(pitch * (length - 1));
-      word best[lines] = {};
-      AXISFOLD_NO_UNROLL
-      for (auto left = static_cast<int>(length); left > 0; left -= groups_in_flight * group_rows) {
-        group<lines> loaded[groups_in_flight];
-        AXISFOLD_UNROLL
-        for (int i = 0; i < groups_in_flight; ++i) {
-          if (i * group_rows >= left) break;
-          loaded[i] = load<lines>(row, left - i * group_rows);
-          row += lesser(left - i * group_rows - 1, group_rows) * pitch;
-        }
-        AXISFOLD_UNROLL
-        for (int i = 0; i < groups_in_flight; ++i) {
-          if (i * group_rows >= left) break;
-          raise(best, loaded[i]);
-        }
-      }
-      pack<bits, lines> extremes;
-      AXISFOLD_UNROLL
-      for (int line = 0; line < lines; ++line) extremes.at[line] = rule.element(best[line]);
-      *shared_at<pack<bits, lines>>(to) = extremes;
+      const auto byte = static_cast<uint64_t>(from);
+      const auto* first = reinterpret_cast<const unsigned char*>(data) + byte + byte / row_bytes * row_bytes * last_row;
+      *shared_at<unit>(to) = fold<unit>(first, row_bytes, last_row);
     });
+  }
+
+  /// A unit has an element of each of some neighbouring lines. Loads under a condition would wait for each other, so
+  /// they go in groups that may read the last row again, which cannot change an extreme.
+  template <class Unit>
+  AXISFOLD_DEVICE Unit fold(const unsigned char* first, uint32_t row_bytes, uint32_t last_row) const {
+    constexpr uint32_t group_rows = 4;
+    constexpr uint32_t rows_in_flight = lesser<uint32_t>(128 / sizeof(Unit), 24);
+    running_extremes<Format> extremes[Unit::size];
+    AXISFOLD_UNROLL
+    for (auto& it : extremes) it = start;
+
+    AXISFOLD_NO_UNROLL
+    for (uint32_t row = 0; row <= last_row; row += rows_in_flight) {
+      const auto for_each_row = [&](auto visit) {
+        AXISFOLD_UNROLL
+        for (uint32_t i = 0; i < rows_in_flight; ++i) {
+          if (i % group_rows == 0 && row + i > last_row) break;
+          visit(i);
+        }
+      };
+      Unit loaded[rows_in_flight];
+      for_each_row([&](uint32_t i) {
+        loaded[i] = *reinterpret_cast<const Unit*>(first + uint64_t{lesser(row + i, last_row)} * row_bytes);
+      });
+      for_each_row([&](uint32_t i) {
+        AXISFOLD_UNROLL
+        for (int k = 0; k < Unit::size; ++k) extremes[k].add(loaded[i].at[k]);
+      });
+    }
+
+    Unit results;
+    AXISFOLD_UNROLL
+    for (int k = 0; k < Unit::size; ++k)
+      results.at[k] = static_cast<std::decay_t<decltype(*results.at)>>(extremes[k].result());
+    return results;
   }
 };
 

@@ -86,9 +86,12 @@ class staged_tile {
   };
 
   [[nodiscard]] AXISFOLD_DEVICE place find_place() const {
-    const auto [rest, tile] = shape_.per_row.divide(job_.block_number());
-    const auto [group, piece] = job_.planned.pieces.divide(static_cast<uint32_t>(rest));
-    return {(job_.first_group + group) * shape_.outers, int64_t{tile} * shape_.width, piece};
+    // Blocks go through memory in order, but the pieces of a cluster have to be neighbours.
+    const bool clustered = Job::sink_type::maps && job_.planned.meet == meeting::cluster;
+    const auto [rest, fast] = (clustered ? job_.planned.pieces : shape_.per_row).divide(job_.block_number());
+    const auto [group, slow] = (clustered ? shape_.per_row : job_.planned.pieces).divide(static_cast<uint32_t>(rest));
+    return {(job_.first_group + group) * shape_.outers, int64_t{clustered ? slow : fast} * shape_.width,
+            clustered ? fast : slow};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t source_byte(int row) const {

@@ -20,6 +20,7 @@ class tile_block {
   AXISFOLD_DEVICE explicit tile_block(const Job& job) : job_(job), shape_(job.planned.tile), tile_(job) {}
 
   AXISFOLD_DEVICE void run() {
+    if (is_clustered()) cluster_announce();
     tile_.request(0);
     if constexpr (Lanes == 1) {
       if (shape_.whole_lines) return follow_whole_lines();
@@ -32,6 +33,10 @@ class tile_block {
   using sink_type = typename Job::sink_type;
   using bits = bits_of<typename op_type::format>;
   using accumulator = typename op_type::template across<Lanes>;
+
+  [[nodiscard]] AXISFOLD_DEVICE bool is_clustered() const {
+    return sink_type::maps && job_.planned.meet == meeting::cluster;
+  }
 
   /// For short lines: a thread takes one whole line after another, and has nothing to merge.
   AXISFOLD_DEVICE void follow_whole_lines() {
@@ -71,10 +76,12 @@ class tile_block {
       accumulators()[thread_in_block()] = running;
       __syncthreads();
     }
+    if (is_clustered()) cluster_wait();
     merge_slices();
 
     if constexpr (sink_type::maps) {
       if (job_.defers()) return;
+      if (is_clustered()) merge_cluster_pieces();
       __syncthreads();
       const auto formula = formulas()[mine.outer * shape_.width + mine.column];
       const auto map_stage = [&](const stage& rows) {
@@ -112,6 +119,9 @@ class tile_block {
   [[nodiscard]] AXISFOLD_DEVICE accumulator* accumulators() const {
     return shared_at<accumulator>(shape_.accumulators_at);
   }
+  [[nodiscard]] AXISFOLD_DEVICE auto* piece_totals() const {
+    return shared_at<typename Job::partial>(shape_.piece_totals_at);
+  }
   [[nodiscard]] AXISFOLD_DEVICE auto* formulas() const {
     return shared_at<typename sink_type::formula>(shape_.formulas_at);
   }
@@ -142,7 +152,7 @@ class tile_block {
     read(it, rows, [&](const auto& elements, int row) { running.add(op, elements, row, it.stride); });
   }
 
-  /// Gives each line's total to the next launch, to the sink, or to the line's formula.
+  /// Gives each line's total to the cluster, to the next launch, to the sink, or to the line's formula.
   AXISFOLD_DEVICE void merge_slices() const {
     const int lanes = shape_.merge_lanes;
     const auto [first, lane] = shape_.merge_lanes.divide(threadIdx.x);
@@ -168,7 +178,12 @@ class tile_block {
         total = merge_lanes(op, total, lanes);
       }
 
-      if (!has_line || lane != 0) continue;
+      if (has_line && is_clustered()) {
+        auto* place = piece_totals() + tile_.piece() * shape_.width + column;
+        AXISFOLD_NO_UNROLL
+        for (int block = lane; block < job_.planned.pieces; block += lanes) *in_cluster_block(place, block) = total;
+      }
+      if (!has_line || lane != 0 || is_clustered()) continue;
       if (job_.defers()) {
         job_.defer(line, tile_.piece(), total);
       } else if constexpr (sink_type::maps) {
@@ -176,6 +191,19 @@ class tile_block {
       } else {
         job_.write(op, line, total);
       }
+    }
+  }
+
+  AXISFOLD_DEVICE void merge_cluster_pieces() const {
+    cluster_arrive();
+    cluster_wait();
+    AXISFOLD_NO_UNROLL
+    for (int column = thread_in_block(); column < tile_.columns(); column += threads_in_block()) {
+      const op_type op = job_.op.for_line(tile_.line_at(0, column).number);
+      auto total = op.identity();
+      for (int piece = 0; piece < job_.planned.pieces; ++piece)
+        total = op.merge(total, piece_totals()[piece * shape_.width + column]);
+      formulas()[column] = sink_type::formula::of(op, total);
     }
   }
 

@@ -80,8 +80,8 @@ struct exp_sum {
       real top = to_real<Format>(elements[0]);
       AXISFOLD_UNROLL
       for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real<Format>(elements[i]));
-      // The pivot moves only when that at least halves the sum, so the rounding errors of rescaling die away.
-      if (half_gap(top, half_pivot_) * op.rate > 1) move_pivot(op, std::fmin(top, largest_real<real>) / 2);
+      // The pivot moves only when that shrinks the sum 256 times, so it moves rarely and its rounding errors die away.
+      if (half_gap(top, half_pivot_) * op.rate > 8) move_pivot(op, std::fmin(top, largest_real<real>) / 2);
 
       real term = -excess_;
       AXISFOLD_UNROLL

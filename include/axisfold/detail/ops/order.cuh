@@ -1,4 +1,4 @@
-// Every comparison in the library. An order maps elements to unsigned keys, of which the greatest wins.
+// The comparisons of the order-based calls. An order maps elements to unsigned keys, of which the greatest wins.
 //
 // Minimum or maximum, signedness, the rule for NaN and the rule for ties are all constants inside the mapping,
 // so they share their kernels and cost nothing to choose.
@@ -28,7 +28,7 @@ class order {
     if constexpr (is_floating<Format>) {
       // NaN tops the keys of x and of -x alike, so the opposite order, inverted, has it at the bottom.
       made.negate_ = least != options.skip_nan ? signs : 0;
-      made.factors_ = one * each_lane ^ made.negate_;
+      made.factors_ = one * each_lane<Format> ^ made.negate_;
       made.invert_ = options.skip_nan ? ~word{0} : 0;
     } else {
       made.invert_ = (std::is_signed_v<T> ? signs : 0) ^ (least ? ~word{0} : 0);
@@ -48,7 +48,7 @@ class order {
       // Adding to a magnitude carries into the lane's top bit exactly when it passes a threshold.
       const word magnitudes = elements & ~signs;
       const word negative = spread((elements ^ negate_) & (magnitudes + ~signs));
-      const word nan = spread(magnitudes + (~signs - largest * each_lane));
+      const word nan = spread(magnitudes + (~signs - largest * each_lane<Format>));
       return (((elements | signs) ^ negative) | nan) ^ invert_;
     }
   }
@@ -83,13 +83,11 @@ class order {
   }
 
  private:
-  static constexpr word each_lane = ~word{0} / static_cast<bits>(~word{0});
-  static constexpr word signs = each_lane << (lane_bits - 1);
+  static constexpr word signs = sign_bits<Format>;
   static constexpr word top_bit = signs & top_lane;
-  static constexpr word top_exponent = (word{1} << exponent_bits<Format>)-1;
-  static constexpr word one = top_exponent / 2 << mantissa_bits<Format>;
+  static constexpr word one = top_exponent<Format> / 2 << mantissa_bits<Format>;
   /// The largest magnitude that is not NaN.
-  static constexpr word largest = has_infinity<Format> ? top_exponent << mantissa_bits<Format> : 0x7E;
+  static constexpr word largest = has_infinity<Format> ? top_exponent<Format> << mantissa_bits<Format> : 0x7E;
 
   AXISFOLD_DEVICE static word spread(word top_bits) {
     if constexpr (lanes == 1) {

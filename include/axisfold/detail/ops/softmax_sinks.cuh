@@ -18,7 +18,7 @@ struct probability {
   real reciprocal;
 
   AXISFOLD_DEVICE static probability of(const op& scaled, const typename op::partial& total) {
-    return {total.half_pivot, scaled.rate, 1 / op::normalizer(total)};
+    return {total.half_pivot, scaled.rate, reciprocal_of(op::normalizer(total))};
   }
 
   AXISFOLD_DEVICE real operator()(real x) const {

@@ -13,6 +13,16 @@ using word_of = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 template <class T>
 inline constexpr int lanes_per_word = static_cast<int>(sizeof(word_of<T>) / sizeof(T));
 
+/// Multiplies an element's bits into every lane.
+template <class T>
+inline constexpr word_of<T> each_lane = ~word_of<T>{0} / static_cast<bits_of<T>>(~word_of<T>{0});
+
+template <class T>
+inline constexpr word_of<T> sign_bits = each_lane<T> << (8 * sizeof(T) - 1);
+
+template <class T>
+inline constexpr word_of<T> top_exponent = (word_of<T>{1} << exponent_bits<T>)-1;
+
 /// Aligned, so that it moves in as few instructions as its size allows.
 template <class T, int Count>
 struct alignas(lesser<std::size_t>(sizeof(T) * Count, vector_bytes)) pack {

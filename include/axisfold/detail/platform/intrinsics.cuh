@@ -62,6 +62,30 @@ AXISFOLD_DEVICE uint32_t canonical_product(uint32_t lanes, uint32_t factors) {
   return lanes;
 }
 
+template <class T>
+inline constexpr bool has_packed_maximum = is_one_of<T, float, __half, __nv_bfloat16> && AXISFOLD_ARCH >= 800;
+
+/// The greater of each pair of T in two words, or NaN if either is.
+template <class T>
+AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t lanes, uint32_t others) {
+  if constexpr (std::is_same_v<T, float>) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+r"(lanes) : "r"(others));
+  } else if constexpr (std::is_same_v<T, __half>) {
+    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(lanes) : "r"(others));
+  } else {
+    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(lanes) : "r"(others));
+  }
+  return lanes;
+}
+
+/// To one unit in the last place.
+AXISFOLD_DEVICE float reciprocal_of(float number) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(number));
+  return number;
+}
+
+AXISFOLD_DEVICE double reciprocal_of(double number) { return 1 / number; }
+
 AXISFOLD_DEVICE float power_of_two(float exponent) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
   return exponent;
@@ -70,10 +94,11 @@ AXISFOLD_DEVICE float power_of_two(float exponent) {
 AXISFOLD_DEVICE double power_of_two(double exponent) { return exp2(exponent); }
 
 /// Every kernel starts with this: its launch may have overlapped the kernel before it, and the next may overlap it.
+/// All its blocks wait here, so a kernel that waits for this one has waited for all before it too.
 AXISFOLD_DEVICE void await_earlier_kernels() {
 #if AXISFOLD_ARCH >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 

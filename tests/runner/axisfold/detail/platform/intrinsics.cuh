@@ -62,6 +62,17 @@ uint32_t canonical_product(uint32_t lanes, uint32_t factors) {
   return std::isnan(product) ? 0x7FFFFFFFU : bit_cast<uint32_t>(product);
 }
 
+template <class T>
+inline constexpr bool has_packed_maximum = false;
+
+template <class T>
+uint32_t packed_maximum(uint32_t lanes, uint32_t others);
+
+template <class Real>
+Real reciprocal_of(Real number) {
+  return 1 / number;
+}
+
 template <class Real>
 Real power_of_two(Real exponent) {
   return std::exp2(exponent);
