@@ -28,12 +28,15 @@ struct axis_group {
   int64_t size = 1;
   axis axes[max_rank];
 
-  [[nodiscard]] AXISFOLD_HOST_DEVICE offsets locate(int64_t position) const {
+  /// `Position` is uint32_t where the size allows, since 64-bit division costs a kernel many registers.
+  template <class Position>
+  [[nodiscard]] AXISFOLD_HOST_DEVICE offsets locate(Position position) const {
     offsets found;
     AXISFOLD_NO_UNROLL
     for (int i = rank - 1; i > 0; --i) {
-      const int64_t rest = position / axes[i].extent;
-      found = found.plus(axes[i].stride, position - rest * axes[i].extent);
+      const auto extent = static_cast<Position>(axes[i].extent);
+      const Position rest = position / extent;
+      found = found.plus(axes[i].stride, position - rest * extent);
       position = rest;
     }
     return found.plus(axes[0].stride, position);

@@ -8,9 +8,9 @@
 namespace axisfold::detail {
 
 /// More than a warp of `lanes`, or a cluster, means the whole block.
-inline void assign_lanes(plan& it, const task& job, int64_t lanes) {
+inline void assign_lanes(plan& it, const task& job, int64_t lanes, int most_threads) {
   const bool whole_block = lanes > warp_size || it.meet == meeting::cluster;
-  it.threads = job.threads(whole_block ? lesser<int64_t>(lanes, job.tuned.row_threads) : job.tuned.shared_row_threads);
+  it.threads = job.threads(whole_block ? lesser<int64_t>(lanes, most_threads) : job.tuned.shared_row_threads);
   it.lanes = divisor(whole_block ? it.threads : floor_power_of_two(lanes));
   it.lines_per_block = it.threads / it.lanes;
   it.groups = ceil_div(job.layout.lines, it.lines_per_block);
@@ -21,7 +21,7 @@ inline void assign_lanes(plan& it, const task& job, int64_t lanes) {
 inline plan plan_strategy(const task& job, bool block_per_output) {
   plan it;
   cut_lines(it, job, 1, 1, meeting::none);
-  assign_lanes(it, job, block_per_output ? max_block_size : 1);
+  assign_lanes(it, job, block_per_output ? max_block_size : 1, job.tuned.row_threads);
   return it;
 }
 
@@ -32,23 +32,24 @@ inline plan plan_general(const task& job) {
   // Neighbouring threads follow whichever direction has its elements closer together.
   const bool along_lines = layout.lines < warp_size || std::abs(layout.reduced.step().input) < kept.step().input;
   plan it;
-  assign_lanes(it, job, along_lines ? layout.length() / job.tuned.block_lane_vectors : 1);
+  assign_lanes(it, job, along_lines ? layout.length() / job.tuned.lane_vectors : 1, job.tuned.row_threads);
   const int64_t worthwhile = job.line_bytes() / ceil_div(job.tuned.least_piece_bytes, it.lines_per_block);
   cut_lines_in_memory(it, job, lesser(worthwhile, ceil_div(4 * job.filling_blocks(), it.groups)), 1);
   return it;
 }
 
-inline void assign_row_lanes(plan& it, const task& job) {
+inline void assign_row_lanes(plan& it, const task& job, int most_threads) {
+  const tuning& tuned = job.tuned;
   const int64_t bytes = job.bytes_of(it.piece_length);
   const int64_t vectors = ceil_div(bytes, vector_bytes);
-  const int64_t warp_lanes = vectors / job.tuned.warp_lane_vectors;
-  // With too few blocks to hide latency, each thread gets no more than it can have in flight.
-  const bool fills = job.layout.lines * it.pieces >= 2 * job.filling_blocks();
-  if (bytes <= job.tuned.warp_row_bytes) {
-    assign_lanes(it, job, lesser<int64_t>(warp_lanes, warp_size));
-  } else {
-    assign_lanes(it, job, fills ? vectors / job.tuned.block_lane_vectors : warp_lanes);
-  }
+  // A lane gets fewer vectors where the group would else read less than two sectors, or leave the GPU short of threads.
+  const int64_t filling = tuned.resident_threads / ceil_div(job.layout.lines * it.pieces, job.device.multiprocessors);
+  const int64_t least = filling > warp_size ? ceil_div(vectors, filling < max_block_size ? tuned.least_lane_vectors : 2)
+                                            : vectors / tuned.least_lane_vectors;
+  const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(greater<int64_t>(filling, 4), least));
+  const bool warp_suffices = bytes <= tuned.warp_row_bytes && filling <= warp_size;
+  assign_lanes(it, job, warp_suffices ? lesser<int64_t>(lanes, warp_size) : lanes,
+               greater(most_threads, static_cast<int>(filling) / warp_size * warp_size));
 }
 
 /// Softmax that reads its rows once, and keeps them in the shared memory of a block or a cluster.
@@ -56,11 +57,8 @@ inline std::optional<plan> plan_held_rows(const task& job) {
   plan it;
   it.kind = geometry::rows;
   const int64_t wanted = ceil_div(job.line_bytes(), job.block_bytes(job.tuned.held_piece_bytes));
-  // Large clusters leave multiprocessors of a group unused, so they are for rows that need them.
-  const int64_t needed = ceil_div(job.line_bytes(), job.block_bytes(job.tuned.largest_held_piece_bytes));
-  const int64_t pieces = greater(needed, lesser<int64_t>(wanted, job.tuned.held_cluster_blocks));
-  cut_lines(it, job, lesser(pieces, job.largest_cluster()), 128 / job.op.element_bytes, meeting::cluster);
-  assign_row_lanes(it, job);
+  cut_lines(it, job, lesser(wanted, job.largest_cluster()), 128 / job.op.element_bytes, meeting::cluster);
+  assign_row_lanes(it, job, job.tuned.row_threads);
 
   const int64_t piece_bytes = job.bytes_of(it.piece_length);
   int64_t vectors = ceil_div(piece_bytes, vector_bytes);
@@ -76,10 +74,23 @@ inline std::optional<plan> plan_held_rows(const task& job) {
   return it;
 }
 
+/// The fewest pieces per row that give the multiprocessors nearly equal numbers of blocks, all resident at once.
+inline std::optional<int64_t> pieces_for_one_wave(const task& job) {
+  if (job.input_bytes() > job.tuned.one_wave_bytes) return std::nullopt;
+  for (int64_t blocks = job.device.multiprocessors; blocks <= job.filling_blocks();
+       blocks += job.device.multiprocessors) {
+    const int64_t pieces = blocks / job.layout.lines;
+    if (4 * pieces * job.layout.lines >= 3 * blocks)
+      return lesser(pieces, job.line_bytes() / job.tuned.least_piece_bytes);
+  }
+  return std::nullopt;
+}
+
 inline std::optional<plan> plan_streamed_rows(const task& job) {
   const int64_t lines = job.layout.lines;
   const bool whole = job.line_bytes() <= job.tuned.whole_row_bytes && lines >= job.filling_blocks();
-  const int64_t wanted = whole ? 1 : job.line_bytes() / job.block_bytes(job.tuned.row_piece_bytes);
+  const int64_t wanted =
+      pieces_for_one_wave(job).value_or(whole ? 1 : job.line_bytes() / job.block_bytes(job.tuned.row_piece_bytes));
   const int64_t granule = 128 / job.op.element_bytes;
   const int64_t clustered = lesser(wanted, job.largest_cluster());
 
@@ -94,7 +105,7 @@ inline std::optional<plan> plan_streamed_rows(const task& job) {
     cut_lines(it, job, clustered, granule, meeting::cluster);
   }
   if (it.piece_length > 1 << 30) return std::nullopt;  // The kernel counts within a piece in an int.
-  assign_row_lanes(it, job);
+  assign_row_lanes(it, job, job.tuned.streamed_row_threads);
   return it;
 }
 

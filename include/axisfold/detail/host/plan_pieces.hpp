@@ -38,18 +38,16 @@ inline void cut_lines_in_memory(plan& it, const task& job, int64_t wanted, int64
   wanted = lesser(wanted, lesser(most_pieces, max_grid_blocks / it.tile.per_row));
   const int64_t lines = job.layout.lines;
   const int64_t fitting = job.scratch_bytes / job.op.partial_bytes / lines;
-  const int64_t cheap = job.input_bytes() / job.tuned.input_per_partial / job.op.partial_bytes / lines;
   const bool words_fit = job.op.has_spare_words || job.scratch_bytes / int64_t{sizeof(uint64_t)} >= lines;
   const bool atomics_work = job.op.merges_atomically && job.layout.length() < UINT32_MAX && words_fit;
 
-  if (wanted > lesser(fitting, lesser<int64_t>(cheap, job.tuned.finished_partials)) && atomics_work) {
-    cut_lines(it, job, wanted, granule, meeting::atomics);
-  } else {
-    const int64_t filling = ceil_div(job.balancing_blocks(), it.groups * it.tile.per_row);
-    cut_lines(it, job,
-              lesser(lesser(wanted, fitting), greater(filling, lesser<int64_t>(cheap, job.tuned.finished_partials))),
-              granule, meeting::partials);
+  if (atomics_work && wanted > lesser(fitting, job.tuned.finished_partials / lines)) {
+    return cut_lines(it, job, wanted, granule, meeting::atomics);
   }
+  const int64_t enough = ceil_div(job.balancing_blocks() / 2, it.groups * it.tile.per_row);
+  const int64_t cheap = lesser<int64_t>(job.line_bytes() / job.op.partial_bytes / job.tuned.input_per_partial,
+                                        job.tuned.finished_partials);
+  cut_lines(it, job, lesser(lesser(wanted, fitting), greater(enough, cheap)), granule, meeting::partials);
 }
 
 }  // namespace axisfold::detail

@@ -23,8 +23,7 @@ class tile_planner {
     const tuning& tuned = job_.tuned;
     const int64_t most_pieces = job_.op.maps() ? job_.largest_cluster() : 1;
     if (job_.line_bytes() / most_pieces > job_.device.block_shared_bytes) return std::nullopt;
-    choose_width(greater(even(bytes / (job_.line_bytes() + tuned.line_cost_bytes)), row_bytes / element_bytes_),
-                 INT32_MAX);
+    choose_width(greater(even(bytes / (job_.line_bytes() + element_bytes_)), row_bytes / element_bytes_), INT32_MAX);
     const int64_t pieces =
         ceil_div(job_.line_bytes() * tile().width, greater(2 * bytes, job_.block_bytes(tuned.cluster_tile_bytes)));
     cut_lines(plan_, job_, lesser(pieces, most_pieces), 1, meeting::cluster);
@@ -33,8 +32,8 @@ class tile_planner {
     plan_.groups = ceil_div(layout_.outer.size, tile().outers);
 
     const int64_t elements = int64_t{tile().outers} * tile().rows * tile().width;
-    const int threads =
-        job_.threads(greater<int64_t>(tuned.tile_threads, floor_power_of_two(elements / tuned.thread_elements)));
+    const int64_t busy_threads = job_.op.maps() ? floor_power_of_two(elements / tuned.thread_elements) : 0;
+    const int threads = job_.threads(greater<int64_t>(tuned.tile_threads, busy_threads));
     assign_threads(threads);
     if (across() > job_.threads(across())) pack(false);
     tile().whole_lines = tile().slices == 1 && !tile().packed && plan_.pieces == 1;
@@ -52,12 +51,15 @@ class tile_planner {
     const int64_t lanes = may_pack() ? job_.op.across_lanes : 1;
     // Wide rows read best, but narrower ones make enough blocks without cutting lines too finely.
     const int64_t share = job_.input_bytes() / job_.balancing_blocks();
-    const int64_t least_rows = job_.line_bytes() < tuned.cut_line_bytes
+    const int64_t least_rows = job_.line_bytes() < tuned.cut_line_bytes || !job_.op.merges_atomically
                                    ? layout_.length()
                                    : ceil_div(int64_t{tuned.piece_line_bytes}, element_bytes_);
     const auto wanted_bytes =
         clamp<int64_t>(floor_power_of_two(share / least_rows), tuned.least_stage_row_bytes, tuned.stage_row_bytes);
-    choose_width(lesser(wanted_bytes, bytes / 2) / element_bytes_, job_.threads(max_block_size) * lanes);
+    const bool takes_whole_rows = job_.bytes_of(layout_.inner.size) <= tuned.whole_stage_row_bytes;
+    choose_width(
+        lesser<int64_t>(takes_whole_rows ? tuned.whole_stage_row_bytes : wanted_bytes, bytes / 2) / element_bytes_,
+        job_.threads(max_block_size) * lanes);
     const int64_t row_bytes = rows_are_close() ? greater<int64_t>(layout_.pitch(), tile().width) * element_bytes_
                                                : greater<int64_t>(tile().width * element_bytes_, 2 * vector_bytes);
     tile().rows = static_cast<int>(clamp<int64_t>(bytes / row_bytes, 1, layout_.length()));
@@ -66,9 +68,14 @@ class tile_planner {
     if (tile().rows > batch_rows) tile().rows = (tile().rows + batch_rows / 4) / batch_rows * batch_rows;
 
     const int64_t piece_length = greater(lesser<int64_t>(tuned.piece_bytes, share) / row_bytes, least_rows);
-    const int64_t filling = job_.filling_blocks() / (plan_.groups * tile().per_row);
-    const int64_t wanted = greater(layout_.length() / piece_length, filling);
-    cut_lines_in_memory(plan_, job_, wanted, tile().rows);
+    const int64_t tiles = plan_.groups * tile().per_row;
+    int64_t pieces = layout_.length() / piece_length;
+    if (tiles < job_.filling_blocks()) {
+      pieces = greater(pieces, ceil_div(job_.balancing_blocks() / 2, tiles));
+    } else if (pieces < tuned.least_pieces) {
+      pieces = 1;  // Two more launches would cost more than they gain.
+    }
+    cut_lines_in_memory(plan_, job_, pieces, tile().rows);
     return complete();
   }
 
@@ -86,21 +93,22 @@ class tile_planner {
   /// About that many lines, so that every thread gets as many as the next.
   [[nodiscard]] int64_t even(int64_t lines) const {
     const int threads = job_.threads(job_.tuned.tile_threads);
-    return lines < threads ? lines : (lines + threads / 3) / threads * threads;
+    return 3 * lines < 2 * threads + 3 ? lines : (lines + threads / 3) / threads * threads;
   }
 
   void choose_outers(int64_t bytes) {
     if (!rows_are_close() || !layout_.outer.evenly_spaced() || !is_close(job_, outer_step(), slab_elements())) return;
-    const int64_t slabs = bytes / (outer_step() * element_bytes_ + int64_t{tile().width} * job_.tuned.line_cost_bytes);
+    const int64_t slabs = bytes / ((outer_step() + tile().width) * element_bytes_);
     tile().outers = static_cast<int>(clamp<int64_t>(even(slabs * tile().width) / tile().width, 1, layout_.outer.size));
   }
 
-  /// Near `wanted`, with tiles of equal width that start on whole sectors, or cache lines if they are wide.
+  /// Near `wanted`, with tiles of equal width that start on whole sectors, or on cache lines if all their rows can.
   void choose_width(int64_t wanted, int64_t most) {
     const int64_t inner = layout_.inner.size;
     wanted = clamp<int64_t>(wanted, 1, inner);
-    const int64_t granule = (wanted * element_bytes_ >= 512 ? 128 : 32) / element_bytes_;
-    const int64_t count = ceil_div(inner - wanted / 4, wanted);
+    const bool on_cache_lines = wanted * element_bytes_ >= 256 && layout_.pitch() % (128 / element_bytes_) == 0;
+    const int64_t granule = (on_cache_lines ? 128 : 32) / element_bytes_;
+    const int64_t count = 2 * inner <= 3 * wanted ? 1 : ceil_div(inner, round_up(wanted, granule));
     tile().width = divisor(lesser(lesser(inner, most), round_up(ceil_div(inner, count), granule)));
     tile().per_row = divisor(ceil_div(inner, tile().width));
   }

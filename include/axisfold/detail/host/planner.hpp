@@ -16,9 +16,14 @@ inline bool prefers_rows(const task& job) {
   return job.line_bytes() >= shortest || !many_fit_a_tile || job.has_lengths;
 }
 
+/// Rows and tiles find their way through several kept axes in 32 bits.
+inline bool has_narrow_positions(const problem& layout) {
+  return layout.is_flat || greater(layout.outer.size, layout.inner.size) <= UINT32_MAX;
+}
+
 inline std::optional<plan> plan_fast_geometry(const task& job) {
   const problem& layout = job.layout;
-  if (layout.reduced.rank > 1 || layout.length() == 0) return std::nullopt;
+  if (layout.reduced.rank > 1 || layout.length() == 0 || !has_narrow_positions(layout)) return std::nullopt;
   if (layout.pitch() == 1) return prefers_rows(job) ? plan_rows(job) : plan_tiles(job);
   const bool fills_sectors =
       job.bytes_of(layout.inner.size) >= vector_bytes || tile_planner::is_close(job, layout.pitch(), layout.inner.size);

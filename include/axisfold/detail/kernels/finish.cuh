@@ -18,13 +18,14 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// Unlike a memset, this can overlap the launches on either side of it.
 template <class Word>
 __global__ void clear_kernel(const word_array<Word> array) {
+  admit_next_kernel();  // This one is too short to hide the next one's launch otherwise.
   await_earlier_kernels();
   if (thread_in_grid() < array.count) array.words[thread_in_grid()] = 0;
 }
 
 /// Merges each line's pieces in a fixed order, so that sums repeat bit for bit.
 template <class Job>
-__global__ void __launch_bounds__(max_block_size) finish_kernel(const __grid_constant__ Job job) {
+__global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Job job) {
   const plan& planned = job.planned;
   const int lanes = planned.finish_lanes;
   const auto [slot, lane] = planned.finish_lanes.divide(threadIdx.x);

@@ -73,7 +73,7 @@ struct folded_source {
   template <class Unit>
   AXISFOLD_DEVICE Unit fold(const unsigned char* first, uint32_t row_bytes, uint32_t last_row) const {
     constexpr uint32_t group_rows = 4;
-    constexpr uint32_t rows_in_flight = lesser<uint32_t>(128 / sizeof(Unit), 24);
+    constexpr uint32_t rows_in_flight = sizeof(Unit) <= 4 ? 24 : 128 / sizeof(Unit);
     running_extremes<Format> extremes[Unit::size];
     AXISFOLD_UNROLL
     for (auto& it : extremes) it = start;

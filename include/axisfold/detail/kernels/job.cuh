@@ -6,6 +6,9 @@
 #include <axisfold/detail/platform/intrinsics.cuh>
 #include <axisfold/detail/problem.hpp>
 
+// Allows a kernel 64 registers. Without the second bound, the compiler would spill to reach 32.
+#define AXISFOLD_ANY_BLOCK_SIZE __launch_bounds__(max_block_size, 1)
+
 namespace axisfold::detail {
 
 template <class T>
@@ -54,8 +57,12 @@ struct job {
     return only_maps() ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   }
 
+  /// Where the layout is not flat, both positions fit a `Position`.
+  template <class Position = int64_t>
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t outer, int64_t inner) const {
-    if (!layout.is_flat) return layout.origin.plus(layout.outer.locate(outer)).plus(layout.inner.locate(inner));
+    if (!layout.is_flat)
+      return layout.origin.plus(layout.outer.locate(static_cast<Position>(outer)))
+          .plus(layout.inner.locate(static_cast<Position>(inner)));
     return layout.origin.plus(layout.outer.axes[0].stride, outer).plus(layout.inner.axes[0].stride, inner);
   }
 

@@ -19,7 +19,7 @@ struct assignment {
 inline namespace AXISFOLD_THIS_BUILD {
 
 template <template <class> class Walker, class Job>
-__global__ void __launch_bounds__(max_block_size) lines_kernel(const __grid_constant__ Job job) {
+__global__ void AXISFOLD_ANY_BLOCK_SIZE lines_kernel(const __grid_constant__ Job job) {
   constexpr bool maps = Job::sink_type::maps;
   const plan& planned = job.planned;
   const bool clustered = planned.meet == meeting::cluster;

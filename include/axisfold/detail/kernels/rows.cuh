@@ -19,7 +19,9 @@ class row_walker {
         start_(job.source.data + mine.line.input + mine.piece.begin),
         parts_(start_, static_cast<int>(mine.unmasked.end - mine.unmasked.begin)) {}
 
-  AXISFOLD_DEVICE static offsets line_at(const Job& job, int64_t ordinal) { return job.line_at(ordinal, 0); }
+  AXISFOLD_DEVICE static offsets line_at(const Job& job, int64_t ordinal) {
+    return job.template line_at<uint32_t>(ordinal, 0);
+  }
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::partial fold(const op_type& op) const {
     // Asked for first, so that it arrives with the body.
@@ -97,20 +99,22 @@ class row_walker {
       return;
     }
 
+    // The whole group takes the same turns: lanes that parted would wait for each other's loads.
     vector loaded[4];
+    int left = parts_.vectors;
     AXISFOLD_NO_UNROLL
-    for (; first < parts_.vectors - 3 * lanes; first += 4 * lanes) {
+    for (; left >= 4 * lanes; left -= 4 * lanes, first += 4 * lanes) {
       AXISFOLD_UNROLL
       for (int i = 0; i < 4; ++i) loaded[i] = streamed()[first + i * lanes];
       AXISFOLD_UNROLL
       for (int i = 0; i < 4; ++i) visit(loaded[i], first + i * lanes);
     }
     if (first >= parts_.vectors) return;
-    // Loads under a condition would wait for each other, so the last few are all made, within the line.
+    // So would loads under a condition. The last few are all made, within the line.
     AXISFOLD_UNROLL
-    for (int i = 0; i < 3; ++i) loaded[i] = streamed()[lesser(first + i * lanes, parts_.vectors - 1)];
+    for (int i = 0; i < 4; ++i) loaded[i] = streamed()[lesser(first + i * lanes, parts_.vectors - 1)];
     AXISFOLD_UNROLL
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < 4; ++i) {
       if (first + i * lanes < parts_.vectors) visit(loaded[i], first + i * lanes);
     }
   }

@@ -24,7 +24,7 @@ class staged_tile {
     length_ = static_cast<int>(job.piece_at(piece_).end - first_index());
     outers_ = static_cast<int>(lesser<int64_t>(shape_.outers, job.layout.outer.size - mine.outer));
     columns_ = static_cast<int>(lesser<int64_t>(shape_.width, job.layout.inner.size - mine.column));
-    corner_ = job.line_at(mine.outer, mine.column);
+    corner_ = job.template line_at<uint32_t>(mine.outer, mine.column);
     job.source.prepare(shape_);
   }
 
@@ -37,7 +37,8 @@ class staged_tile {
 
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int outer, int column) const {
     const problem& layout = job_.layout;
-    if (!layout.is_flat) return job_.line_at(find_place().outer + outer, find_place().column + column);
+    if (!layout.is_flat)
+      return job_.template line_at<uint32_t>(find_place().outer + outer, find_place().column + column);
     return corner_.plus(layout.outer.axes[0].stride, static_cast<uint32_t>(outer))
         .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
   }

@@ -258,7 +258,7 @@ class tile_block {
 inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Job, int Lanes>
-__global__ void __launch_bounds__(max_block_size) tiles_kernel(const __grid_constant__ Job job) {
+__global__ void AXISFOLD_ANY_BLOCK_SIZE tiles_kernel(const __grid_constant__ Job job) {
   tile_block<Job, Lanes> block(job);
   await_earlier_kernels();
   block.run();

@@ -84,22 +84,24 @@ AXISFOLD_DEVICE float reciprocal_of(float number) {
   return number;
 }
 
-AXISFOLD_DEVICE double reciprocal_of(double number) { return 1 / number; }
-
 AXISFOLD_DEVICE float power_of_two(float exponent) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
   return exponent;
 }
 
-AXISFOLD_DEVICE double power_of_two(double exponent) { return exp2(exponent); }
-
-/// Every kernel starts with this: its launch may have overlapped the kernel before it, and the next may overlap it.
-/// All its blocks wait here, so a kernel that waits for this one has waited for all before it too.
-AXISFOLD_DEVICE void await_earlier_kernels() {
+/// Lets the stream's next kernel start, if it was launched to overlap this one.
+AXISFOLD_DEVICE void admit_next_kernel() {
 #if AXISFOLD_ARCH >= 900
   asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Every kernel calls this before it touches global memory, since its launch may have overlapped the kernel before it.
+AXISFOLD_DEVICE void await_earlier_kernels() {
+#if AXISFOLD_ARCH >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+  admit_next_kernel();
 }
 
 /// Starts copying one aligned vector from global to shared memory.

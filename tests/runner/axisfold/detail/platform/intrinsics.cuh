@@ -12,7 +12,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's own names.
 #undef __launch_bounds__
 #undef __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __grid_constant__
 inline const runner::coordinate& threadIdx = runner::thread_index;
 inline const runner::coordinate& blockIdx = runner::block_index;
@@ -68,16 +68,11 @@ inline constexpr bool has_packed_maximum = false;
 template <class T>
 uint32_t packed_maximum(uint32_t lanes, uint32_t others);
 
-template <class Real>
-Real reciprocal_of(Real number) {
-  return 1 / number;
-}
+inline float reciprocal_of(float number) { return 1 / number; }
 
-template <class Real>
-Real power_of_two(Real exponent) {
-  return std::exp2(exponent);
-}
+inline float power_of_two(float exponent) { return std::exp2(exponent); }
 
+inline void admit_next_kernel() {}
 inline void await_earlier_kernels() {}
 
 template <int Pending>
