@@ -2,7 +2,7 @@ axisfold_provide(Catch2 VERSION 3.4 CONDA catch2=3.6.0 GIT https://github.com/ca
 axisfold_provide(dlpack CONDA dlpack=1.3 GIT https://github.com/dmlc/dlpack.git TAG v1.1)
 
 # One set of test bodies runs on a GPU and on the CPU runner. Most are plain C++, and are compiled once for both.
-add_library(axisfold_test_bodies OBJECT main.cpp experiment.cpp generator.cpp misuse_test.cpp order_test.cpp
+add_library(axisfold_test_bodies OBJECT main.cpp every_kernel_test.cpp experiment.cpp generator.cpp misuse_test.cpp order_test.cpp
   planner_test.cpp properties_test.cpp softmax_test.cpp)
 target_include_directories(axisfold_test_bodies PUBLIC .)
 target_link_libraries(axisfold_test_bodies PUBLIC axisfold_harness Catch2::Catch2 dlpack::dlpack Threads::Threads)
@@ -16,3 +16,5 @@ list(TRANSFORM typed_tests PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 add_subdirectory(runner)
 add_subdirectory(gpu)
+add_subdirectory(builds)
+add_subdirectory(package)

@@ -11,21 +11,22 @@ constexpr unsigned char poison = 0xA5;
 /// An output that starts as poison, between guards. A boolean's poison is neither false nor true.
 class guarded_output {
  public:
-  guarded_output(int64_t size, int64_t shift)
-      : size_(static_cast<std::size_t>(size)),
-        memory_(bytes(size_ + 2 * guard, poison), static_cast<std::size_t>(shift)) {}
+  guarded_output(int64_t size, int64_t shift, bool guarded)
+      : guard_(guarded ? 64 : 0),
+        size_(static_cast<std::size_t>(size)),
+        memory_(bytes(size_ + 2 * static_cast<std::size_t>(guard_), poison), static_cast<std::size_t>(shift)) {}
 
-  [[nodiscard]] void* data() const { return size_ == 0 ? nullptr : memory_.data() + guard; }
+  [[nodiscard]] void* data() const { return size_ == 0 ? nullptr : memory_.data() + guard_; }
 
   [[nodiscard]] bytes download() const {
     const bytes all = memory_.download();
-    const auto intact = [](auto first) { return std::count(first, first + guard, poison) == guard; };
-    if (!intact(all.begin()) || !intact(all.end() - guard)) throw std::runtime_error("a write went outside an output");
-    return {all.begin() + guard, all.end() - guard};
+    const auto intact = [&](auto first) { return std::count(first, first + guard_, poison) == guard_; };
+    if (!intact(all.begin()) || !intact(all.end() - guard_)) throw std::runtime_error("a write went outside an output");
+    return {all.begin() + guard_, all.end() - guard_};
   }
 
  private:
-  static constexpr std::ptrdiff_t guard = 64;
+  std::ptrdiff_t guard_;
   std::size_t size_;
   device_array<unsigned char> memory_;
 };
@@ -48,7 +49,7 @@ outcome perform(const experiment& it, const caller& make_call) {
   const device_array<int64_t> lengths(it.lengths);
   const device_array<std::int32_t> narrow_lengths({it.lengths.begin(), it.lengths.end()});
   const device_array<float> scales(it.line_scales);
-  const guarded_output workspace(static_cast<int64_t>(it.workspace_bytes.value_or(0)), it.input_shift);
+  const guarded_output workspace(static_cast<int64_t>(it.workspace_bytes.value_or(0)), it.input_shift, it.guarded);
   if (!it.lengths.empty()) {
     what.options.set(it.narrow_lengths ? axisfold::lengths{narrow_lengths.data()} : axisfold::lengths{lengths.data()});
   }
@@ -58,8 +59,8 @@ outcome perform(const experiment& it, const caller& make_call) {
   const int64_t element_bytes = size_of(what.element);
   const device_array<unsigned char> span(it.span, static_cast<std::size_t>(it.input_shift * element_bytes));
   unsigned char* x = span.data() - what.input().lowest * element_bytes;
-  const guarded_output values(what.value_bytes(), it.output_shift * size_of(what.value_type()));
-  const guarded_output indices(what.index_bytes(), int64_t{it.output_shift} * (what.narrow_index ? 4 : 8));
+  const guarded_output values(what.value_bytes(), it.output_shift * size_of(what.value_type()), it.guarded);
+  const guarded_output indices(what.index_bytes(), int64_t{it.output_shift} * (what.narrow_index ? 4 : 8), it.guarded);
   make_call(what, {x, it.in_place ? x : values.data(), indices.data()});
 
   result.got = {it.in_place ? span.download() : values.download(), indices.download()};

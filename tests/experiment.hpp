@@ -20,6 +20,7 @@ struct experiment {
   int input_shift = 0;  ///< Elements past an aligned address.
   int output_shift = 0;
   bool in_place = false;
+  bool guarded = true;  ///< Else outputs end where their allocation does, for a sanitizer to watch.
 
   experiment() = default;
   experiment(call what, const std::vector<double>& numbers)

@@ -11,13 +11,19 @@ namespace harness {
 using axisfold::detail::strategy_kind;
 
 experiment generator::next(const std::vector<op>& operations, int64_t most_elements) {
-  experiment it;
-  call& what = it.what;
+  call what;
   what.operation = pick(operations);
   do {
     what.element = static_cast<type>(between(0, type_names.size() - 1));
   } while (!what.takes_element());
   what.float_output = what.is_softmax_family() && size_of(what.element) == 2 && one_in(3);
+  return next_like(what, most_elements);
+}
+
+experiment generator::next_like(const call& model, int64_t most_elements) {
+  experiment it;
+  call& what = it.what;
+  what = model;
   what.narrow_index = !what.makes_keys() && one_in(2);
 
   choose_shape(what, most_elements);

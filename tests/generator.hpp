@@ -14,6 +14,9 @@ class generator {
   /// Of at most about `most_elements`, with one of `operations`.
   experiment next(const std::vector<op>& operations, int64_t most_elements);
 
+  /// With the operation and types of `model`.
+  experiment next_like(const call& model, int64_t most_elements);
+
   /// A tuning that sends small inputs down the paths of large ones.
   axisfold::detail::tuning tiny_tuning();
 

@@ -62,7 +62,7 @@ TEST_CASE("Merged keys decode to the unsharded index", "[shards]") {
   }
 }
 
-TEST_CASE("The largest offset and the least element still make a key", "[shards]") {
+TEST_CASE("The largest offset and the least element still make a key", "[shards][every_kernel]") {
   experiment it({op::argmax_keys, type::i32, {1}, {0}}, {INT32_MIN});
   it.what.options.index_offset = INT32_MAX - 1;
   const device_array<unsigned char> key(perform(it).got.indices);

@@ -12,3 +12,11 @@ axisfold_add_gpu_test(tests axisfold_gpu_tests)
 foreach(fresh first_capture beside_capture threads pending_error reset no_memory)
   axisfold_add_gpu_test(${fresh} axisfold_gpu_tests [${fresh}])
 endforeach()
+
+find_program(COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
+add_custom_target(sanitize)
+foreach(tool memcheck racecheck initcheck synccheck)
+  add_custom_target(sanitize_${tool} USES_TERMINAL VERBATIM
+    COMMAND ${COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1 $<TARGET_FILE:axisfold_gpu_tests> [every_kernel])
+  add_dependencies(sanitize sanitize_${tool})
+endforeach()

@@ -11,6 +11,7 @@
 #include <axisfold/interop/calls.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// Calls `visit(zero, code, name)` for each element type. DLPack fixes the codes, but older headers lack some names.
 template <class Visit>
@@ -90,6 +91,7 @@ struct adapter<DLTensor> {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail
 
 #include <axisfold/detail/restore_macros.hpp>

@@ -7,6 +7,7 @@
 #include <cuda/std/mdspan>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class T, class Extents, class Layout, class Accessor>
 struct adapter<::cuda::std::mdspan<T, Extents, Layout, Accessor>> {
@@ -34,6 +35,7 @@ struct adapter<::cuda::std::mdspan<T, Extents, Layout, Accessor>> {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail
 
 #include <axisfold/detail/restore_macros.hpp>

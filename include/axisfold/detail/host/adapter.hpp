@@ -5,6 +5,7 @@
 #include <axisfold/detail/host/tensor.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// Each interop header specializes this for its tensor type, with:
 /// - `static strided layout(call, name, tensor)`
@@ -122,4 +123,5 @@ void with_pointers(const char* call, const std::optional<axes>& dropped, Run run
   });
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

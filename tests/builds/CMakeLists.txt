@@ -1,0 +1,105 @@
+# The headers under their users' compilers and flags. Only two_libraries needs a GPU.
+set(include ${PROJECT_SOURCE_DIR}/include)
+set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
+set(strict -I${include} --Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
+
+function(add_build_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS builds)
+endfunction()
+
+# Each header alone. A file that includes nothing else stands in for it, since compilers dislike a lone #pragma once.
+file(GLOB_RECURSE headers RELATIVE ${include} CONFIGURE_DEPENDS ${include}/*.hpp ${include}/*.cuh)
+list(FILTER headers EXCLUDE REGEX "_macros")
+if(CUDAToolkit_VERSION VERSION_LESS 12.2)
+  list(FILTER headers EXCLUDE REGEX "mdspan")
+endif()
+set(dlpack_flags "-I$<JOIN:$<TARGET_PROPERTY:dlpack::dlpack,INTERFACE_INCLUDE_DIRECTORIES>,;-I>")
+foreach(header IN LISTS headers)
+  string(MAKE_C_IDENTIFIER ${header} name)
+  file(CONFIGURE OUTPUT ${name}.cu CONTENT "#include <${header}>\n")
+  if(header MATCHES "hpp$" AND NOT header MATCHES "error")
+    add_build_test(alone_${name} ${CMAKE_CXX_COMPILER} -std=c++17 -Wall -Wextra -Wpedantic -Werror -I${include}
+                   -fsyntax-only -x c++ ${name}.cu)
+  else()
+    add_build_test(alone_${name} ${nvcc} -std=c++17 ${strict} "${dlpack_flags}" --ptx ${name}.cu COMMAND_EXPAND_LISTS)
+  endif()
+endforeach()
+
+# Each architecture takes one more hostile flag along.
+function(add_nvcc_test name compiler source)
+  add_build_test(build_${name} ${compiler} -std=c++17 ${strict} ${ARGN} -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.o)
+endfunction()
+
+add_nvcc_test(sm_75_half_macros ${nvcc} every_call.cu -arch=sm_75 -D__CUDA_NO_HALF_OPERATORS__
+              -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__)
+add_nvcc_test(sm_80_fast_math ${nvcc} every_call.cu -arch=sm_80 --use_fast_math)
+add_nvcc_test(sm_86_windows_macros ${nvcc} windows_macros.cu -arch=sm_86)
+add_nvcc_test(sm_89_optimized ${nvcc} every_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
+add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 -rdc=true)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  add_nvcc_test(sm_100_relaxed_constexpr ${nvcc} every_call.cu -arch=sm_100 --expt-relaxed-constexpr)
+  add_nvcc_test(sm_120_debug ${nvcc} every_call.cu -arch=sm_120 -G)
+endif()
+add_build_test(build_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_90 -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
+
+# Other compilers join in where the environment names them, as it does in CI.
+if(DEFINED ENV{AXISFOLD_NVCC_12})
+  add_nvcc_test(nvcc_12_sm_70 $ENV{AXISFOLD_NVCC_12} every_call.cu -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_90,code=sm_90)
+endif()
+if(DEFINED ENV{AXISFOLD_CLANG})
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda)
+  add_build_test(build_clang $ENV{AXISFOLD_CLANG} -std=c++17 -O2 -Wall -Wextra -Werror -Wno-unknown-cuda-version
+                 -I${include} -isystem ${cuda}/include/cccl --cuda-path=${cuda} --cuda-gpu-arch=sm_90
+                 -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o clang.o)
+endif()
+
+function(check_one_call name expectation call)
+  add_build_test(${name} ${CMAKE_COMMAND} -DNAME=${name} -DNVCC=${nvcc} -DINCLUDE=${include} -D${expectation} -DCALL=${call}
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_one_call.cmake)
+endfunction()
+
+check_one_call(kernels_argmax KERNELS=6 "argmax(halves, index, shape, 1)")
+check_one_call(kernels_softmax KERNELS=6 "softmax(halves, x, shape, 1)")
+check_one_call(kernels_fused KERNELS=12 "min_softmax<__half, 2, 1>(halves, x, shape)")
+check_one_call(kernels_strategy KERNELS=2 "argmax(x, index, shape, 1, stream, strategy::block_per_output)")
+
+set(repeated "MESSAGE=.* is repeated")
+set(foreign "MESSAGE=.* does not apply")
+check_one_call(error_repeated ${repeated} "argmax(x, index, shape, 1, stream, skip_nan, last_tie, skip_nan)")
+check_one_call(error_two_strategies ${repeated} "argmax(x, index, shape, 1, stream, strategy::block_per_output, strategy::thread_per_output)")
+check_one_call(error_scale_on_argmax ${foreign} "argmax(x, index, shape, 1, stream, scale{2})")
+check_one_call(error_last_tie_on_amax ${foreign} "amax(x, x, shape, 1, stream, last_tie)")
+check_one_call(error_last_tie_on_keys ${foreign} "argmax_keys(x, keys, shape, 1, stream, last_tie)")
+check_one_call(error_skip_nan_on_softmax ${foreign} "softmax(x, x, shape, 1, stream, skip_nan)")
+check_one_call(error_lengths_on_fused ${foreign} "min_softmax<float, 2, 1>(x, x, shape, stream, lengths{index})")
+check_one_call(error_two_scales ${foreign} "softmax(x, x, shape, 1, stream, scale{2}, line_scales{x})")
+check_one_call(error_element "MESSAGE=the element type" "argmax(too_wide, index, shape, 1)")
+check_one_call(error_index "MESSAGE=an index is" "argmin(x, narrow_index, shape, 1)")
+check_one_call(error_softmax_type "MESSAGE=the softmax family" "softmax(x, halves, shape, 1)")
+check_one_call(error_key_type "MESSAGE=keys are" "argmax_keys(doubles, keys, shape, 1)")
+check_one_call(error_block_size "MESSAGE=a block size" "argmax<float, 1, 100>(x, index, shape)")
+
+# Two shared libraries of two translation units each: one for an old architecture, one for this machine's.
+foreach(age old new)
+  foreach(unit first second)
+    file(CONFIGURE OUTPUT ${age}_${unit}.cu
+         CONTENT "#define FUNCTION ${age}_${unit}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/library_call.cu\"\n")
+  endforeach()
+  add_library(axisfold_${age} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${age}_first.cu ${CMAKE_CURRENT_BINARY_DIR}/${age}_second.cu)
+  target_link_libraries(axisfold_${age} PRIVATE axisfold_strict)
+endforeach()
+set_target_properties(axisfold_old PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+add_build_test(kernels_are_hidden ${CMAKE_NM} --dynamic --demangle $<TARGET_FILE:axisfold_new>)
+set_tests_properties(kernels_are_hidden PROPERTIES PASS_REGULAR_EXPRESSION new_first FAIL_REGULAR_EXPRESSION "_kernel|::v[0-9_]+_sm")
+
+add_executable(axisfold_two_libraries two_libraries.cpp ../main.cpp)
+target_link_libraries(axisfold_two_libraries PRIVATE axisfold_old axisfold_new axisfold_harness_gpu Catch2::Catch2)
+axisfold_add_gpu_test(two_libraries axisfold_two_libraries)
+
+# The manual's snippets.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT snippets.cu DEPENDS ${pages} extract_snippets.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=snippets.cu -P ${CMAKE_CURRENT_SOURCE_DIR}/extract_snippets.cmake)
+add_custom_target(axisfold_snippets ALL DEPENDS snippets.cu)
+add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)

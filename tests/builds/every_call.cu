@@ -1,0 +1,18 @@
+// Instantiates every family of calls, and every kind of kernel, for the hostile builds to compile.
+#include <axisfold/axisfold.cuh>
+#include <axisfold/reference.hpp>
+
+namespace af = axisfold;
+
+void call_everything(const __half* halves, const __nv_bfloat16* brains, const __nv_fp8_e4m3* bytes,
+                     const double* doubles, float* y, double* wide, std::int64_t* keys, int* index) {
+  af::argmin(bytes, index, {3, 4}, 0, nullptr, af::skip_nan);
+  af::argmax_keys(brains, keys, {3, 4}, 0, nullptr, af::index_offset{4}, af::strategy::block_per_output);
+  af::indices_from_keys(keys, index, 4);
+  af::log_softmax(doubles, wide, {3, 4}, 1, nullptr, af::strategy::thread_per_output);
+  af::logsumexp(brains, y, {3, 4}, 1, nullptr, af::strategy::thread_per_output);
+  af::argmax_logprob(brains, index, y, {3, 4}, 1, nullptr, af::strategy::block_per_output);
+  af::min_softmax<__half, 1, 0, 128>(halves, y, {3, 4});
+  af::reference::min_softmax<__half, 1, 0>(halves, y, {3, 4});
+  af::reference::argmin(bytes, index, {3, 4}, 0);
+}

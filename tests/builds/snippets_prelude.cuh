@@ -1,0 +1,25 @@
+// What the snippets of the manual may take for granted.
+#pragma once
+
+#include <axisfold/interop/dlpack.cuh>
+#include <axisfold/reference.hpp>
+#include <vector>
+#if __has_include(<cuda/std/mdspan>)
+#include <axisfold/interop/mdspan.cuh>
+#endif
+
+namespace af = axisfold;
+
+extern float *x, *y, *value, *logprob, *inverse_temperatures;
+extern int* valid;
+extern std::int64_t* keys;
+extern void* memory;
+extern int n, c, d, h, w, k, pitch, rank;
+extern float temperature;
+extern std::vector<std::int64_t> dims, strides;
+extern cudaStream_t stream;
+extern DLTensor input_tensor, index_tensor;
+
+// The C library has a function called index.
+#define index index_array
+extern std::int64_t* index;

@@ -1,0 +1,59 @@
+// Launches every kernel of every type at least once, on buffers that end where their allocations do. About half start
+// there too. compute-sanitizer runs this set.
+#include <catch2/catch_test_macros.hpp>
+#include <set>
+
+#include "ways.hpp"
+
+using namespace harness;
+
+namespace {
+
+std::set<std::string> kernels_of(const call& what) {
+  std::set<std::string> kernels = {"rows", "tiles", "general", "partials"};
+  if (what.is_fused()) kernels.insert({"fused", "strategy"});
+  if (!what.is_softmax_family() && size_of(what.element) <= 4) kernels.insert("atomics");
+  if ((what.is_fused() || !what.is_softmax_family()) && size_of(what.element) <= 2) kernels.insert("packed");
+  return kernels;
+}
+
+void cross_off(std::set<std::string>& missing, const call& what, const std::string& kind) {
+  if (what.is_fused() && what.options.strategy != axisfold::detail::strategy_kind::fastest) {
+    missing.erase("strategy");
+    return;
+  }
+  for (const char* own_kernel : {"fused", "packed"}) {
+    if (kind.find(own_kernel) == std::string::npos) continue;
+    missing.erase(own_kernel);
+    return;
+  }
+  for (const char* word : {"rows", "tiles", "general", "partials", "atomics"}) {
+    if (kind.find(word) != std::string::npos) missing.erase(word);
+  }
+}
+
+void reach_every_kernel(const call& model, generator& random) {
+  std::set<std::string> missing = kernels_of(model);
+  for (int attempt = 0; attempt < 1000 && !missing.empty(); ++attempt) {
+    experiment it = random.next_like(model, 3000);
+    it.guarded = false;
+    cross_off(missing, it.what, kind_of(verify(it).planned));
+  }
+  CAPTURE(to_string(model), missing);
+  CHECK(missing.empty());
+}
+
+}  // namespace
+
+TEST_CASE("Every kernel runs on buffers without slack", "[every_kernel]") {
+  generator random(0);
+  for (const op operation :
+       {op::max_with_index, op::softmax, op::log_softmax, op::logsumexp, op::argmax_logprob, op::min_softmax}) {
+    for (const type element : types_of(operation)) {
+      call model(operation, element, {}, {});
+      reach_every_kernel(model, random);
+      model.float_output = model.is_softmax_family() && size_of(element) == 2;
+      if (model.float_output) reach_every_kernel(model, random);
+    }
+  }
+}

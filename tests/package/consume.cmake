@@ -1,0 +1,33 @@
+# Builds and runs a consumer in a temporary directory, against a copy of CHECKOUT that it reaches by WAY.
+function(run)
+  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY ${root} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+execute_process(COMMAND mktemp -d OUTPUT_VARIABLE root OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+foreach(part CMakeLists.txt LICENSE cmake include examples tests bench)
+  file(COPY ${CHECKOUT}/${part} DESTINATION ${root}/source)
+endforeach()
+set(configure ${CMAKE_COMMAND} -B build -DCMAKE_CUDA_COMPILER=${NVCC} -DCMAKE_CUDA_ARCHITECTURES=75)
+
+if(WAY STREQUAL "find_package")
+  run(${CMAKE_COMMAND} -S source -B installing -DAXISFOLD_BUILD_EXAMPLES=OFF)
+  run(${CMAKE_COMMAND} --install installing --prefix ${root}/installed)
+  # The package has to stand alone, and in any place.
+  file(REMOVE_RECURSE ${root}/source/include ${root}/installing)
+  file(RENAME ${root}/installed ${root}/moved)
+  run(${configure} -S source/examples/consumer -DCMAKE_PREFIX_PATH=${root}/moved)
+else()
+  if(WAY STREQUAL "FetchContent")
+    run(git -C source init --quiet --initial-branch=main)
+    run(git -C source add .)
+    run(git -C source -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit --quiet -m Copy)
+  endif()
+  run(${configure} -S source/tests/package/embedding -DWAY=${WAY} -DSOURCE=${root}/source)
+endif()
+
+run(${CMAKE_COMMAND} --build build)
+execute_process(COMMAND ${root}/build/consumer RESULT_VARIABLE status)
+file(REMOVE_RECURSE ${root})
+if(NOT status MATCHES "^(0|77)$")  # 77: it started, and found no GPU.
+  message(FATAL_ERROR "The consumer failed: ${status}")
+endif()
