@@ -156,6 +156,7 @@ int main() {
   cudaDeviceProp device{};
   check(cudaGetDeviceProperties(&device, 0));
   std::printf("axisfold on %s\n", device.name);
-  const bool indices_match = show_argmax_and_argmin();
-  return show_min_softmax() && indices_match ? EXIT_SUCCESS : EXIT_FAILURE;
+  // The small problem comes first: the driver wipes freed memory in the background, which would slow it.
+  const bool probabilities_match = show_min_softmax();
+  return show_argmax_and_argmin() && probabilities_match ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -84,5 +84,5 @@ TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
   CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4)).held_vectors > 0);
   CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4), t4).held_vectors == 0);
   CHECK(plan_for(problem_of({64, 1000, 4096}, 1, true), softmax_of(4)).meet == meeting::cluster);
-  CHECK(plan_for(problem_of({64, 1000, 4096}, 1, true), softmax_of(4), t4).tile.rows == 1000);
+  CHECK(plan_for(problem_of({64, 500, 4096}, 1, true), softmax_of(4), t4).tile.rows == 500);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <axisfold/detail/extremum_calls.cuh>
+#include <axisfold/detail/host/plan_fused.hpp>
 #include <axisfold/detail/kernels/folded_source.cuh>
 #include <axisfold/detail/softmax_calls.cuh>
 
@@ -24,7 +25,7 @@ bool fuse_in_one_kernel(direction wanted, const T* x, Out* y, const fused_tensor
   const auto sink = softmax_sink<probability, T>(y);
   reduction<kernel_set::tiles, folded_source<T>, exp_sum<T>, std::decay_t<decltype(sink)>> softmax(
       source, exp_sum<T>::of(options), sink, simplify(fused.extremes().dense(), {false, true}), options, stream);
-  const auto planned = plan_fused_tiles(softmax.description(), {source.length, source.pitch, source.alignment()});
+  const auto planned = plan_fused(softmax.description(), {source.length, source.pitch, source.alignment()});
   if (planned) softmax.run(*planned);
   return planned.has_value();
 }

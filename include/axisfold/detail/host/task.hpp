@@ -31,23 +31,18 @@ struct task {
   strategy_kind strategy = strategy_kind::fastest;
   int block_size = any_block_size;
   bool has_lengths = false;
-  bool aligned_origin = true;    ///< The first element is at a multiple of vector_bytes.
-  int64_t scratch_bytes = 0;     ///< The most that the plan may use.
-  bool pays_per_launch = false;  ///< The host takes longer to launch the kernels than the device to run them.
+  bool aligned_origin = true;  ///< The first element is at a multiple of vector_bytes.
+  int64_t scratch_bytes = 0;   ///< The most that the plan may use.
+  bool wants_one_launch = false;
 
   [[nodiscard]] int threads(int64_t preferred) const {
     if (block_size != any_block_size) return block_size;
     return static_cast<int>(clamp<int64_t>(round_up(preferred, warp_size), warp_size, max_block_size));
   }
 
-  [[nodiscard]] int64_t filling_blocks() const {
-    return int64_t{device.multiprocessors} * tuned.blocks_per_multiprocessor;
-  }
+  [[nodiscard]] int64_t filling_blocks() const { return int64_t{device.multiprocessors} * tuned.filling_blocks; }
 
-  /// With this many, the last blocks to finish keep the others waiting for little.
-  [[nodiscard]] int64_t balancing_blocks() const {
-    return int64_t{device.multiprocessors} * tuned.balancing_blocks_per_multiprocessor;
-  }
+  [[nodiscard]] int64_t balancing_blocks() const { return int64_t{device.multiprocessors} * tuned.balancing_blocks; }
 
   [[nodiscard]] int64_t largest_cluster() const { return lesser(device.cluster_blocks, tuned.cluster_blocks); }
 

@@ -89,7 +89,8 @@ struct folded_source {
       };
       Unit loaded[rows_in_flight];
       for_each_row([&](uint32_t i) {
-        loaded[i] = *reinterpret_cast<const Unit*>(first + uint64_t{lesser(row + i, last_row)} * row_bytes);
+        loaded[i] =
+            load_from_run(reinterpret_cast<const Unit*>(first + uint64_t{lesser(row + i, last_row)} * row_bytes));
       });
       for_each_row([&](uint32_t i) {
         AXISFOLD_UNROLL

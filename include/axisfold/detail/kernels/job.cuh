@@ -115,7 +115,7 @@ struct job {
     [[nodiscard]] AXISFOLD_DEVICE int64_t length() const {
       return whole.unmasked({0, whole.layout.length()}, start).end;
     }
-    [[nodiscard]] AXISFOLD_DEVICE auto element(int64_t index) const {
+    AXISFOLD_DEVICE auto element(int64_t index) const {
       return whole.source.element(start.input + whole.layout.reduced.locate(index).input);
     }
   };

@@ -105,7 +105,7 @@ class row_walker {
     AXISFOLD_NO_UNROLL
     for (; left >= 4 * lanes; left -= 4 * lanes, first += 4 * lanes) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < 4; ++i) loaded[i] = streamed()[first + i * lanes];
+      for (int i = 0; i < 4; ++i) loaded[i] = load_from_run(streamed() + first + i * lanes);
       AXISFOLD_UNROLL
       for (int i = 0; i < 4; ++i) visit(loaded[i], first + i * lanes);
     }

@@ -119,12 +119,8 @@ class tile_block {
   [[nodiscard]] AXISFOLD_DEVICE accumulator* accumulators() const {
     return shared_at<accumulator>(shape_.accumulators_at);
   }
-  [[nodiscard]] AXISFOLD_DEVICE auto* piece_totals() const {
-    return shared_at<typename Job::partial>(shape_.piece_totals_at);
-  }
-  [[nodiscard]] AXISFOLD_DEVICE auto* formulas() const {
-    return shared_at<typename sink_type::formula>(shape_.formulas_at);
-  }
+  AXISFOLD_DEVICE auto* piece_totals() const { return shared_at<typename Job::partial>(shape_.piece_totals_at); }
+  AXISFOLD_DEVICE auto* formulas() const { return shared_at<typename sink_type::formula>(shape_.formulas_at); }
 
   /// Calls `visit(elements, row)` with batches of the slice's unmasked elements; of words, if it follows several lines.
   template <class Visit>
@@ -230,7 +226,7 @@ class tile_block {
   }
 
   /// They are as far from a vector's boundary as their place in the output is.
-  [[nodiscard]] AXISFOLD_DEVICE auto* gathered_results() const {
+  AXISFOLD_DEVICE auto* gathered_results() const {
     const auto address = reinterpret_cast<std::uintptr_t>(job_.sink.output + tile_.corner().output);
     return shared_at<typename sink_type::output_bits>(shape_.results_at + static_cast<int>(address % vector_bytes));
   }

@@ -104,6 +104,24 @@ AXISFOLD_DEVICE void await_earlier_kernels() {
   admit_next_kernel();
 }
 
+/// Reads `*from`, and has the L2 cache fetch the memory around it, for loads that sweep through a run.
+template <class Unit>
+AXISFOLD_DEVICE Unit load_from_run(const Unit* from) {
+  if constexpr (AXISFOLD_ARCH >= 800 && sizeof(Unit) == sizeof(uint4)) {
+    uint4 words;
+    asm volatile("ld.global.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "l"(from));
+    return bit_cast<Unit>(words);
+  } else if constexpr (AXISFOLD_ARCH >= 800 && sizeof(Unit) == sizeof(uint2)) {
+    uint2 words;
+    asm volatile("ld.global.L2::256B.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
+    return bit_cast<Unit>(words);
+  } else {
+    return *from;
+  }
+}
+
 /// Starts copying one aligned vector from global to shared memory.
 AXISFOLD_DEVICE void copy_async(void* to, const void* from) {
 #if AXISFOLD_ARCH >= 800

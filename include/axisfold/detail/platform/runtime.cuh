@@ -5,6 +5,7 @@
 
 #include <axisfold/detail/host/plan.hpp>
 #include <axisfold/error.hpp>
+#include <future>
 #include <map>
 #include <mutex>
 
@@ -54,17 +55,25 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
+/// cudaFuncSetAttribute clears its thread's pending error, so where the caller has one, another thread calls it.
+inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  const auto set = [=] { check_cuda(cudaFuncSetAttribute(kernel, attribute, value), "raising a kernel's limits"); };
+  if (cudaPeekAtLastError() == cudaSuccess) return set();
+  const auto set_on = [=](int device) {
+    const relaxed_capture relaxed;
+    check_cuda(cudaSetDevice(device), "selecting the device");
+    set();
+  };
+  std::async(std::launch::async, set_on, current_device_number()).get();
+}
+
 /// Opt-ins belong to a context, which cudaDeviceReset replaces, so they are repeated for each launch that needs them.
 /// They always ask for the device's limit, so that concurrent calls cannot lower each other's.
 inline void opt_in(const void* kernel, const launch_shape& shape, const device_limits& device) {
-  if (shape.shared_bytes > portable_shared_bytes) {
-    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, device.block_shared_bytes),
-               "raising a kernel's shared memory");
-  }
-  if (shape.cluster_blocks > portable_cluster_blocks) {
-    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-               "raising a kernel's cluster size");
-  }
+  if (shape.shared_bytes > portable_shared_bytes)
+    set_attribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, device.block_shared_bytes);
+  if (shape.cluster_blocks > portable_cluster_blocks)
+    set_attribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
 }
 
 /// The largest cluster that fits even when each block fills a multiprocessor.

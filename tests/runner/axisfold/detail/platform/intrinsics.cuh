@@ -72,6 +72,11 @@ inline float reciprocal_of(float number) { return 1 / number; }
 
 inline float power_of_two(float exponent) { return std::exp2(exponent); }
 
+template <class Unit>
+Unit load_from_run(const Unit* from) {
+  return *from;
+}
+
 inline void admit_next_kernel() {}
 inline void await_earlier_kernels() {}
 

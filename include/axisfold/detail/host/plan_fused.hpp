@@ -1,0 +1,48 @@
+// Plans the fused calls' single kernel: a softmax in tiles, whose elements are extremes that it takes as it loads.
+#pragma once
+
+#include <axisfold/detail/host/plan_tiles.hpp>
+
+namespace axisfold::detail {
+
+/// The lines that a fused call takes the extremes of.
+struct folded_lines {
+  int64_t length;
+  int64_t pitch;  ///< How many lie side by side.
+  int alignment;
+};
+
+/// The tiles are smaller than a plain softmax's, since each element stands for a line of the input.
+inline std::optional<plan> plan_tiles_of_extremes(task job, int64_t folded_length) {
+  tuning& tuned = job.tuned;
+  const int64_t share = job.input_bytes() / job.device.multiprocessors;
+  const int64_t block_rows = lesser<int64_t>(job.layout.length(), tuned.fused_threads);
+  tuned.held_tile_row_bytes =
+      static_cast<int>(clamp<int64_t>(share / block_rows, vector_bytes, tuned.held_tile_row_bytes));
+  tuned.tile_threads = tuned.fused_threads;
+  job.device.has_bulk_copies = false;
+  const int64_t bytes = lesser<int64_t>(tuned.fused_block_bytes / folded_length, tuned.tile_bytes);
+  return plan_held_tiles(job, clamp<int64_t>(share, 1, bytes), tuned.fused_threads);
+}
+
+/// Nothing where two passes are faster. `job` is the softmax of the dense extremes.
+inline std::optional<plan> plan_fused(const task& job, const folded_lines& folded) {
+  const tuning& tuned = job.tuned;
+  const int64_t run_bytes = job.bytes_of(folded.pitch);
+  const bool suits =
+      run_bytes >= tuned.fused_run_bytes && run_bytes <= UINT32_MAX && folded.length <= tuned.longest_fused_fold;
+  auto held = suits ? plan_tiles_of_extremes(job, folded.length) : std::nullopt;
+  if (!held) return std::nullopt;
+
+  // Each thread loads as widely as leaves work for the others.
+  const int64_t block_bytes = job.input_bytes() / held->blocks();
+  const int64_t widest = lesser<int64_t>(folded.alignment, floor_power_of_two(block_bytes / held->threads));
+  held->tile.load_bytes = widest >= vector_bytes / 2 ? static_cast<int>(widest) : job.op.element_bytes;
+
+  const bool is_quick = held->blocks() <= job.filling_blocks() && block_bytes * folded.length <= tuned.lone_block_bytes;
+  const bool reads_well =
+      held->blocks() >= job.device.multiprocessors && held->tile.load_bytes >= tuned.fused_load_bytes;
+  return is_quick || reads_well ? held : std::nullopt;
+}
+
+}  // namespace axisfold::detail

@@ -1,0 +1,92 @@
+// Plans the geometry for contiguous lines.
+#pragma once
+
+#include <axisfold/detail/host/plan_lines.hpp>
+#include <optional>
+
+namespace axisfold::detail {
+
+/// The most lanes for each piece with which the whole grid is resident at once.
+inline int64_t resident_lanes(const plan& it, const task& job) {
+  // A cluster needs room for all its blocks in one group of multiprocessors, so it leaves some slack.
+  const int threads = it.meet == meeting::cluster ? job.tuned.resident_threads / 4 * 3 : job.tuned.resident_threads;
+  return threads / ceil_div(job.layout.lines * it.pieces, job.device.multiprocessors);
+}
+
+inline void assign_row_lanes(plan& it, const task& job, int threads) {
+  const tuning& tuned = job.tuned;
+  const int64_t vectors = ceil_div(job.bytes_of(it.piece_length), vector_bytes);
+  const int64_t resident = resident_lanes(it, job);
+  if (resident > warp_size) {
+    // Too few pieces to hide latency, so each gets all the threads that it can keep busy.
+    const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(resident, ceil_div(vectors, 2)));
+    return assign_lanes(it, job, lanes, greater(threads, static_cast<int>(resident) / warp_size * warp_size));
+  }
+  // Four lanes read two whole sectors.
+  const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser<int64_t>(vectors / tuned.least_lane_vectors, 4));
+  const bool warp_suffices = vectors * vector_bytes <= tuned.warp_row_bytes;
+  assign_lanes(it, job, warp_suffices ? lesser<int64_t>(lanes, warp_size) : lanes, threads);
+}
+
+inline int64_t cache_line_elements(const task& job) { return 128 / job.op.element_bytes; }
+
+/// Softmax that reads its rows once, and keeps them in the shared memory of a block or a cluster.
+inline std::optional<plan> plan_held_rows(const task& job) {
+  plan it;
+  it.kind = geometry::rows;
+  const int64_t wanted = ceil_div(job.line_bytes(), job.block_bytes(job.tuned.held_piece_bytes));
+  cut_lines(it, job, lesser(wanted, job.largest_cluster()), cache_line_elements(job), meeting::cluster);
+  assign_row_lanes(it, job, job.tuned.row_threads);
+
+  const int64_t piece_bytes = job.bytes_of(it.piece_length);
+  int64_t vectors = ceil_div(piece_bytes, vector_bytes);
+  // An odd multiple of the lanes puts the lines of a warp in different banks.
+  if (it.lanes < 8) vectors = (ceil_div(vectors, it.lanes) | 1) * it.lanes;
+  const bool fits = vectors <= (job.device.block_shared_bytes - it.shared_bytes) / vector_bytes / it.lines_per_block;
+  const bool lone = 2 * it.blocks() < job.device.multiprocessors && piece_bytes > job.tuned.lone_block_bytes;
+  if (!fits || (lone && job.scratch_bytes > 0)) return std::nullopt;
+  it.held_vectors = static_cast<int>(vectors);
+  it.shared_bytes += it.held_vectors * vector_bytes * it.lines_per_block;
+  return it;
+}
+
+/// The fewest pieces per row that give the multiprocessors nearly equal numbers of blocks, all resident at once.
+inline std::optional<int64_t> pieces_for_one_wave(const task& job) {
+  if (job.input_bytes() > job.tuned.one_wave_bytes || job.op.maps()) return std::nullopt;
+  const int multiprocessors = job.device.multiprocessors;
+  for (int64_t blocks = multiprocessors; blocks <= job.filling_blocks(); blocks += multiprocessors) {
+    const int64_t pieces = blocks / job.layout.lines;
+    const bool is_even = 4 * pieces * job.layout.lines >= 3 * blocks;
+    if (is_even) return lesser(pieces, job.line_bytes() / job.tuned.least_piece_bytes);
+  }
+  return std::nullopt;
+}
+
+inline std::optional<plan> plan_streamed_rows(const task& job) {
+  const tuning& tuned = job.tuned;
+  const bool stay_whole = job.line_bytes() <= tuned.whole_row_bytes && job.layout.lines >= job.filling_blocks();
+  const int64_t short_pieces = stay_whole ? 1 : job.line_bytes() / job.block_bytes(tuned.row_piece_bytes);
+  const int64_t wanted = pieces_for_one_wave(job).value_or(short_pieces);
+
+  plan it;
+  it.kind = geometry::rows;
+  cut_lines_in_memory(it, job, wanted, cache_line_elements(job));
+  const int64_t clustered = clamp<int64_t>(short_pieces, 1, job.largest_cluster());
+  const bool short_of_scratch = 2 * int64_t{it.pieces} <= lesser(wanted, clustered);
+  const bool cluster_is_quick = it.needs_finish() && job.line_bytes() / clustered <= tuned.whole_row_bytes;
+  if (short_of_scratch || (job.wants_one_launch && cluster_is_quick)) {
+    cut_lines(it, job, clustered, cache_line_elements(job), meeting::cluster);
+  }
+  if (it.piece_length > 1 << 30) return std::nullopt;  // The kernel counts within a piece in an int.
+  assign_row_lanes(it, job, it.pieces == 1 ? tuned.whole_row_threads : tuned.row_threads);
+  return it;
+}
+
+inline std::optional<plan> plan_rows(const task& job) {
+  if (job.op.maps()) {
+    if (auto held = plan_held_rows(job)) return held;
+  }
+  return plan_streamed_rows(job);
+}
+
+}  // namespace axisfold::detail
