@@ -25,7 +25,7 @@ __global__ void extract_indices(const winner<T>* winners, int64_t* indices, int6
 
 /// Gives `reduce(storage, bytes, memory, stream)` the temporary storage that it asks for.
 template <class Reduce>
-contender with_storage(Reduce reduce) {
+contender with_storage(const Reduce& reduce) {
   std::size_t bytes = 0;
   harness::check(reduce(nullptr, bytes, {}, nullptr));
   return {[reduce, bytes, storage = harness::allocate(bytes)](const operands& memory, cudaStream_t stream) {

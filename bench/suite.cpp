@@ -33,6 +33,18 @@ double host_microseconds(cudaStream_t stream, int burst, const std::function<voi
   return times[times.size() / 2];
 }
 
+std::ptrdiff_t count_kernels(const harness::graph_owner& graph) {
+  std::vector<cudaGraphNode_t> nodes(16);
+  std::size_t count = nodes.size();
+  harness::check(cudaGraphGetNodes(graph.get(), nodes.data(), &count));
+  nodes.resize(count);
+  return std::count_if(nodes.begin(), nodes.end(), [](cudaGraphNode_t node) {
+    cudaGraphNodeType kind{};
+    harness::check(cudaGraphNodeGetType(node, &kind));
+    return kind == cudaGraphNodeTypeKernel;
+  });
+}
+
 }  // namespace
 
 testbed& suite::testbed_for(const workload& work) {
@@ -115,14 +127,12 @@ void suite::add_host_time(const workload& work, const variant& how) {
     harness::call what = vary(bed.what(), how);
     const harness::operands memory = bed.operands();
     const auto call = [&] { run_on_device(what, memory, bed.stream()); };
-    what.options.workspace = bed.what().options.workspace;
-    std::size_t launches = 0;
-    harness::check(cudaGraphGetNodes(harness::capture(bed.stream(), call).get(), nullptr, &launches));
+    what.options.workspace.reset();
+    const std::ptrdiff_t launches = count_kernels(harness::capture(bed.stream(), call));
     const auto bare = [&] {
-      for (std::size_t i = 0; i < launches; ++i) launch_empty(bed.stream());
+      for (std::ptrdiff_t i = 0; i < launches; ++i) launch_empty(bed.stream());
     };
 
-    what.options.workspace.reset();
     const double queued = host_microseconds(bed.stream(), 50, call);
     state.SetIterationTime(queued * 1e-6);
     state.counters["launches"] = static_cast<double>(launches);

@@ -80,8 +80,8 @@ testbed::testbed(const workload& work) : what_(work.what) {
 
   what_.options.set(axisfold::workspace{outputs_ + output_bytes, axisfold::workspace_bytes()});
   if (work.has_lengths) {
-    std::vector<int64_t> lengths;
-    for (int64_t line = 0; line < input.lines(); ++line) lengths.push_back(line * 2654435761 % input.length() + 1);
+    std::vector<int64_t> lengths(static_cast<std::size_t>(input.lines()));
+    for (int64_t line = 0; line < input.lines(); ++line) lengths[line] = line * 2654435761 % input.length() + 1;
     what_.options.set(axisfold::lengths{lengths_.emplace(lengths).data()});
   }
   compute_expected();

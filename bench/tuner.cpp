@@ -88,7 +88,7 @@ void print_rankings(const std::vector<measurement>& results) {
   for (auto first = results.begin(); first != results.end();) {
     const auto last = std::find_if(first, results.end(), [&](const measurement& it) { return it.work != first->work; });
     std::vector<measurement> ranked(first, last);
-    std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.seconds < b.seconds; });
+    std::sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.seconds < b.seconds; });
 
     std::printf("\n%s: %s\n", first->work->name.c_str(), to_string(first->work->what).c_str());
     for (std::size_t rank = 0; rank < ranked.size(); ++rank) {

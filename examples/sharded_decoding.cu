@@ -72,7 +72,7 @@ int main() {
   const int gpus = count_gpus();
   if (gpus == 0) return skipped;
   std::vector<float> logits(requests * vocabulary);
-  std::minstd_rand random;
+  std::minstd_rand random(std::random_device{}());
   for (float& logit : logits) logit = static_cast<float>(random() % 20000);  // With ties between shards.
   std::vector<int> wanted(requests);
   af::reference::argmax(logits.data(), wanted.data(), {requests, vocabulary}, 1);

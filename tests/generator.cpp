@@ -151,7 +151,7 @@ bytes generator::logits(type element, int64_t count) {
   std::vector<double> numbers;
   for (int64_t i = 0; i < count; ++i) {
     const double ordinary = centre + spread * (fraction() - 0.5) + slope * static_cast<double>(i);
-    numbers.push_back(one_in(rarity) ? pick<double>({NAN, -NAN, INFINITY, 0}) : one_in(masked) ? -INFINITY : ordinary);
+    numbers.push_back(one_in(rarity) ? pick<double>({NAN, -NAN, INFINITY, 0}) : one_in(masked) ? -HUGE_VAL : ordinary);
   }
   return from_doubles(element, numbers);
 }

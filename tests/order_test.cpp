@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
+#include <numeric>
 
 #include "ways.hpp"
 
@@ -50,8 +51,8 @@ void require_diagonal(call what, double before, double at, double after) {
   const int64_t side = device_is_fast() ? 601 : 83;
   const auto size = static_cast<std::size_t>(size_of(what.element));
   const bytes three = from_doubles(what.element, {before, at, after});
-  std::vector<int64_t> diagonal;
-  for (int64_t i = 0; i < side; ++i) diagonal.push_back(i);
+  std::vector<int64_t> diagonal(static_cast<std::size_t>(side));
+  std::iota(diagonal.begin(), diagonal.end(), 0);
 
   what.extents = {side, side};
   for (const int axis : {0, 1}) {
@@ -77,7 +78,7 @@ call bare(op operation, type element) { return {operation, element, {}, {}}; }
 TEST_CASE("The first NaN wins, whatever its sign and place", "[order]") {
   require_both_winners(floating, {3, NAN, 1, 5}, 1);
   require_both_winners(with_infinity, {NAN, INFINITY}, 0);
-  require_both_winners(with_infinity, {1, -NAN, INFINITY, -INFINITY, NAN}, 1);
+  require_both_winners(with_infinity, {1, -NAN, INFINITY, -HUGE_VAL, NAN}, 1);
   require_both_winners(floating, std::vector<double>(58, NAN), 0);
   for (const type element : floating) {
     require_diagonal(bare(op::argmax, element), 448, -NAN, NAN);
@@ -113,7 +114,7 @@ TEST_CASE("skip_nan passes over every NaN", "[order]") {
 TEST_CASE("No starting value wins or leaks", "[order]") {
   for (const std::size_t length : {1U, 12U, 300U}) {
     require_both_winners(with_infinity, std::vector<double>(length, INFINITY), 0);
-    require_both_winners(with_infinity, std::vector<double>(length, -INFINITY), 0);
+    require_both_winners(with_infinity, std::vector<double>(length, -HUGE_VAL), 0);
   }
   require_winner(op::max_with_index, {type::f32, type::bf16, type::e4m3, type::i8, type::i64}, {-3, -1, -7}, 1);
 

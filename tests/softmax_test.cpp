@@ -51,7 +51,7 @@ TEST_CASE("A line with NaN, with +inf, or of -inf alone has no softmax", "[softm
         {filled(length, 1, position, NAN), NAN},
         {filled(length, INFINITY, position, -NAN), NAN},
         {filled(length, 1, position, INFINITY), INFINITY},
-        {filled(length, -INFINITY, position, -INFINITY), -INFINITY}};
+        {filled(length, -HUGE_VAL, position, -HUGE_VAL), -HUGE_VAL}};
     for (const auto& [line, logsumexp] : lines_and_logsumexp) {
       require_line(op::softmax, all_types, line, all_nan);
       require_line(op::log_softmax, {type::f32}, line, all_nan);
@@ -62,17 +62,17 @@ TEST_CASE("A line with NaN, with +inf, or of -inf alone has no softmax", "[softm
 }
 
 TEST_CASE("-inf among numbers has probability 0, in whole pieces too", "[softmax]") {
-  require_line(op::softmax, all_types, {-INFINITY, 3, 3}, {0, 0.5, 0.5});
-  require_line(op::log_softmax, all_types, {7, -INFINITY}, {0, -INFINITY});
+  require_line(op::softmax, all_types, {-HUGE_VAL, 3, 3}, {0, 0.5, 0.5});
+  require_line(op::log_softmax, all_types, {7, -HUGE_VAL}, {0, -HUGE_VAL});
   const std::size_t length = device_is_fast() ? 131072 : 2048;
   for (const std::size_t position : {std::size_t{0}, length - 1}) {
-    require_line(op::softmax, all_types, filled(length, -INFINITY, position, 0), filled(length, 0, position, 1));
+    require_line(op::softmax, all_types, filled(length, -HUGE_VAL, position, 0), filled(length, 0, position, 1));
   }
 }
 
 TEST_CASE("An empty line has logsumexp -inf", "[softmax]") {
   for (const experiment& it : every_plan({{op::logsumexp, type::f32, {2, 0}, {1}}, {}})) {
-    require_values(it, {-INFINITY, -INFINITY});
+    require_values(it, {-HUGE_VAL, -HUGE_VAL});
   }
 }
 

@@ -4,6 +4,7 @@
 
 namespace af = axisfold;
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): it would be dropped as unused.
 void call_everything(const __half* halves, const __nv_bfloat16* brains, const __nv_fp8_e4m3* bytes,
                      const double* doubles, float* y, double* wide, std::int64_t* keys, int* index) {
   af::argmin(bytes, index, {3, 4}, 0, nullptr, af::skip_nan);

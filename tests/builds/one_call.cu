@@ -7,7 +7,7 @@
 
 using namespace axisfold;
 
-struct operands {
+struct operands {  // NOLINT(misc-use-internal-linkage): its call would be dropped as unused.
   float* x;
   __half* halves;
   double* doubles;

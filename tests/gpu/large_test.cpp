@@ -137,7 +137,7 @@ TEST_CASE("A softmax's count passes 2^32", "[large]") {
 TEST_CASE("A fused call's count passes 2^32", "[large]") {
   const int64_t batch = 9100;
   const large_call it({op::min_softmax, type::f16, {batch, 24, 22, 900}, {2, 1}});
-  it.mark(batch * 24 * 22 * 900 - 1, -INFINITY);
+  it.mark(batch * 24 * 22 * 900 - 1, -HUGE_VAL);
   it.run();
   CHECK(all_near(it.values(batch * 24 * 900 - 900, 899), 1.0 / 24, 0x1p-10));
   CHECK(it.values(batch * 24 * 900 - 1, 1)[0] == 0);

@@ -27,7 +27,7 @@ inline std::string to_text(const void* pointer) { return formatted("%p", pointer
 
 inline std::string to_text(const integer_list& numbers) {
   std::string text = "[";
-  for (int i = 0; i < numbers.size() && i < max_rank; ++i) text += (i > 0 ? ", " : "") + to_text(numbers[i]);
+  for (int i = 0; i < numbers.size() && i < max_rank; ++i) text += (i > 0 ? ", " : "") + std::to_string(numbers[i]);
   return text + (numbers.size() > max_rank ? ", ...]" : "]");
 }
 

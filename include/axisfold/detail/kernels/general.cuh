@@ -22,7 +22,7 @@ class general_walker {
       const auto steps = static_cast<int>(lesser<int64_t>(mine_.unmasked.end - first, op_type::max_steps));
       typename op_type::template across<1> accumulator;
       in_batches(mine_.lane, steps, mine_.lanes, [&](int step, auto count) {
-        const auto read = [&](int i) { return job_.source.element(locate(first + step + i * mine_.lanes).input); };
+        const auto read = [&](int i) { return job_.source.element(locate(first + (step + i * mine_.lanes)).input); };
         accumulator.add(op, batch<bits, decltype(count)::value>::of(read), step, mine_.lanes);
       });
       total = op.merge(total, accumulator.result(op, 0, first));

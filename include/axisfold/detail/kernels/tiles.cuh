@@ -166,10 +166,11 @@ class tile_block {
         total = job_.stored_partial(line, 0);
       } else {
         const auto word = static_cast<unsigned>(column) / Lanes;
-        const accumulator* of_line = accumulators() + outer * shape_.slices * shape_.words + word;
+        const auto top = static_cast<int>(outer * shape_.slices * shape_.words + word);
         AXISFOLD_NO_UNROLL
         for (int row = lane; has_line && row < shape_.slices; row += lanes) {
-          total = op.merge(total, of_line[row * shape_.words].result(op, column & (Lanes - 1), tile_.first_index()));
+          total = op.merge(
+              total, accumulators()[top + row * shape_.words].result(op, column & (Lanes - 1), tile_.first_index()));
         }
         total = merge_lanes(op, total, lanes);
       }

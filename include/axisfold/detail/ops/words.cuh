@@ -11,7 +11,7 @@ template <class T>
 using word_of = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
 template <class T>
-inline constexpr int lanes_per_word = static_cast<int>(sizeof(word_of<T>) / sizeof(T));
+inline constexpr int lanes_per_word = int{sizeof(word_of<T>)} / int{sizeof(T)};
 
 /// Multiplies an element's bits into every lane.
 template <class T>

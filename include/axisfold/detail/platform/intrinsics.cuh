@@ -108,13 +108,13 @@ AXISFOLD_DEVICE void await_earlier_kernels() {
 template <class Unit>
 AXISFOLD_DEVICE Unit load_from_run(const Unit* from) {
   if constexpr (AXISFOLD_ARCH >= 800 && sizeof(Unit) == sizeof(uint4)) {
-    uint4 words;
+    uint4 words;  // NOLINT(misc-const-correctness): the PTX writes it.
     asm volatile("ld.global.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                  : "l"(from));
     return bit_cast<Unit>(words);
   } else if constexpr (AXISFOLD_ARCH >= 800 && sizeof(Unit) == sizeof(uint2)) {
-    uint2 words;
+    uint2 words;  // NOLINT(misc-const-correctness)
     asm volatile("ld.global.L2::256B.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
     return bit_cast<Unit>(words);
   } else {

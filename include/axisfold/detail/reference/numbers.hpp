@@ -23,6 +23,7 @@ struct small_float {
     const int significand = (magnitude & ((1 << mantissa) - 1)) + (exponent == 0 ? 0 : 1 << mantissa);
     double number = std::ldexp(significand, std::max(exponent, 1) - bias - mantissa);
     if (magnitude == infinity) number = std::numeric_limits<double>::infinity();
+    // NOLINTNEXTLINE(misc-redundant-expression): for e4m3 it is not.
     if (magnitude > infinity || magnitude == nan) number = std::numeric_limits<double>::quiet_NaN();
     return (bits & sign) != 0 ? -number : number;
   }
