@@ -106,8 +106,9 @@ __global__ void floor_kernel(const uint4* x, share read, uint4* y, share written
   const int64_t end = read.start(blockIdx.x + 1);
   uint4 loaded[Loads];
 #pragma unroll
-  for (int i = 0; i < Loads; ++i)
+  for (int i = 0; i < Loads; ++i) {
     loaded[i] = first + int64_t{i} * threads < end ? x[first + int64_t{i} * threads] : uint4{};
+  }
   uint4 mixed{};
   for (const uint4& it : loaded) mixed = {mixed.x ^ it.x, mixed.y ^ it.y, mixed.z ^ it.z, mixed.w ^ it.w};
 

@@ -88,8 +88,9 @@ std::vector<bench::workload> choose_workloads(flags given) {
   std::vector<std::string> names(listed.size());
   std::transform(listed.begin(), listed.end(), names.begin(), [](const auto& it) { return it.name; });
   std::vector<bench::workload> chosen;
-  for (const auto& name : bench::split(given["workload"], ","))
+  for (const auto& name : bench::split(given["workload"], ",")) {
     chosen.push_back(listed[bench::parse_name(name, names, "workload")]);
+  }
   return chosen;
 }
 

@@ -124,12 +124,14 @@ void testbed::check_sample_on_host(double position) const {
   }
 
   tensor values = what_.is_softmax() ? input.dense() : one_per_line(input);
-  if (what_.is_fused())
+  if (what_.is_fused()) {
     values = input.first_along(axisfold::detail::check_axis("", what_.view(), what_.axes[0])).dense();
+  }
   harness::results got;
   if (what_.has_values()) got.values = sample(expected().values, size_of(what_.value_type()), values, position);
-  if (what_.has_indices())
+  if (what_.has_indices()) {
     got.indices = sample(expected().indices, what_.narrow_index ? 4 : 8, one_per_line(input), position);
+  }
 
   const auto wanted = expected_results(part, sample(operands().x, size_of(what_.element), input, position));
   const std::string mismatch = first_mismatch(part, wanted, got);
@@ -168,8 +170,9 @@ double testbed::time(const contender& it) const {
   }
   harness::check(cudaStreamSynchronize(stream()));
   std::array<float, replays> milliseconds{};
-  for (std::size_t i = 0; i < replays; ++i)
+  for (std::size_t i = 0; i < replays; ++i) {
     harness::check(cudaEventElapsedTime(&milliseconds[i], marks[i], marks[i + 1]));
+  }
   for (cudaEvent_t mark : marks) harness::check(cudaEventDestroy(mark));
   std::sort(milliseconds.begin(), milliseconds.end());
   return milliseconds[replays / 2] * 1e-3 / static_cast<double>(calls);

@@ -33,8 +33,9 @@ std::vector<change> all_changes() {
 }
 
 void print_advice(const measurement& winner, const measurement& planner) {
-  if (planner.seconds <= 1.01 * winner.seconds)
+  if (planner.seconds <= 1.01 * winner.seconds) {
     return static_cast<void>(std::puts("  The planner's choice is within 1% of the best."));
+  }
   std::puts("  To get the winner:");
   for (const std::string& part : split(winner.contender, ",")) {
     const auto words = split(part, "=");
@@ -78,8 +79,9 @@ void add_candidates(suite& measurements, const workload& work, const suite::vari
 
   // A strategy can only win where it has enough lines, of a length that suits it.
   const auto input = what.input();
-  if (input.length() >= 256 && input.length() <= 1 << 20)
+  if (input.length() >= 256 && input.length() <= 1 << 20) {
     add_if_new({"block_per_output", {}, strategy_kind::block_per_output});
+  }
   if (input.length() <= 1 << 10) add_if_new({"thread_per_output", {}, strategy_kind::thread_per_output});
   std::fprintf(stderr, "%s: %zu candidate plans\n", work.name.c_str(), known.size());
 }

@@ -124,11 +124,13 @@ TEST_CASE("No starting value wins or leaks", "[order]") {
     const int64_t size = size_of(element);
     for (const auto& [low_bytes, top_byte] : {std::pair{0x00, 0x00}, {0xFF, 0xFF}, {0x00, 0x80}, {0xFF, 0x7F}}) {
       bytes limits;
-      for (int64_t i = 1; i <= 70 * size; ++i)
+      for (int64_t i = 1; i <= 70 * size; ++i) {
         limits.push_back(static_cast<unsigned char>(i % size == 0 ? top_byte : low_bytes));
+      }
       for (const op operation : {op::max_with_index, op::min_with_index}) {
-        for (const experiment& it : every_plan(from_bits({operation, element, {70}, {0}}, limits), 1))
+        for (const experiment& it : every_plan(from_bits({operation, element, {70}, {0}}, limits), 1)) {
           require_index(it, 0);
+        }
       }
     }
   }
@@ -164,8 +166,9 @@ TEST_CASE("Every 8- and 16-bit pattern is ranked as the reference ranks it", "[o
                                  static_cast<std::uint16_t>(bits ^ 0x8000U)});
     }
     const int64_t lines = static_cast<int64_t>(pairs.size()) / size_of(element);
-    for (const op operation : {op::max_with_index, op::min_with_index})
+    for (const op operation : {op::max_with_index, op::min_with_index}) {
       verify(from_bits({operation, element, {lines, 2}, {1}}, pairs));
+    }
   }
 }
 

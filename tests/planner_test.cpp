@@ -37,8 +37,9 @@ TEST_CASE("Every plan fits its device, its scratch and its block size", "[planne
   harness::generator random(0);
   for (int i = 0; i < 30000; ++i) {
     std::vector<int64_t> extents(3);
-    for (int64_t& extent : extents)
+    for (int64_t& extent : extents) {
       extent = static_cast<int64_t>(std::exp2(random.pick<int>({0, 6, 12, 17}) * random.fraction()));
+    }
     extents[random.pick<std::size_t>({0, 1, 2})] <<= random.between(0, 8);
     const bool maps = random.one_in(2);
     const auto element_bytes = random.pick<int>({maps ? 2 : 1, 2, 4, 8});

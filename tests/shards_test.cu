@@ -44,8 +44,9 @@ TEST_CASE("Merged keys decode to the unsharded index", "[shards]") {
     for (int64_t i = 0; seed % 3 == 0 && i < lines; ++i) whole.lengths.push_back(random.between(0, length));
 
     std::vector<int64_t> cuts = {0, length};
-    for (int64_t i = random.between(0, 5); i > 0; --i)
+    for (int64_t i = random.between(0, 5); i > 0; --i) {
       cuts.push_back(random.one_in(3) ? cuts.back() : random.between(0, length));
+    }
     std::sort(cuts.begin(), cuts.end());
 
     std::vector<int64_t> merged(static_cast<std::size_t>(lines));

@@ -126,8 +126,9 @@ TEST_CASE("Scales and lengths act on their own lines", "[softmax]") {
   lines.lengths = {2, 2, 0, 2};
   lines.line_scales = {2, 1, 1, -1};
   const double low = 1 / (1 + std::exp(2));
-  for (const experiment& it : every_plan(lines))
+  for (const experiment& it : every_plan(lines)) {
     require_values(it, {low, 1 - low, 0, NAN, NAN, 0, 0, 0, 0, NAN, NAN, 0});
+  }
 }
 
 TEST_CASE("Hard lines meet the bounds by every plan", "[softmax][accuracy]") {

@@ -145,8 +145,9 @@ TEST_CASE("Sixteen host threads may call at once, from the first call of the pro
     };
     std::string failures;
     outcome result;
-    for (unsigned seed = thread; seed < 640; seed += 16)
+    for (unsigned seed = thread; seed < 640; seed += 16) {
       failures += failure_of(any_experiment(seed), result, repeatedly);
+    }
     return failures;
   };
   std::vector<std::future<std::string>> threads(16);

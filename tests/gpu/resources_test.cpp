@@ -21,8 +21,9 @@ std::size_t free_device_bytes() {
 std::vector<std::shared_ptr<void>> take_all_memory() {
   std::vector<std::shared_ptr<void>> taken;
   for (std::size_t size = free_device_bytes(); size > 0; size /= 2) {
-    for (void* memory = nullptr; size >= 4096 && cudaMalloc(&memory, size) == cudaSuccess;)
+    for (void* memory = nullptr; size >= 4096 && cudaMalloc(&memory, size) == cudaSuccess;) {
       taken.emplace_back(memory, cudaFree);
+    }
   }
   cudaGetLastError();
   return taken;

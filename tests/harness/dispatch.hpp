@@ -36,8 +36,9 @@ void dispatch_softmax(const call& it, const T* x, Out* y, Index* indices, cudaSt
   if (it.is_fused()) {
     const axisfold::reduce_axis folded{it.axes.at(0)};
     const axisfold::softmax_axis normalized{it.axes.at(1)};
-    if (it.operation == op::min_softmax)
+    if (it.operation == op::min_softmax) {
       return library::min_softmax(x, y, view, folded, normalized, stream, it.options);
+    }
     return library::max_softmax(x, y, view, folded, normalized, stream, it.options);
   }
   const axisfold::axes axes(it.axes);

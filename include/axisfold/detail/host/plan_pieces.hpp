@@ -24,8 +24,9 @@ inline void cut_lines(plan& it, const task& job, int64_t pieces, int64_t granule
   it.meet = it.pieces == 1 ? meeting::none : meet;
   it.scratch_bytes = 0;
   if (it.meet == meeting::partials) it.scratch_bytes = job.layout.lines * it.pieces * job.op.partial_bytes;
-  if (it.meet == meeting::atomics && !job.op.has_spare_words)
+  if (it.meet == meeting::atomics && !job.op.has_spare_words) {
     it.scratch_bytes = job.layout.lines * int64_t{sizeof(uint64_t)};
+  }
   if (it.needs_finish()) plan_finish(it, job);
 }
 

@@ -55,8 +55,8 @@ struct tuning {
   int piece_line_bytes = 256;       ///< and the least for a piece of a line, which has to be worth its merge.
 
   // All tiles.
-  int packed_elements = 64;   ///< A thread follows all the 8- or 16-bit lines of a word if they hold this many.
-  int slice_rows = 8;         ///< Threads share a line only if each gets this many elements.
+  int packed_elements = 128;  ///< A thread follows all the 8- or 16-bit lines of a word if they hold this many.
+  int slice_rows = 16;        ///< Threads share a line only if each gets this many elements.
   int bulk_copy_bytes = 256;  ///< Runs from this size on are staged by the copy engine.
 
   // The fused calls' single kernel.

@@ -100,8 +100,9 @@ struct folded_source {
 
     Unit results;
     AXISFOLD_UNROLL
-    for (int k = 0; k < Unit::size; ++k)
+    for (int k = 0; k < Unit::size; ++k) {
       results.at[k] = static_cast<std::decay_t<decltype(*results.at)>>(extremes[k].result());
+    }
     return results;
   }
 };

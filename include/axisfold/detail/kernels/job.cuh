@@ -60,9 +60,10 @@ struct job {
   /// Where the layout is not flat, both positions fit a `Position`.
   template <class Position = int64_t>
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t outer, int64_t inner) const {
-    if (!layout.is_flat)
+    if (!layout.is_flat) {
       return layout.origin.plus(layout.outer.locate(static_cast<Position>(outer)))
           .plus(layout.inner.locate(static_cast<Position>(inner)));
+    }
     return layout.origin.plus(layout.outer.axes[0].stride, outer).plus(layout.inner.axes[0].stride, inner);
   }
 

@@ -62,8 +62,9 @@ class row_walker {
         const auto read =
             batch<bits, decltype(count)::value>::of([&](int i) { return elements[first + i * mine_.lanes]; });
         AXISFOLD_UNROLL
-        for (int i = 0; i < read.size; ++i)
+        for (int i = 0; i < read.size; ++i) {
           output[(parts_.head + first + i * mine_.lanes) * step] = sink.map(formula, read[i]);
+        }
       });
     }
 
@@ -73,8 +74,9 @@ class row_walker {
     }
     const auto end = static_cast<int>(mine_.piece.end - mine_.piece.begin);
     AXISFOLD_NO_UNROLL
-    for (int i = parts_.vectors * width + parts_.loose + mine_.lane; i < end; i += mine_.lanes)
+    for (int i = parts_.vectors * width + parts_.loose + mine_.lane; i < end; i += mine_.lanes) {
       output[i * step] = sink.masked();
+    }
   }
 
  private:

@@ -37,8 +37,9 @@ class staged_tile {
 
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int outer, int column) const {
     const problem& layout = job_.layout;
-    if (!layout.is_flat)
+    if (!layout.is_flat) {
       return job_.template line_at<uint32_t>(find_place().outer + outer, find_place().column + column);
+    }
     return corner_.plus(layout.outer.axes[0].stride, static_cast<uint32_t>(outer))
         .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
   }

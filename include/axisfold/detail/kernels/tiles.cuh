@@ -31,6 +31,7 @@ class tile_block {
  private:
   using op_type = typename Job::op_type;
   using sink_type = typename Job::sink_type;
+  using partial = typename Job::partial;
   using bits = bits_of<typename op_type::format>;
   using accumulator = typename op_type::template across<Lanes>;
 
@@ -119,7 +120,9 @@ class tile_block {
   [[nodiscard]] AXISFOLD_DEVICE accumulator* accumulators() const {
     return shared_at<accumulator>(shape_.accumulators_at);
   }
-  AXISFOLD_DEVICE auto* piece_totals() const { return shared_at<typename Job::partial>(shape_.piece_totals_at); }
+  [[nodiscard]] AXISFOLD_DEVICE partial& piece_total(int piece, int column) const {
+    return shared_at<partial>(shape_.piece_totals_at)[piece * shape_.width + column];
+  }
   AXISFOLD_DEVICE auto* formulas() const { return shared_at<typename sink_type::formula>(shape_.formulas_at); }
 
   /// Calls `visit(elements, row)` with batches of the slice's unmasked elements; of words, if it follows several lines.
@@ -137,7 +140,7 @@ class tile_block {
         const int base = elements::size == 1 ? byte : phase;
         visit(elements::of([&](int i) { return unaligned_word(base + i * hop, ahead); }), row);
       } else if (sizeof(bits) == 1 && elements::size == 4 && hop == 1) {
-        visit(elements{{unaligned_word(byte, 0)}}, row);
+        visit(elements{{unaligned_word(byte, 0)}}, row);  // Four bytes of a contiguous line.
       } else {
         visit(elements::of([&](int i) { return *shared_at<bits>(byte + i * hop); }), row);
       }
@@ -161,25 +164,11 @@ class tile_block {
       const offsets line = tile_.line_at(has_line ? outer : 0, has_line ? column : 0);
       const op_type op = job_.op.for_line(line.number);
 
-      auto total = op.identity();
-      if (job_.only_maps()) {
-        total = job_.stored_partial(line, 0);
-      } else {
-        const auto word = static_cast<unsigned>(column) / Lanes;
-        const auto top = static_cast<int>(outer * shape_.slices * shape_.words + word);
-        AXISFOLD_NO_UNROLL
-        for (int row = lane; has_line && row < shape_.slices; row += lanes) {
-          total = op.merge(
-              total, accumulators()[top + row * shape_.words].result(op, column & (Lanes - 1), tile_.first_index()));
-        }
-        total = merge_lanes(op, total, lanes);
-      }
+      const partial total =
+          job_.only_maps() ? job_.stored_partial(line, 0)
+                           : merge_lanes(op, has_line ? merge_share(op, outer, column, lane) : op.identity(), lanes);
 
-      if (has_line && is_clustered()) {
-        auto* place = piece_totals() + tile_.piece() * shape_.width + column;
-        AXISFOLD_NO_UNROLL
-        for (int block = lane; block < job_.planned.pieces; block += lanes) *in_cluster_block(place, block) = total;
-      }
+      if (has_line && is_clustered()) send_to_cluster(total, column, lane);
       if (!has_line || lane != 0 || is_clustered()) continue;
       if (job_.defers()) {
         job_.defer(line, tile_.piece(), total);
@@ -191,6 +180,26 @@ class tile_block {
     }
   }
 
+  /// One lane's share of a line's slices.
+  [[nodiscard]] AXISFOLD_DEVICE partial merge_share(const op_type& op, int outer, int column, int lane) const {
+    const int top = outer * shape_.slices * shape_.words + static_cast<int>(static_cast<unsigned>(column) / Lanes);
+    auto total = op.identity();
+    AXISFOLD_NO_UNROLL
+    for (int row = lane; row < shape_.slices; row += shape_.merge_lanes) {
+      const accumulator& of_slice = accumulators()[top + row * shape_.words];
+      total = op.merge(total, of_slice.result(op, column & (Lanes - 1), tile_.first_index()));
+    }
+    return total;
+  }
+
+  /// Every block gets a copy, so none reads the memory of one that may have left.
+  AXISFOLD_DEVICE void send_to_cluster(const partial& of_piece, int column, int lane) const {
+    partial* place = &piece_total(tile_.piece(), column);
+    AXISFOLD_NO_UNROLL
+    for (int block = lane; block < job_.planned.pieces; block += shape_.merge_lanes)
+      *in_cluster_block(place, block) = of_piece;
+  }
+
   AXISFOLD_DEVICE void merge_cluster_pieces() const {
     cluster_arrive();
     cluster_wait();
@@ -198,8 +207,9 @@ class tile_block {
     for (int column = thread_in_block(); column < tile_.columns(); column += threads_in_block()) {
       const op_type op = job_.op.for_line(tile_.line_at(0, column).number);
       auto total = op.identity();
-      for (int piece = 0; piece < job_.planned.pieces; ++piece)
-        total = op.merge(total, piece_totals()[piece * shape_.width + column]);
+      for (int piece = 0; piece < job_.planned.pieces; ++piece) {
+        total = op.merge(total, piece_total(piece, column));
+      }
       formulas()[column] = sink_type::formula::of(op, total);
     }
   }
@@ -209,8 +219,9 @@ class tile_block {
     const auto map_into = [&](auto* results, auto step) {
       read(it, rows, [&](const auto& elements, int row) {
         AXISFOLD_UNROLL
-        for (int i = 0; i < elements.size; ++i)
+        for (int i = 0; i < elements.size; ++i) {
           results[(row + i * it.stride) * step] = job_.sink.map(formula, elements[i]);
+        }
       });
       if (it.unmasked_rows >= rows.end_row) return;
       AXISFOLD_NO_UNROLL

@@ -70,10 +70,12 @@ inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int v
 /// Opt-ins belong to a context, which cudaDeviceReset replaces, so they are repeated for each launch that needs them.
 /// They always ask for the device's limit, so that concurrent calls cannot lower each other's.
 inline void opt_in(const void* kernel, const launch_shape& shape, const device_limits& device) {
-  if (shape.shared_bytes > portable_shared_bytes)
+  if (shape.shared_bytes > portable_shared_bytes) {
     set_attribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, device.block_shared_bytes);
-  if (shape.cluster_blocks > portable_cluster_blocks)
+  }
+  if (shape.cluster_blocks > portable_cluster_blocks) {
     set_attribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+  }
 }
 
 /// The largest cluster that fits even when each block fills a multiprocessor.
