@@ -51,6 +51,11 @@ TEST_CASE("Each form of call takes mdspans", "[interop]") {
   CHECK(indices.download() == std::vector{2, 0});
 }
 
+TEST_CASE("Pointer calls still work beside the mdspan ones", "[interop]") {
+  const device_array<float> x({1, 5, 3});
+  CHECK(harness::written<int>(1, [&](int* index) { af::argmax(x.data(), index, {3}, 0, nullptr, simply); })[0] == 1);
+}
+
 TEST_CASE("An mdspan output of the wrong shape or layout is misuse", "[interop][misuse]") {
   const auto memory = output<float>(12);
   const tensor<float, 2> x(memory.data(), 2, 3);

@@ -37,7 +37,7 @@ void for_each_dlpack_type(Visit visit) {
 }
 
 template <>
-struct adapter<DLTensor> {
+struct adapter<DLTensor> : std::true_type {
   static strided layout(const char* call, const char* name, const DLTensor& tensor) {
     check_device(call, name, tensor.device);
     if (tensor.ndim > 0 && tensor.shape == nullptr) {

@@ -10,7 +10,7 @@ namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
 template <class T, class Extents, class Layout, class Accessor>
-struct adapter<::cuda::std::mdspan<T, Extents, Layout, Accessor>> {
+struct adapter<::cuda::std::mdspan<T, Extents, Layout, Accessor>> : std::true_type {
   using span = ::cuda::std::mdspan<T, Extents, Layout, Accessor>;
   static_assert(span::is_always_strided() && std::is_same_v<typename span::data_handle_type, T*>,
                 "axisfold: an mdspan needs a strided layout over a plain pointer");

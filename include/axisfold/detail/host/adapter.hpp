@@ -7,14 +7,14 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Each interop header specializes this for its tensor type, with:
+/// Each interop header specializes this for its tensor type, as a true_type with:
 /// - `static strided layout(call, name, tensor)`
 /// - `template <class Role, class In> static void visit(call, tensor, use)`, which calls `use(pointer)`
-template <class Tensor, class = void>
-struct adapter {};
+template <class Tensor>
+struct adapter : std::false_type {};
 
 template <class Tensor>
-using if_adapted = decltype(static_cast<void>(&adapter<Tensor>::layout), 0);
+using if_adapted = std::enable_if_t<adapter<Tensor>::value, int>;
 
 // The roles of a call's tensors. `takes` says whether one may have elements T where the input has elements In.
 

@@ -52,7 +52,8 @@ struct tile_shape {
   bool whole_lines = false;  ///< A thread takes whole lines, one after another, not one slice.
   bool packed = false;       ///< A thread follows all the lines of a 32-bit word.
   bool bulk = false;
-  int load_bytes = 0;  ///< Of each load in the fused kernel.
+  int bulk_issuers = 0;  ///< The threads that start bulk copies.
+  int load_bytes = 0;    ///< Of each load in the fused kernel.
   runs_by runs = runs_by::tile;
 
   // Bytes in shared memory.

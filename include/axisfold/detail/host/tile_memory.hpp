@@ -65,6 +65,9 @@ inline bool gathers_results(const task& job, const tile_shape& tile) {
 inline bool lay_out_shared_memory(plan& it, const task& job) {
   tile_shape& tile = it.tile;
   choose_runs(tile, job);
+  tile.bulk_issuers = lesser(it.threads, tile.runs == runs_by::row     ? tile.rows
+                                         : tile.runs == runs_by::outer ? tile.outers
+                                                                       : 1);
   int64_t end = vector_bytes;  // The two barriers of bulk copies come first.
   const auto take = [&](int64_t bytes, int alignment = vector_bytes) {
     const int64_t start = round_up(end, alignment);

@@ -58,13 +58,13 @@ struct plain_source {
 
   AXISFOLD_DEVICE static void prepare(const tile_shape& shape) {
     if (!shape.bulk) return;
-    if (thread_in_block() < 2) bulk_barrier_init(barrier_of(thread_in_block()), warps_in_block());
+    if (thread_in_block() < 2) bulk_barrier_init(barrier_of(thread_in_block()), shape.bulk_issuers);
     __syncthreads();
   }
 
   /// Starts copying a stage. `turn` counts the block's requests, of which two may be on their way.
   AXISFOLD_DEVICE void request(const runs& tile, const tile_shape& shape, int turn) const {
-    if (shape.bulk) return request_in_bulk(tile, barrier_of(turn));
+    if (shape.bulk) return request_in_bulk(tile, shape.bulk_issuers, barrier_of(turn));
     tile.for_each_unit<vector_bytes>([&](int to, int64_t from) {
       if (from >= span_begin && from + vector_bytes <= span_end) {
         copy_async(shared_at<void>(to), bytes() + from);
@@ -99,9 +99,11 @@ struct plain_source {
   }
 
   /// A warp issues one bulk copy at a time, so consecutive runs go to different warps.
-  AXISFOLD_DEVICE void request_in_bulk(const runs& tile, uint64_t* barrier) const {
+  AXISFOLD_DEVICE void request_in_bulk(const runs& tile, int issuers, uint64_t* barrier) const {
+    const int issuer = lane_in_warp() * warps_in_block() + warp_in_block();
+    if (issuer >= issuers) return;
     AXISFOLD_NO_UNROLL
-    for (int run = lane_in_warp() * warps_in_block() + warp_in_block(); run < tile.count; run += threads_in_block()) {
+    for (int run = issuer; run < tile.count; run += issuers) {
       const int lead = (tile.to + run * tile.to_pitch) & (vector_bytes - 1);
       int to = tile.to + run * tile.to_pitch - lead;
       int64_t from = tile.from + run * tile.from_pitch - lead;
@@ -120,8 +122,7 @@ struct plain_source {
       }
       if (size > 0) bulk_copy(barrier, shared_at<void>(to), bytes() + from, size);
     }
-    __syncwarp();
-    if (lane_in_warp() == 0) bulk_barrier_arrive(barrier);
+    bulk_barrier_arrive(barrier);
   }
 };
 
