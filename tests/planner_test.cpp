@@ -79,6 +79,7 @@ TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[plan
   CHECK(kind(problem_of(strided({100000, 19}, {24, 1}), 1)) == geometry::tiles);
   CHECK(kind(problem_of(strided({800, 50257}, {50304, 1}), 1)) == geometry::rows);
   CHECK(kind(problem_of({256, 17, 96, 72}, {2, 3})) == geometry::rows);
+  CHECK(kind(problem_of({256, 64, 56, 56}, {0, 2, 3})) == geometry::rows);
 }
 
 TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {

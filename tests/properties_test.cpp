@@ -56,6 +56,23 @@ TEST_CASE("Fused calls match the reference", "[properties]") {
                             "tiles slices fused cluster", "tiles fused gathered", "general"});
 }
 
+TEST_CASE("Lines over axes that do not merge match the reference", "[properties]") {
+  int by_rows = 0;
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    CAPTURE(seed);
+    generator random(seed);
+    experiment it;
+    it.what = {random.pick<op>({op::max_with_index, op::amin, op::softmax, op::argmax_logprob}),
+               random.pick<type>({type::f16, type::f32, type::f64}),
+               {random.between(2, 3), 2, random.between(2, 4), random.between(2, 3), random.between(2, 100)},
+               {0, 2, 4}};
+    it.span = random.data(it.what, it.what.input().size());
+    it.tuned = random.tiny_tuning();
+    by_rows += static_cast<int>(verify(it).planned.kind == axisfold::detail::geometry::rows);
+  }
+  CHECK(by_rows >= 20);
+}
+
 TEST_CASE("A repeated call gives the same bits", "[properties]") {
   for (unsigned seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);

@@ -102,4 +102,6 @@ file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOUR
 add_custom_command(OUTPUT snippets.cu DEPENDS ${pages} extract_snippets.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=snippets.cu -P ${CMAKE_CURRENT_SOURCE_DIR}/extract_snippets.cmake)
 add_custom_target(axisfold_snippets ALL DEPENDS snippets.cu)
-add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
+  add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
+endif()

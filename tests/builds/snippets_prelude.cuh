@@ -2,11 +2,9 @@
 #pragma once
 
 #include <axisfold/interop/dlpack.cuh>
+#include <axisfold/interop/mdspan.cuh>
 #include <axisfold/reference.hpp>
 #include <vector>
-#if __has_include(<cuda/std/mdspan>)
-#include <axisfold/interop/mdspan.cuh>
-#endif
 
 namespace af = axisfold;
 

@@ -82,6 +82,22 @@ inline std::optional<plan> plan_streamed_rows(const task& job) {
   return it;
 }
 
+/// For lines over several axes that do not merge, of which the last is contiguous. Each run of it is cut on its own.
+inline std::optional<plan> plan_broken_rows(const task& job) {
+  const axis_group& reduced = job.layout.reduced;
+  int64_t run = reduced.axes[reduced.rank - 1].extent;
+  if (reduced.step().input != 1 || job.bytes_of(run) < job.tuned.shortest_row_bytes || reduced.size > INT32_MAX)
+    return std::nullopt;
+  while (run % 2 == 0 && job.bytes_of(run) > job.tuned.whole_row_bytes) run /= 2;
+
+  plan it;
+  it.kind = geometry::rows;
+  cut_lines_in_memory(it, job, reduced.size / run, run);
+  if (it.piece_length != run) return std::nullopt;
+  assign_row_lanes(it, job, job.tuned.row_threads);
+  return it;
+}
+
 inline std::optional<plan> plan_rows(const task& job) {
   if (job.op.maps()) {
     if (auto held = plan_held_rows(job)) return held;

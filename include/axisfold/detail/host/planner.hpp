@@ -23,7 +23,8 @@ inline bool has_narrow_positions(const problem& layout) {
 
 inline std::optional<plan> plan_fast_geometry(const task& job) {
   const problem& layout = job.layout;
-  if (layout.reduced.rank > 1 || layout.length() == 0 || !has_narrow_positions(layout)) return std::nullopt;
+  if (layout.length() == 0 || !has_narrow_positions(layout)) return std::nullopt;
+  if (layout.reduced.rank > 1) return plan_broken_rows(job);
   if (layout.pitch() == 1) return prefers_rows(job) ? plan_rows(job) : plan_tiles(job);
   const bool fills_sectors =
       job.bytes_of(layout.inner.size) >= vector_bytes || is_close(job, layout.pitch(), layout.inner.size);

@@ -1,4 +1,4 @@
-// Walks contiguous lines: a body of aligned vectors, between the loose elements at its two ends.
+// Walks contiguous pieces of lines: a body of aligned vectors, between the loose elements at its two ends.
 #pragma once
 
 #include <axisfold/detail/kernels/lines.cuh>
@@ -16,7 +16,7 @@ class row_walker {
   AXISFOLD_DEVICE row_walker(const Job& job, const assignment& mine)
       : job_(job),
         mine_(mine),
-        start_(job.source.data + mine.line.input + mine.piece.begin),
+        start_(job.source.data + mine.line.input + into_line(job, mine).input),
         parts_(start_, static_cast<int>(mine.unmasked.end - mine.unmasked.begin)) {}
 
   AXISFOLD_DEVICE static offsets line_at(const Job& job, int64_t ordinal) {
@@ -50,8 +50,8 @@ class row_walker {
   AXISFOLD_DEVICE void map(const Formula& formula) const {
     using output_vector = typename Job::sink_type::output_vector;
     const auto& sink = job_.sink;
-    const int64_t step = job_.layout.reduced.axes[0].stride.output;
-    auto* output = sink.output + mine_.line.output + mine_.piece.begin * step;
+    const int64_t step = job_.layout.reduced.step().output;
+    auto* output = sink.output + mine_.line.output + into_line(job_, mine_).output;
 
     if (step == 1 && reinterpret_cast<std::uintptr_t>(output + parts_.head) % vector_bytes == 0) {
       auto* results = reinterpret_cast<output_vector*>(output + parts_.head);
@@ -80,6 +80,13 @@ class row_walker {
   }
 
  private:
+  /// Where the piece starts. A line over several axes is shorter than 2^32, and no piece leaves its contiguous run.
+  AXISFOLD_DEVICE static offsets into_line(const Job& job, const assignment& mine) {
+    const axis_group& reduced = job.layout.reduced;
+    if (reduced.rank > 1) return reduced.locate(static_cast<uint32_t>(mine.piece.begin));
+    return {mine.piece.begin, mine.piece.begin * reduced.axes[0].stride.output, 0};
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE bool is_held() const { return Job::sink_type::maps && job_.planned.held_vectors != 0; }
 
   [[nodiscard]] AXISFOLD_DEVICE const vector* streamed() const {
