@@ -76,7 +76,7 @@ TEST_CASE("Every kind of plan can be captured while another thread calls", "[exe
 }
 
 TEST_CASE("A graph has no allocation nodes with a workspace, or where a plan can do without", "[execution]") {
-  experiment it({op::softmax, type::f32, {1, 151936}, {1}}, std::vector<double>(151936, 1));
+  experiment it({op::logsumexp, type::f32, {1, 60000}, {1}}, std::vector<double>(60000, 1));
   for (const auto& bytes : {std::optional<std::size_t>(), std::optional(axisfold::workspace_bytes())}) {
     it.workspace_bytes = bytes;
     verify(it, [](const call& what, const operands& memory) {

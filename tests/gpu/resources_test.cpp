@@ -83,6 +83,7 @@ TEST_CASE("A CUDA failure is a cuda_error", "[execution]") {
   });
 }
 
+// Free memory is the whole GPU's, so another process that allocates meanwhile fails this.
 TEST_CASE("100,000 mixed calls leave device and host memory flat", "[execution]") {
   const auto host_bytes = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
   const auto round = [](int repeats) {
