@@ -92,7 +92,7 @@ std::string kind_of(const axisfold::detail::plan& planned) {
   std::string kind;
   const std::string text = to_string(planned);
   for (const char* word : {"rows", "tiles", "general", "held", "slices", "fused", "packed", "bulk", "gathered",
-                           "cluster", "partials", "atomics"}) {
+                           "overwritten", "cluster", "partials", "atomics"}) {
     if (text.find(word) != std::string::npos) kind += (kind.empty() ? "" : " ") + std::string(word);
   }
   return kind;

@@ -40,8 +40,9 @@ TEST_CASE("Order-based calls match the reference", "[properties]") {
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
   check_random_experiments({op::softmax, op::log_softmax}, 1500,
                            {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered",
-                            "tiles slices gathered", "tiles slices cluster", "tiles slices bulk cluster",
-                            "tiles slices partials", "tiles slices bulk partials", "general", "general partials"});
+                            "tiles slices gathered", "tiles overwritten", "tiles slices bulk overwritten partials",
+                            "tiles slices cluster", "tiles slices bulk cluster", "tiles slices partials",
+                            "tiles slices bulk partials", "general", "general partials"});
 }
 
 TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {

@@ -48,6 +48,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(cluster_tile_bytes), {16 * k, 24 * k, 32 * k, 48 * k, 64 * k}, {256, 4 * k}},
       {KNOB(thread_elements), {16, 32, 64, 128, 512}, {16, 512}},
       {KNOB(direct_store_bytes), {1, 64, 256, never}, {1, never}},
+      {KNOB(realigned_run_bytes), {256, 512, k, never}, {1, 512}},
       {KNOB(stage_threads), {128, 256, 512}, {32, 96}},
       {KNOB(stage_bytes), {8 * k, 16 * k, 24 * k, 32 * k, 48 * k}, {256, 2 * k}},
       {KNOB(stage_row_bytes), {512, k, 2 * k, 4 * k}, {32, 256}},

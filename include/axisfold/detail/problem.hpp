@@ -45,6 +45,13 @@ struct axis_group {
   /// The step from position 0 to position 1.
   [[nodiscard]] AXISFOLD_HOST_DEVICE const offsets& step() const { return axes[rank > 0 ? rank - 1 : 0].stride; }
 
+  [[nodiscard]] bool has_equal_strides() const {
+    for (int i = 0; i < rank; ++i) {
+      if (axes[i].stride.input != axes[i].stride.output) return false;
+    }
+    return true;
+  }
+
   /// Whether every position is one step() further in the input than the one before.
   [[nodiscard]] bool evenly_spaced() const {
     for (int i = 1; i < rank; ++i) {

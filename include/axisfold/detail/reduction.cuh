@@ -70,6 +70,13 @@ class reduction {
     task_.block_size = options.block_size;
     task_.has_lengths = options.lengths.has_value();
     task_.aligned_origin = source.misalignment(layout.origin.input * task_.op.element_bytes) == 0;
+    if constexpr (Sink::maps) {
+      const bool aligns_alike =
+          static_cast<int>(reinterpret_cast<std::uintptr_t>(sink.output) % vector_bytes) == source.misalignment(0);
+      task_.output_mirrors_input = aligns_alike && task_.op.mapped_bytes == task_.op.element_bytes &&
+                                   layout.origin.input == 0 && layout.outer.has_equal_strides() &&
+                                   layout.reduced.has_equal_strides() && layout.inner.has_equal_strides();
+    }
     const std::size_t pool_bytes = task_.device.has_pools ? workspace_bytes() : 0;
     task_.scratch_bytes = static_cast<int64_t>(options.workspace ? usable_part(*options.workspace).bytes : pool_bytes);
   }

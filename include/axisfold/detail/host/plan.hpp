@@ -40,6 +40,13 @@ enum class meeting : std::uint8_t {
 /// What a tile is copied in: one run of bytes, a run for each row, or a run for each outer position.
 enum class runs_by : std::uint8_t { tile, row, outer };
 
+/// How a softmax tile's results reach the output. Short or misaligned stores are slow, so those go by shared memory.
+enum class results_by : std::uint8_t {
+  storing,
+  overwriting,  ///< They replace their inputs, and leave in the runs that those came in.
+  gathering,    ///< They get a place of their own, and leave in one run.
+};
+
 /// A tile is `outers` x `rows` x `width` elements. Longer pieces pass through it in stages.
 struct tile_shape {
   int outers = 1;
@@ -55,6 +62,7 @@ struct tile_shape {
   int bulk_issuers = 0;  ///< The threads that start bulk copies.
   int load_bytes = 0;    ///< Of each load in the fused kernel.
   runs_by runs = runs_by::tile;
+  results_by results = results_by::storing;
 
   // Bytes in shared memory.
   int row_pitch = 0;
@@ -62,7 +70,7 @@ struct tile_shape {
   int accumulators_at = 0;
   int piece_totals_at = 0;
   int formulas_at = 0;
-  int results_at = 0;  ///< 0 where softmax results go straight to the output.
+  int results_at = 0;
   int input_at = 0;
   int buffer_pitch = 0;  ///< 0 where a piece is one stage.
 };
@@ -112,7 +120,8 @@ inline std::string to_string(const plan& it) {
     if (it.tile.packed) text += " packed";
     if (it.tile.load_bytes != 0) add("fused", it.tile.load_bytes);
     if (it.tile.bulk) text += " bulk";
-    if (it.tile.results_at != 0) text += " gathered";
+    if (it.tile.results == results_by::overwriting) text += " overwritten";
+    if (it.tile.results == results_by::gathering) text += " gathered";
   } else {
     add("lanes", it.lanes);
     if (it.held_vectors != 0) text += " held";

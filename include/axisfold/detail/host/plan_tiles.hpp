@@ -139,12 +139,14 @@ class tile_planner {
   tile_shape& tile_ = plan_.tile;
 };
 
-/// Softmax reads its input once only if whole lines fit, so it narrows the tile until they do. Below two sectors, a
-/// second read costs less.
+/// Softmax reads its input once only if whole lines fit, so it narrows the tile until they do. A second read costs less
+/// than rows under two sectors, or under four where they split sectors.
 inline std::optional<plan> plan_held_tiles(const task& job, int64_t bytes, int loading_threads = 0) {
   for (int64_t row_bytes = job.tuned.held_tile_row_bytes;; row_bytes /= 2) {
     const auto held = tile_planner(job).short_lines(bytes, row_bytes, loading_threads);
     if (row_bytes <= 64 || (held && held->shared_bytes <= job.tuned.held_tile_bytes)) return held;
+    const int64_t inner_bytes = job.bytes_of(job.layout.inner.size);
+    if (row_bytes <= 128 && inner_bytes > row_bytes && inner_bytes % 32 != 0) return std::nullopt;
   }
 }
 

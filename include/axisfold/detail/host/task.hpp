@@ -31,9 +31,10 @@ struct task {
   strategy_kind strategy = strategy_kind::fastest;
   int block_size = any_block_size;
   bool has_lengths = false;
-  bool aligned_origin = true;     ///< The first element is at a multiple of vector_bytes.
-  int64_t scratch_bytes = 0;      ///< The most that the plan may use.
-  bool wants_one_launch = false;  ///< Even at some cost to the device.
+  bool aligned_origin = true;         ///< The first element is at a multiple of vector_bytes.
+  int64_t scratch_bytes = 0;          ///< The most that the plan may use.
+  bool output_mirrors_input = false;  ///< A softmax has the same strides, element size and alignment on both sides.
+  bool wants_one_launch = false;      ///< Even at some cost to the device.
 
   [[nodiscard]] int threads(int64_t preferred) const {
     if (block_size != any_block_size) return block_size;

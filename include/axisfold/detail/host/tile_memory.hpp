@@ -50,21 +50,30 @@ inline void choose_runs(tile_shape& tile, const task& job) {
   tile.bulk = job.device.has_bulk_copies && job.bytes_of(run_elements) >= job.tuned.bulk_copy_bytes;
 }
 
-/// Whether softmax results would be stored in short runs, though the tile's are contiguous as a whole.
-inline bool gathers_results(const task& job, const tile_shape& tile) {
+inline results_by choose_results(const task& job, const tile_shape& tile) {
   const problem& layout = job.layout;
   const int64_t inner = layout.inner.size;
-  const bool whole_slabs = tile.per_row == 1 && tile.rows == layout.length();
-  const bool contiguous = layout.is_flat && (inner == 1 || layout.inner.step().output == 1) &&
-                          layout.reduced.step().output == inner && layout.outer.step().output == tile.rows * inner;
-  return job.op.maps() && whole_slabs && contiguous &&
-         tile.slices * inner * job.op.mapped_bytes < job.tuned.direct_store_bytes;
+  const int64_t tile_bytes = job.bytes_of(int64_t{tile.outers} * tile.rows * tile.width);
+  const bool short_stores = job.op.maps() && tile.slices * inner * job.op.mapped_bytes < job.tuned.direct_store_bytes;
+  // A warp's store of 16-bit results covers two sectors, so where it is misaligned, most are written in part.
+  const bool split_sectors =
+      job.op.mapped_bytes == 2 && inner > 1 && inner % 16 != 0 &&
+      (tile.per_row == 1 ? tile_bytes : job.bytes_of(tile.width)) >= job.tuned.realigned_run_bytes;
+  const bool can_overwrite = job.output_mirrors_input;
+  const bool can_gather = tile.per_row == 1 && tile.rows == layout.length() && layout.is_flat &&
+                          (inner == 1 || layout.inner.step().output == 1) && layout.reduced.step().output == inner &&
+                          layout.outer.step().output == tile.rows * inner;
+
+  if (short_stores && can_gather && (tile_bytes <= job.tuned.tile_bytes || !can_overwrite))
+    return results_by::gathering;
+  return (short_stores || split_sectors) && can_overwrite ? results_by::overwriting : results_by::storing;
 }
 
 /// Returns whether it fits the device.
 inline bool lay_out_shared_memory(plan& it, const task& job) {
   tile_shape& tile = it.tile;
   choose_runs(tile, job);
+  tile.results = choose_results(job, tile);
   tile.bulk_issuers = lesser(it.threads, tile.runs == runs_by::row     ? tile.rows
                                          : tile.runs == runs_by::outer ? tile.outers
                                                                        : 1);
@@ -83,7 +92,8 @@ inline bool lay_out_shared_memory(plan& it, const task& job) {
   }
   if (it.meet == meeting::cluster) tile.piece_totals_at = take(lines * it.pieces * job.op.partial_bytes);
   // Results and input start up to a vector late, and whole vectors and words are moved at the input's end.
-  if (gathers_results(job, tile)) tile.results_at = take(lines * tile.rows * job.op.mapped_bytes + vector_bytes);
+  if (tile.results == results_by::gathering)
+    tile.results_at = take(lines * tile.rows * job.op.mapped_bytes + vector_bytes);
   const int64_t last_row = int64_t{tile.outers - 1} * tile.outer_pitch + int64_t{tile.rows - 1} * tile.row_pitch;
   const int64_t buffer_bytes = last_row + job.bytes_of(tile.width) + 2 * int64_t{vector_bytes};
   tile.input_at = take(buffer_bytes, 128);

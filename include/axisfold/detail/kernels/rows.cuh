@@ -16,7 +16,8 @@ class row_walker {
   AXISFOLD_DEVICE row_walker(const Job& job, const assignment& mine)
       : job_(job),
         mine_(mine),
-        start_(job.source.data + mine.line.input + into_line(job, mine).input),
+        first_(mine.line.plus(into_line(job, mine))),
+        start_(job.source.data + first_.input),
         parts_(start_, static_cast<int>(mine.unmasked.end - mine.unmasked.begin)) {}
 
   AXISFOLD_DEVICE static offsets line_at(const Job& job, int64_t ordinal) {
@@ -51,7 +52,7 @@ class row_walker {
     using output_vector = typename Job::sink_type::output_vector;
     const auto& sink = job_.sink;
     const int64_t step = job_.layout.reduced.step().output;
-    auto* output = sink.output + mine_.line.output + into_line(job_, mine_).output;
+    auto* output = sink.output + first_.output;
 
     if (step == 1 && reinterpret_cast<std::uintptr_t>(output + parts_.head) % vector_bytes == 0) {
       auto* results = reinterpret_cast<output_vector*>(output + parts_.head);
@@ -130,6 +131,7 @@ class row_walker {
 
   const Job& job_;
   assignment mine_;
+  offsets first_;
   const bits* start_;
   vector_split<bits> parts_;
 };

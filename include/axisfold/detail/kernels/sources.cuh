@@ -1,45 +1,9 @@
 // Where a kernel's elements come from. A source reads one element, or stages a tile into shared memory.
 #pragma once
 
-#include <axisfold/detail/kernels/job.cuh>
+#include <axisfold/detail/kernels/runs.cuh>
 
 namespace axisfold::detail {
-
-/// Equally spaced runs of bytes, and their places in shared memory. A run is as far from a vector's boundary there as
-/// in the source, so it is copied in aligned units, with whatever else its first and last units hold.
-struct runs {
-  int64_t from;  ///< Bytes from the source's pointer.
-  int64_t from_pitch;
-  int to;
-  int to_pitch;
-  int count;
-  int bytes;
-
-  /// Takes these runs and their gaps as one, and repeats that.
-  [[nodiscard]] AXISFOLD_DEVICE runs joined(int64_t next_from_pitch, int next_to_pitch, int next_count) const {
-    return {from, next_from_pitch, to, next_to_pitch, next_count, (count - 1) * to_pitch + bytes};
-  }
-
-  /// Calls `move(to, from)` for each aligned unit that overlaps a run, spread over the block.
-  template <int UnitBytes, class Move>
-  AXISFOLD_DEVICE void for_each_unit(Move move) const {
-    const int lead = to_pitch % UnitBytes == 0 ? to % UnitBytes : UnitBytes - 1;
-    const unsigned units = static_cast<unsigned>(lead + bytes + UnitBytes - 1) / UnitBytes;
-    const unsigned runs_per_turn = blockDim.x / units;
-    const unsigned units_per_turn = blockDim.x % units;
-    unsigned unit = threadIdx.x % units;
-    for (auto run = static_cast<int>(threadIdx.x / units); run < count; run += static_cast<int>(runs_per_turn)) {
-      const int start = to + run * to_pitch;
-      const int into_run = static_cast<int>(unit) * UnitBytes - (start & (UnitBytes - 1));
-      if (into_run < bytes) move(start + into_run, from + run * from_pitch + into_run);
-      unit += units_per_turn;
-      if (unit >= units) {
-        unit -= units;
-        ++run;
-      }
-    }
-  }
-};
 
 /// The caller's tensor.
 template <class Bits>

@@ -52,7 +52,7 @@ class staged_tile {
   /// Starts copying the stage that begins with `first_row`, into the buffer that was used longest ago.
   AXISFOLD_DEVICE void request(int first_row) {
     if (turn_ > 1) __syncthreads();  // Until all have left that buffer.
-    job_.source.request(runs_of(first_row), shape_, turn_);
+    job_.source.request(runs_of(stage_at(first_row, turn_)), shape_, turn_);
     ++turn_;
   }
 
@@ -60,8 +60,20 @@ class staged_tile {
   AXISFOLD_DEVICE stage await(int first_row, bool next_is_requested) const {
     const int turn = turn_ - (next_is_requested ? 2 : 1);
     job_.source.await(shape_, turn, next_is_requested);
-    return {first_row, lesser(first_row + shape_.rows, length_),
-            start_of(first_row, turn) - first_row * shape_.row_pitch};
+    return stage_at(first_row, turn);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE runs runs_of(const stage& rows) const {
+    runs tile{source_byte(rows.first_row),
+              job_.layout.pitch() * element_bytes,
+              rows.row_zero + rows.first_row * shape_.row_pitch,
+              shape_.row_pitch,
+              rows.end_row - rows.first_row,
+              columns_ * element_bytes};
+    if (shape_.runs != runs_by::row) {
+      tile = tile.joined(job_.layout.outer.step().input * element_bytes, shape_.outer_pitch, outers_);
+    }
+    return shape_.runs == runs_by::tile ? tile.joined(0, 0, 1) : tile;
   }
 
   /// Calls `visit(stage)` for each stage while the next is on its way. The first has been requested, and the last
@@ -100,17 +112,10 @@ class staged_tile {
     return (corner_.input + (first_index() + row) * job_.layout.pitch()) * element_bytes;
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE int start_of(int first_row, int turn) const {
-    return shape_.input_at + (turn & 1) * shape_.buffer_pitch + job_.source.misalignment(source_byte(first_row));
-  }
-
-  [[nodiscard]] AXISFOLD_DEVICE runs runs_of(int first_row) const {
-    runs tile{source_byte(first_row), job_.layout.pitch() * element_bytes,       start_of(first_row, turn_),
-              shape_.row_pitch,       lesser(shape_.rows, length() - first_row), columns_ * element_bytes};
-    if (shape_.runs != runs_by::row) {
-      tile = tile.joined(job_.layout.outer.step().input * element_bytes, shape_.outer_pitch, outers_);
-    }
-    return shape_.runs == runs_by::tile ? tile.joined(0, 0, 1) : tile;
+  [[nodiscard]] AXISFOLD_DEVICE stage stage_at(int first_row, int turn) const {
+    const int start =
+        shape_.input_at + (turn & 1) * shape_.buffer_pitch + job_.source.misalignment(source_byte(first_row));
+    return {first_row, lesser(first_row + shape_.rows, length_), start - first_row * shape_.row_pitch};
   }
 
   const Job& job_;

@@ -56,7 +56,7 @@ class tile_block {
         job_.write(op, it.line, running.result(op, 0, 0));
       }
     }
-    if constexpr (sink_type::maps) store_gathered_results();
+    if constexpr (sink_type::maps) store_results(all);
   }
 
   /// For long lines: a thread keeps one slice through all the stages, and the slices meet in shared memory.
@@ -87,6 +87,7 @@ class tile_block {
       const auto formula = formulas()[mine.outer * shape_.width + mine.column];
       const auto map_stage = [&](const stage& rows) {
         if (has_slice) map(formula, mine, rows);
+        store_results(rows);
       };
       if (Job::source_type::is_staged_whole || last.end_row - last.first_row == tile_.length()) {
         map_stage(last);
@@ -94,7 +95,6 @@ class tile_block {
         if (!job_.only_maps()) tile_.request(0);
         tile_.sweep(map_stage);
       }
-      store_gathered_results();
     }
   }
 
@@ -229,33 +229,35 @@ class tile_block {
         if (row >= it.unmasked_rows) results[row * step] = job_.sink.masked();
       }
     };
-    if (shape_.results_at != 0) {
-      map_into(gathered_results() + it.outer * shape_.rows * shape_.width + it.column, int{shape_.width});
+    using result = typename sink_type::output_bits;
+    if (shape_.results == results_by::overwriting) {
+      map_into(shared_at<result>(byte_of(it, rows, 0)), shape_.row_pitch / int{sizeof(result)});
+    } else if (shape_.results == results_by::gathering) {
+      map_into(shared_at<result>(gathered_run().to) + it.outer * shape_.rows * shape_.width + it.column,
+               int{shape_.width});
     } else {
       const int64_t step = job_.layout.reduced.axes[0].stride.output;
       map_into(job_.sink.output + it.line.output + tile_.first_index() * step, step);
     }
   }
 
-  /// They are as far from a vector's boundary as their place in the output is.
-  AXISFOLD_DEVICE auto* gathered_results() const {
+  [[nodiscard]] AXISFOLD_DEVICE runs gathered_run() const {
+    constexpr int result_bytes = sizeof(typename sink_type::output_bits);
     const auto address = reinterpret_cast<std::uintptr_t>(job_.sink.output + tile_.corner().output);
-    return shared_at<typename sink_type::output_bits>(shape_.results_at + static_cast<int>(address % vector_bytes));
+    return {tile_.corner().output * result_bytes,
+            0,
+            shape_.results_at + static_cast<int>(address % vector_bytes),
+            0,
+            1,
+            tile_.outers() * shape_.rows * shape_.width * result_bytes};
   }
 
-  AXISFOLD_DEVICE void store_gathered_results() const {
-    if (shape_.results_at == 0) return;
+  /// Moves the results that map() left in shared memory to the output.
+  AXISFOLD_DEVICE void store_results(const stage& rows) const {
+    if (shape_.results == results_by::storing) return;
+    if (shape_.bulk && shape_.buffer_pitch != 0) bulk_fence();
     __syncthreads();
-    auto* output = job_.sink.output + tile_.corner().output;
-    const vector_split parts(output, tile_.outers() * shape_.rows * shape_.width);
-    using vector = vector_of<typename sink_type::output_bits>;
-    AXISFOLD_NO_UNROLL
-    for (int v = thread_in_block(); v < parts.vectors; v += threads_in_block()) {
-      reinterpret_cast<vector*>(output + parts.head)[v] =
-          reinterpret_cast<const vector*>(gathered_results() + parts.head)[v];
-    }
-    const int loose = parts.loose_index(thread_in_block());
-    if (thread_in_block() < parts.loose) output[loose] = gathered_results()[loose];
+    store_runs(shape_.results == results_by::overwriting ? tile_.runs_of(rows) : gathered_run(), job_.sink.output);
   }
 
   const Job& job_;
