@@ -29,9 +29,7 @@ unsigned char* arena(double bytes) {
 
   memory.reset();
   size = 0;
-  std::size_t available = 0;
-  std::size_t total = 0;
-  harness::check(cudaMemGetInfo(&available, &total));
+  const std::size_t available = harness::free_device_bytes();
   if (bytes >= static_cast<double>(available)) {
     throw std::runtime_error("does not fit in GPU memory: it needs " + std::to_string(std::llround(bytes / 1e6)) +
                              " MB, and " + std::to_string(available / 1'000'000) + " MB are free");

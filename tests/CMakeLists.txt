@@ -14,6 +14,11 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
 endif()
 list(TRANSFORM typed_tests PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
+function(add_build_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS builds)
+endfunction()
+
 add_subdirectory(runner)
 add_subdirectory(gpu)
 add_subdirectory(builds)

@@ -13,14 +13,10 @@ namespace {
 
 using spoiler = std::function<void(call&, operands&)>;
 
-const std::vector<op> all_ops = {op::argmax,         op::argmin,         op::amax,        op::amin,
-                                 op::max_with_index, op::min_with_index, op::argmax_keys, op::argmin_keys,
-                                 op::softmax,        op::log_softmax,    op::logsumexp,   op::argmax_logprob,
-                                 op::min_softmax,    op::max_softmax};
-
 std::vector<op> ops_that(const std::function<bool(const call&)>& qualify) {
   std::vector<op> chosen;
-  for (const op operation : all_ops) {
+  for (std::size_t i = 0; i < op_names.size(); ++i) {
+    const auto operation = static_cast<op>(i);
     if (qualify({operation, type::f32, {}, {}})) chosen.push_back(operation);
   }
   return chosen;
@@ -64,6 +60,7 @@ void* shifted(const void* pointer, std::ptrdiff_t offset) {
   return const_cast<char*>(static_cast<const char*>(pointer)) + offset;
 }
 
+const std::vector<op> all_ops = ops_that([](const call& /*it*/) { return true; });
 const std::vector<op> unfused = ops_that([](const call& it) { return !it.is_fused(); });
 const std::vector<op> fused = ops_that(&call::is_fused);
 

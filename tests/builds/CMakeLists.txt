@@ -3,11 +3,6 @@ set(include ${PROJECT_SOURCE_DIR}/include)
 set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
 set(strict -I${include} --Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
 
-function(add_build_test name)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES LABELS builds)
-endfunction()
-
 # Each header alone. A file that includes nothing else stands in for it, since compilers dislike a lone #pragma once.
 file(GLOB_RECURSE headers RELATIVE ${include} CONFIGURE_DEPENDS ${include}/*.hpp ${include}/*.cuh)
 list(FILTER headers EXCLUDE REGEX "_macros")

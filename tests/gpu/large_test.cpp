@@ -19,9 +19,7 @@ class large_call {
     const auto input_bytes = static_cast<std::size_t>(what.input().size() * size_of(what.element));
     const auto value_bytes = static_cast<std::size_t>(what.value_bytes());
     const auto index_bytes = static_cast<std::size_t>(what.index_bytes());
-    std::size_t available = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&available, &total));
+    const std::size_t available = free_device_bytes();
     const std::size_t needed = input_bytes + value_bytes + index_bytes + (256 << 20);
     if (needed > available) SKIP("this GPU is too small: the test needs " << needed / 1'000'000 << " MB");
 

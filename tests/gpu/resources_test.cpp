@@ -10,17 +10,14 @@ using namespace harness;
 
 namespace {
 
-std::size_t free_device_bytes() {
-  std::size_t available = 0;
-  std::size_t total = 0;
+std::size_t settled_free_bytes() {
   check(cudaDeviceSynchronize());
-  check(cudaMemGetInfo(&available, &total));
-  return available;
+  return free_device_bytes();
 }
 
 std::vector<std::shared_ptr<void>> take_all_memory() {
   std::vector<std::shared_ptr<void>> taken;
-  for (std::size_t size = free_device_bytes(); size > 0; size /= 2) {
+  for (std::size_t size = settled_free_bytes(); size > 0; size /= 2) {
     for (void* memory = nullptr; size >= 4096 && cudaMalloc(&memory, size) == cudaSuccess;) {
       taken.emplace_back(memory, cudaFree);
     }
@@ -94,9 +91,9 @@ TEST_CASE("100,000 mixed calls leave device and host memory flat", "[execution]"
     for (unsigned seed = 0; seed < 250; ++seed) perform(any_experiment(seed), repeatedly);
   };
   round(400);
-  const std::size_t device_before = free_device_bytes();
+  const std::size_t device_before = settled_free_bytes();
   const double host_before = host_bytes();
   round(400);
-  CHECK(free_device_bytes() >= device_before);
+  CHECK(settled_free_bytes() >= device_before);
   CHECK(host_bytes() - host_before < 400'000);  // Four bytes a call.
 }

@@ -12,6 +12,13 @@ inline void check(cudaError_t code) {
   if (code != cudaSuccess) throw std::runtime_error(cudaGetErrorString(code));
 }
 
+inline std::size_t free_device_bytes() {
+  std::size_t available = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&available, &total));
+  return available;
+}
+
 using stream_owner = std::shared_ptr<CUstream_st>;
 using graph_owner = std::shared_ptr<CUgraph_st>;
 
