@@ -86,8 +86,9 @@ inline std::optional<plan> plan_streamed_rows(const task& job) {
 inline std::optional<plan> plan_broken_rows(const task& job) {
   const axis_group& reduced = job.layout.reduced;
   int64_t run = reduced.axes[reduced.rank - 1].extent;
-  if (reduced.step().input != 1 || job.bytes_of(run) < job.tuned.shortest_row_bytes || reduced.size > INT32_MAX)
+  if (reduced.step().input != 1 || job.bytes_of(run) < job.tuned.shortest_row_bytes || reduced.size > INT32_MAX) {
     return std::nullopt;
+  }
   while (run % 2 == 0 && job.bytes_of(run) > job.tuned.whole_row_bytes) run /= 2;
 
   plan it;

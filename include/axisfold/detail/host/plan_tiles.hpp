@@ -82,9 +82,8 @@ class tile_planner {
 
   void choose_outers(int64_t bytes) {
     const int64_t step = layout_.outer.step().input;
-    if (!rows_are_close(job_, tile_) || !layout_.outer.evenly_spaced() ||
-        !is_close(job_, step, slab_elements(job_, tile_)))
-      return;
+    const bool slabs_are_close = layout_.outer.evenly_spaced() && is_close(job_, step, slab_elements(job_, tile_));
+    if (!rows_are_close(job_, tile_) || !slabs_are_close) return;
     const int64_t slabs = elements_in(bytes) / (step + tile_.width);
     tile_.outers = static_cast<int>(clamp<int64_t>(even(slabs * tile_.width) / tile_.width, 1, layout_.outer.size));
   }

@@ -64,8 +64,9 @@ inline results_by choose_results(const task& job, const tile_shape& tile) {
                           (inner == 1 || layout.inner.step().output == 1) && layout.reduced.step().output == inner &&
                           layout.outer.step().output == tile.rows * inner;
 
-  if (short_stores && can_gather && (tile_bytes <= job.tuned.tile_bytes || !can_overwrite))
+  if (short_stores && can_gather && (tile_bytes <= job.tuned.tile_bytes || !can_overwrite)) {
     return results_by::gathering;
+  }
   return (short_stores || split_sectors) && can_overwrite ? results_by::overwriting : results_by::storing;
 }
 
@@ -92,8 +93,9 @@ inline bool lay_out_shared_memory(plan& it, const task& job) {
   }
   if (it.meet == meeting::cluster) tile.piece_totals_at = take(lines * it.pieces * job.op.partial_bytes);
   // Results and input start up to a vector late, and whole vectors and words are moved at the input's end.
-  if (tile.results == results_by::gathering)
+  if (tile.results == results_by::gathering) {
     tile.results_at = take(lines * tile.rows * job.op.mapped_bytes + vector_bytes);
+  }
   const int64_t last_row = int64_t{tile.outers - 1} * tile.outer_pitch + int64_t{tile.rows - 1} * tile.row_pitch;
   const int64_t buffer_bytes = last_row + job.bytes_of(tile.width) + 2 * int64_t{vector_bytes};
   tile.input_at = take(buffer_bytes, 128);

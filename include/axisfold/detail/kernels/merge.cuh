@@ -31,15 +31,19 @@ struct small_team {
 
   template <class T>
   [[nodiscard]] AXISFOLD_DEVICE T greatest(T mine) const {
-    AXISFOLD_NO_UNROLL
-    for (int distance = 1; distance < lanes; distance *= 2) mine = greater(mine, value_of_partner(mine, distance));
-    return mine;
+    return exchange(mine, [](T a, T b) { return greater(a, b); });
   }
 
   template <class T>
   [[nodiscard]] AXISFOLD_DEVICE T sum(T mine) const {
+    return exchange(mine, [](T a, T b) { return a + b; });
+  }
+
+ private:
+  template <class T, class Combine>
+  [[nodiscard]] AXISFOLD_DEVICE T exchange(T mine, Combine combine) const {
     AXISFOLD_NO_UNROLL
-    for (int distance = 1; distance < lanes; distance *= 2) mine += value_of_partner(mine, distance);
+    for (int distance = 1; distance < lanes; distance *= 2) mine = combine(mine, value_of_partner(mine, distance));
     return mine;
   }
 };

@@ -28,6 +28,11 @@ class staged_tile {
     job.source.prepare(shape_);
   }
 
+  /// Only a softmax shares a tile across a cluster.
+  [[nodiscard]] AXISFOLD_DEVICE bool is_clustered() const {
+    return Job::sink_type::maps && job_.planned.meet == meeting::cluster;
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE int piece() const { return piece_; }
   [[nodiscard]] AXISFOLD_DEVICE int64_t first_index() const { return piece_ * job_.planned.piece_length; }
   [[nodiscard]] AXISFOLD_DEVICE int length() const { return length_; }
@@ -101,7 +106,7 @@ class staged_tile {
 
   [[nodiscard]] AXISFOLD_DEVICE place find_place() const {
     // Blocks go through memory in order, but the pieces of a cluster have to be neighbours.
-    const bool clustered = Job::sink_type::maps && job_.planned.meet == meeting::cluster;
+    const bool clustered = is_clustered();
     const auto [rest, fast] = (clustered ? job_.planned.pieces : shape_.per_row).divide(job_.block_number());
     const auto [group, slow] = (clustered ? shape_.per_row : job_.planned.pieces).divide(static_cast<uint32_t>(rest));
     return {(job_.first_group + group) * shape_.outers, int64_t{clustered ? slow : fast} * shape_.width,

@@ -20,7 +20,7 @@ class tile_block {
   AXISFOLD_DEVICE explicit tile_block(const Job& job) : job_(job), shape_(job.planned.tile), tile_(job) {}
 
   AXISFOLD_DEVICE void run() {
-    if (is_clustered()) cluster_announce();
+    if (tile_.is_clustered()) cluster_announce();
     tile_.request(0);
     if constexpr (Lanes == 1) {
       if (shape_.whole_lines) return follow_whole_lines();
@@ -34,10 +34,6 @@ class tile_block {
   using partial = typename Job::partial;
   using bits = bits_of<typename op_type::format>;
   using accumulator = typename op_type::template across<Lanes>;
-
-  [[nodiscard]] AXISFOLD_DEVICE bool is_clustered() const {
-    return sink_type::maps && job_.planned.meet == meeting::cluster;
-  }
 
   /// For short lines: a thread takes one whole line after another, and has nothing to merge.
   AXISFOLD_DEVICE void follow_whole_lines() {
@@ -77,12 +73,12 @@ class tile_block {
       accumulators()[thread_in_block()] = running;
       __syncthreads();
     }
-    if (is_clustered()) cluster_wait();
+    if (tile_.is_clustered()) cluster_wait();
     merge_slices();
 
     if constexpr (sink_type::maps) {
       if (job_.defers()) return;
-      if (is_clustered()) merge_cluster_pieces();
+      if (tile_.is_clustered()) merge_cluster_pieces();
       __syncthreads();
       const auto formula = formulas()[mine.outer * shape_.width + mine.column];
       const auto map_stage = [&](const stage& rows) {
@@ -168,8 +164,8 @@ class tile_block {
           job_.only_maps() ? job_.stored_partial(line, 0)
                            : merge_lanes(op, has_line ? merge_share(op, outer, column, lane) : op.identity(), lanes);
 
-      if (has_line && is_clustered()) send_to_cluster(total, column, lane);
-      if (!has_line || lane != 0 || is_clustered()) continue;
+      if (has_line && tile_.is_clustered()) send_to_cluster(total, column, lane);
+      if (!has_line || lane != 0 || tile_.is_clustered()) continue;
       if (job_.defers()) {
         job_.defer(line, tile_.piece(), total);
       } else if constexpr (sink_type::maps) {
@@ -196,8 +192,9 @@ class tile_block {
   AXISFOLD_DEVICE void send_to_cluster(const partial& of_piece, int column, int lane) const {
     partial* place = &piece_total(tile_.piece(), column);
     AXISFOLD_NO_UNROLL
-    for (int block = lane; block < job_.planned.pieces; block += shape_.merge_lanes)
+    for (int block = lane; block < job_.planned.pieces; block += shape_.merge_lanes) {
       *in_cluster_block(place, block) = of_piece;
+    }
   }
 
   AXISFOLD_DEVICE void merge_cluster_pieces() const {

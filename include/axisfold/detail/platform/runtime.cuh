@@ -55,17 +55,18 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
-inline void set_attribute_on(int device, const void* kernel, cudaFuncAttribute attribute, int value) {
-  const relaxed_capture relaxed;
-  if (device != current_device_number()) check_cuda(cudaSetDevice(device), "selecting the device");
-  check_cuda(cudaFuncSetAttribute(kernel, attribute, value), "raising a kernel's limits");
-}
-
 /// cudaFuncSetAttribute clears its thread's pending error, so where the caller has one, another thread calls it.
 inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int value) {
-  const int device = current_device_number();
-  if (cudaPeekAtLastError() == cudaSuccess) return set_attribute_on(device, kernel, attribute, value);
-  std::async(std::launch::async, set_attribute_on, device, kernel, attribute, value).get();
+  const auto set = [=] {
+    const relaxed_capture relaxed;
+    check_cuda(cudaFuncSetAttribute(kernel, attribute, value), "raising a kernel's limits");
+  };
+  if (cudaPeekAtLastError() == cudaSuccess) return set();
+  const auto set_from_new_thread = [=, device = current_device_number()] {
+    check_cuda(cudaSetDevice(device), "selecting the device");
+    set();
+  };
+  std::async(std::launch::async, set_from_new_thread).get();
 }
 
 /// Opt-ins belong to a context, which cudaDeviceReset replaces, so they are repeated for each launch that needs them.
