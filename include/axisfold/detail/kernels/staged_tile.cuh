@@ -49,6 +49,11 @@ class staged_tile {
         .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
   }
 
+  /// Where an element of the stage is in shared memory.
+  [[nodiscard]] AXISFOLD_DEVICE int byte_at(const stage& rows, int outer, int column, int row) const {
+    return rows.row_zero + outer * shape_.outer_pitch + column * element_bytes + row * shape_.row_pitch;
+  }
+
   /// The rows of the piece that the line's length leaves.
   [[nodiscard]] AXISFOLD_DEVICE int unmasked_rows(const offsets& line) const {
     return static_cast<int>(job_.unmasked({first_index(), first_index() + length_}, line).end - first_index());

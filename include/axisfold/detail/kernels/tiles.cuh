@@ -3,7 +3,7 @@
 #pragma once
 
 #include <axisfold/detail/kernels/merge.cuh>
-#include <axisfold/detail/kernels/staged_tile.cuh>
+#include <axisfold/detail/kernels/tile_results.cuh>
 
 namespace axisfold::detail {
 
@@ -52,7 +52,7 @@ class tile_block {
         job_.write(op, it.line, running.result(op, 0, 0));
       }
     }
-    if constexpr (sink_type::maps) store_results(all);
+    if constexpr (sink_type::maps) results_of(all).store();
   }
 
   /// For long lines: a thread keeps one slice through all the stages, and the slices meet in shared memory.
@@ -83,7 +83,7 @@ class tile_block {
       const auto formula = formulas()[mine.outer * shape_.width + mine.column];
       const auto map_stage = [&](const stage& rows) {
         if (has_slice) map(formula, mine, rows);
-        store_results(rows);
+        results_of(rows).store();
       };
       if (Job::source_type::is_staged_whole || last.end_row - last.first_row == tile_.length()) {
         map_stage(last);
@@ -109,10 +109,6 @@ class tile_block {
     return {outer, column, first_row, stride, line, tile_.unmasked_rows(line)};
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE int byte_of(const slice& it, const stage& rows, int row) const {
-    return rows.row_zero + it.outer * shape_.outer_pitch + it.column * int{sizeof(bits)} + row * shape_.row_pitch;
-  }
-
   [[nodiscard]] AXISFOLD_DEVICE accumulator* accumulators() const {
     return shared_at<accumulator>(shape_.accumulators_at);
   }
@@ -128,10 +124,10 @@ class tile_block {
     const int end = lesser(rows.end_row, it.unmasked_rows);
     in_batches(rows.first_row + it.first_row, end, it.stride, [&](int row, auto count) {
       using elements = batch<std::conditional_t<Lanes == 1, bits, uint32_t>, decltype(count)::value>;
-      const int byte = byte_of(it, rows, row);
+      const int byte = tile_.byte_at(rows, it.outer, it.column, row);
       if constexpr (Lanes > 1) {
         // Four hops are whole words, so what is left of the address is the same in every batch.
-        const int phase = byte_of(it, rows, rows.first_row + it.first_row);
+        const int phase = tile_.byte_at(rows, it.outer, it.column, rows.first_row + it.first_row);
         const int ahead = elements::size == 1 ? 0 : byte - phase;
         const int base = elements::size == 1 ? byte : phase;
         visit(elements::of([&](int i) { return unaligned_word(base + i * hop, ahead); }), row);
@@ -226,36 +222,10 @@ class tile_block {
         if (row >= it.unmasked_rows) results[row * step] = job_.sink.masked();
       }
     };
-    using result = typename sink_type::output_bits;
-    if (shape_.results == results_by::overwriting) {
-      map_into(shared_at<result>(byte_of(it, rows, 0)), shape_.row_pitch / int{sizeof(result)});
-    } else if (shape_.results == results_by::gathering) {
-      map_into(shared_at<result>(gathered_run().to) + it.outer * shape_.rows * shape_.width + it.column,
-               int{shape_.width});
-    } else {
-      const int64_t step = job_.layout.reduced.axes[0].stride.output;
-      map_into(job_.sink.output + it.line.output + tile_.first_index() * step, step);
-    }
+    results_of(rows).write_line(it.outer, it.column, it.line, map_into);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE runs gathered_run() const {
-    constexpr int result_bytes = sizeof(typename sink_type::output_bits);
-    const auto address = reinterpret_cast<std::uintptr_t>(job_.sink.output + tile_.corner().output);
-    return {tile_.corner().output * result_bytes,
-            0,
-            shape_.results_at + static_cast<int>(address % vector_bytes),
-            0,
-            1,
-            tile_.outers() * shape_.rows * shape_.width * result_bytes};
-  }
-
-  /// Moves the results that map() left in shared memory to the output.
-  AXISFOLD_DEVICE void store_results(const stage& rows) const {
-    if (shape_.results == results_by::storing) return;
-    if (shape_.bulk && shape_.buffer_pitch != 0) bulk_fence();
-    __syncthreads();
-    store_runs(shape_.results == results_by::overwriting ? tile_.runs_of(rows) : gathered_run(), job_.sink.output);
-  }
+  [[nodiscard]] AXISFOLD_DEVICE tile_results<Job> results_of(const stage& rows) const { return {job_, tile_, rows}; }
 
   const Job& job_;
   const tile_shape& shape_;
