@@ -38,11 +38,13 @@ TEST_CASE("Order-based calls match the reference", "[properties]") {
 }
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
-  check_random_experiments({op::softmax, op::log_softmax}, 1500,
-                           {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered",
-                            "tiles slices gathered", "tiles overwritten", "tiles slices bulk overwritten partials",
-                            "tiles slices cluster", "tiles slices bulk cluster", "tiles slices partials",
-                            "tiles slices bulk partials", "general", "general partials"});
+  check_random_experiments(
+      {op::softmax, op::log_softmax}, 1500,
+      {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered", "tiles registers",
+       "tiles registers bulk", "tiles registers gathered", "tiles registers overwritten", "tiles slices gathered",
+       "tiles overwritten", "tiles slices bulk overwritten partials", "tiles slices cluster",
+       "tiles slices bulk cluster", "tiles slices partials", "tiles slices bulk partials", "general",
+       "general partials"});
 }
 
 TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
@@ -52,9 +54,10 @@ TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
 }
 
 TEST_CASE("Fused calls match the reference", "[properties]") {
-  check_random_experiments({op::min_softmax, op::max_softmax}, 1000,
-                           {"rows", "tiles", "tiles bulk", "tiles fused", "tiles slices fused",
-                            "tiles slices fused cluster", "tiles fused gathered", "general"});
+  check_random_experiments(
+      {op::min_softmax, op::max_softmax}, 1000,
+      {"rows", "tiles", "tiles bulk", "tiles fused", "tiles slices fused", "tiles slices fused cluster",
+       "tiles fused gathered", "tiles registers fused", "tiles registers fused gathered", "general"});
 }
 
 TEST_CASE("Lines over axes that do not merge match the reference", "[properties]") {

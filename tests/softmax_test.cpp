@@ -44,9 +44,10 @@ std::vector<double> filled(std::size_t length, double most, std::size_t position
 }  // namespace
 
 TEST_CASE("A line with NaN, with +inf, or of -inf alone has no softmax", "[softmax]") {
-  constexpr std::size_t length = 70;
-  const std::vector<double> all_nan(length, NAN);
-  for (const std::size_t position : {std::size_t{0}, length / 2, length - 1}) {
+  // A line of 3 is padded, in registers.
+  const std::pair<std::size_t, std::size_t> lengths_and_positions[] = {{1, 0}, {3, 2}, {70, 0}, {70, 35}, {70, 69}};
+  for (const auto& [length, position] : lengths_and_positions) {
+    const std::vector<double> all_nan(length, NAN);
     const std::pair<std::vector<double>, double> lines_and_logsumexp[] = {
         {filled(length, 1, position, NAN), NAN},
         {filled(length, INFINITY, position, -NAN), NAN},
@@ -90,6 +91,15 @@ TEST_CASE("Zeros share the probability evenly at any width and alignment", "[sof
   }
   require_values({{op::softmax, type::f32, {1, 2, 65536, 1}, {1}}, std::vector<double>(131072)},
                  std::vector<double>(131072, 0.5));
+}
+
+TEST_CASE("A very short line of any length takes no part of its neighbours or of padding", "[softmax]") {
+  for (std::size_t length = 1; length <= 17; ++length) {
+    // Far below 0, so that padding with anything but -inf would take all the probability.
+    const double sum = static_cast<double>(length - 1) + std::exp(2);
+    require_line(op::softmax, all_types, filled(length, -200, length - 1, -198),
+                 filled(length, 1 / sum, length - 1, std::exp(2) / sum));
+  }
 }
 
 TEST_CASE("Input and output may be misaligned differently", "[softmax]") {

@@ -47,6 +47,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(held_tile_bytes), {36 * k, 72 * k, 104 * k, 220 * k}, {512, 48 * k}},
       {KNOB(cluster_tile_bytes), {16 * k, 24 * k, 32 * k, 48 * k, 64 * k}, {256, 4 * k}},
       {KNOB(thread_elements), {16, 32, 64, 128, 512}, {16, 512}},
+      {KNOB(register_line_bytes), {1, 8, 16, 32}, {1, never}},
       {KNOB(direct_store_bytes), {1, 64, 256, never}, {1, never}},
       {KNOB(realigned_run_bytes), {256, 512, k, never}, {1, 512}},
       {KNOB(stage_threads), {128, 256, 512}, {32, 96}},

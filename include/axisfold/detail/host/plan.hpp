@@ -9,6 +9,7 @@ namespace axisfold::detail {
 inline constexpr int portable_shared_bytes = 48 * 1024;
 inline constexpr int portable_cluster_blocks = 8;
 inline constexpr int max_cluster_blocks = 16;
+inline constexpr int most_register_bytes = 32;  ///< The longest softmax line that a kernel can keep in registers.
 inline constexpr int64_t max_grid_blocks = INT32_MAX;
 
 struct device_limits {
@@ -56,8 +57,9 @@ struct tile_shape {
   divisor words;    ///< Threads across one row.
   divisor slices;   ///< Threads down one line.
   divisor merge_lanes;
-  bool whole_lines = false;  ///< A thread takes whole lines, one after another, not one slice.
-  bool packed = false;       ///< A thread follows all the lines of a 32-bit word.
+  bool whole_lines = false;   ///< A thread takes whole lines, one after another, not one slice.
+  bool in_registers = false;  ///< And keeps each, a very short softmax line, in its registers.
+  bool packed = false;        ///< A thread follows all the lines of a 32-bit word.
   bool bulk = false;
   int bulk_issuers = 0;  ///< The threads that start bulk copies.
   int load_bytes = 0;    ///< Of each load in the fused kernel.
@@ -117,6 +119,7 @@ inline std::string to_string(const plan& it) {
     add("tile", it.tile.outers);
     text += 'x' + std::to_string(it.tile.rows) + 'x' + std::to_string(it.tile.width);
     if (!it.tile.whole_lines) add("slices", it.tile.slices);
+    if (it.tile.in_registers) text += " registers";
     if (it.tile.packed) text += " packed";
     if (it.tile.load_bytes != 0) add("fused", it.tile.load_bytes);
     if (it.tile.bulk) text += " bulk";

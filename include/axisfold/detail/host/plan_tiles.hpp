@@ -31,6 +31,7 @@ class tile_planner {
     assign_slices(threads);
     if (across() > plan_.threads) pack(false);
     tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1;
+    tile_.in_registers = tile_.whole_lines && suits_registers();
     if (tile_.whole_lines) plan_.threads = job_.threads(lesser<int64_t>(threads, greater<int64_t>(across(), 128)));
     plan_.threads = greater(plan_.threads, job_.threads(lesser(elements, loading_threads)));
     return complete();
@@ -100,6 +101,11 @@ class tile_planner {
     const int batch_rows = 4 * tile_.slices;
     if (tile_.rows > batch_rows) tile_.rows = (tile_.rows + batch_rows / 4) / batch_rows * batch_rows;
     return job_.bytes_of(span);
+  }
+
+  [[nodiscard]] bool suits_registers() const {
+    return job_.op.maps() && layout_.is_flat && !job_.has_lengths &&
+           job_.line_bytes() <= lesser(tuned_.register_line_bytes, most_register_bytes);
   }
 
   [[nodiscard]] bool may_pack() const {

@@ -43,6 +43,7 @@ struct tuning {
   int held_tile_bytes = 72 * kib;     ///< which narrows until a block's share is at most this.
   int cluster_tile_bytes = 24 * kib;  ///< A block's share of a softmax tile, while the cluster can grow.
   int thread_elements = 64;           ///< A thread's share of a large softmax tile.
+  int register_line_bytes = 32;       ///< Softmax lines up to this size, and 32 at most, stay in a thread's registers.
   int direct_store_bytes = 64;        ///< Shorter stores of softmax results go by shared memory,
   int realigned_run_bytes = 512;      ///< and so do misaligned 16-bit ones in runs of this size.
 

@@ -41,12 +41,26 @@ class staged_tile {
   [[nodiscard]] AXISFOLD_DEVICE const offsets& corner() const { return corner_; }
 
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int outer, int column) const {
+    if (job_.layout.is_flat) return flat_line_at(outer, column);
+    return job_.template line_at<uint32_t>(find_place().outer + outer, find_place().column + column);
+  }
+
+  /// Where the layout is known to be flat.
+  [[nodiscard]] AXISFOLD_DEVICE offsets flat_line_at(int outer, int column) const {
     const problem& layout = job_.layout;
-    if (!layout.is_flat) {
-      return job_.template line_at<uint32_t>(find_place().outer + outer, find_place().column + column);
-    }
     return corner_.plus(layout.outer.axes[0].stride, static_cast<uint32_t>(outer))
         .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
+  }
+
+  /// Calls `visit(outer, column)` for each line, spread over the block.
+  template <class Visit>
+  AXISFOLD_DEVICE void for_each_line(Visit visit) const {
+    AXISFOLD_NO_UNROLL
+    for (int number = thread_in_block(); number < outers_ * shape_.width; number += threads_in_block()) {
+      const auto [outer, column] = shape_.width.divide(static_cast<uint32_t>(number));
+      if (column >= columns_) break;  // Only a tile of one outer position can be cut short.
+      visit(outer, column);
+    }
   }
 
   /// Where an element of the stage is in shared memory.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <axisfold/detail/kernels/merge.cuh>
-#include <axisfold/detail/kernels/tile_results.cuh>
+#include <axisfold/detail/kernels/register_lines.cuh>
 
 namespace axisfold::detail {
 
@@ -38,10 +38,17 @@ class tile_block {
   /// For short lines: a thread takes one whole line after another, and has nothing to merge.
   AXISFOLD_DEVICE void follow_whole_lines() {
     const stage all = tile_.await(0, false);
-    AXISFOLD_NO_UNROLL
-    for (int number = thread_in_block(); number < tile_.outers() * shape_.width; number += threads_in_block()) {
-      const auto [outer, column] = shape_.width.divide(static_cast<uint32_t>(number));
-      if (column >= tile_.columns()) break;  // Only a tile of one outer position can be cut short.
+    if constexpr (sink_type::maps) {
+      shape_.in_registers ? map_in_registers<most_register_bytes / sizeof(bits)>(job_, tile_, all)
+                          : loop_over_lines(all);
+      results_of(all).store();
+    } else {
+      loop_over_lines(all);
+    }
+  }
+
+  AXISFOLD_DEVICE void loop_over_lines(const stage& all) const {
+    tile_.for_each_line([&](int outer, int column) {
       const slice it = slice_at(outer, column, 0, 1);
       const op_type op = job_.op.for_line(it.line.number);
       accumulator running;
@@ -51,8 +58,7 @@ class tile_block {
       } else {
         job_.write(op, it.line, running.result(op, 0, 0));
       }
-    }
-    if constexpr (sink_type::maps) results_of(all).store();
+    });
   }
 
   /// For long lines: a thread keeps one slice through all the stages, and the slices meet in shared memory.

@@ -24,6 +24,7 @@ struct exp_sum {
   static constexpr int across_lanes = 1;
   static constexpr int max_steps = 1 << 30;
   static constexpr bool merges_atomically = false;
+  static constexpr auto padding = static_cast<bits_of<Format>>(minus_infinities<Format>);  ///< It adds nothing.
   static constexpr auto log2_e = static_cast<real>(1.4426950408889634);
 
   real twice_scale;  ///< Turns half a difference into a natural exponent.
@@ -49,10 +50,15 @@ struct exp_sum {
 
   [[nodiscard]] AXISFOLD_DEVICE real weight(real half_gap) const { return power_of_two(half_gap * rate); }
 
+  /// Of elements that are all at hand, so that the pivot need not move.
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE partial total_of(const Batch& elements) const {
+    const real half_pivot = std::fmin(std::fmax(top_of(elements), -largest_real<real>), largest_real<real>) / 2;
+    return {half_pivot, add_weights(-real{0}, elements, half_pivot)};  // Unlike 0, -0 costs no addition.
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE partial lift(bits_of<Format> element, int64_t /*index*/) const {
-    const real x = to_real<Format>(element);
-    const real half_pivot = std::fmin(std::fmax(x, -largest_real<real>), largest_real<real>) / 2;
-    return {half_pivot, weight(half_gap(x, half_pivot))};
+    return total_of(batch<bits_of<Format>, 1>{{element}});
   }
 
   [[nodiscard]] AXISFOLD_DEVICE partial merge(const partial& a, const partial& b) const {
@@ -77,15 +83,11 @@ struct exp_sum {
    public:
     template <class Batch, class... Position>
     AXISFOLD_DEVICE void add(const exp_sum& op, const Batch& elements, Position... /*position*/) {
-      real top = to_real<Format>(elements[0]);
-      AXISFOLD_UNROLL
-      for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real<Format>(elements[i]));
+      const real top = top_of(elements);
       // The pivot moves only when that shrinks the sum 256 times, so it moves rarely and its rounding errors die away.
       if (half_gap(top, half_pivot_) * op.rate > 8) move_pivot(op, std::fmin(top, largest_real<real>) / 2);
 
-      real term = -excess_;
-      AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size; ++i) term += op.weight(half_gap(to_real<Format>(elements[i]), half_pivot_));
+      const real term = op.add_weights(-excess_, elements, half_pivot_);
       // Kahan's summation. fmin drops the NaN that an infinite sum would leave as its excess.
       const real next = sum_ + term;
       excess_ = std::fmin((next - sum_) - term, largest_real<real>);
@@ -114,6 +116,22 @@ struct exp_sum {
   using across = along;
 
  private:
+  /// Passes over NaN.
+  template <class Batch>
+  AXISFOLD_DEVICE static real top_of(const Batch& elements) {
+    real top = to_real<Format>(elements[0]);
+    AXISFOLD_UNROLL
+    for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real<Format>(elements[i]));
+    return top;
+  }
+
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE real add_weights(real sum, const Batch& elements, real half_pivot) const {
+    AXISFOLD_UNROLL
+    for (int i = 0; i < Batch::size; ++i) sum += weight(half_gap(to_real<Format>(elements[i]), half_pivot));
+    return sum;
+  }
+
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.
   AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale, const float* line_scales) {
     const real twice = 2 * clamp(scale, least_normal<real>, largest_real<real> / 4);

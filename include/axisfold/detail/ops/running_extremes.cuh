@@ -39,7 +39,7 @@ class running_extremes {
   using bits = bits_of<Format>;
 
   word negate_ = 0;
-  word best_ = sign_bits<Format> | (top_exponent<Format> << mantissa_bits<Format>)*each_lane<Format>;  // -inf
+  word best_ = minus_infinities<Format>;
 };
 
 }  // namespace axisfold::detail

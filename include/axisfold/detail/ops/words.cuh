@@ -23,6 +23,9 @@ inline constexpr word_of<T> sign_bits = each_lane<T> << (8 * sizeof(T) - 1);
 template <class T>
 inline constexpr word_of<T> top_exponent = (word_of<T>{1} << exponent_bits<T>)-1;
 
+template <class T>
+inline constexpr word_of<T> minus_infinities = sign_bits<T> | (top_exponent<T> << mantissa_bits<T>)*each_lane<T>;
+
 /// Aligned, so that it moves in as few instructions as its size allows.
 template <class T, int Count>
 struct alignas(lesser<std::size_t>(sizeof(T) * Count, vector_bytes)) pack {
