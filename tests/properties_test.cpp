@@ -2,7 +2,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <set>
 
-#include "generator.hpp"
+#include "ways.hpp"
 
 using namespace harness;
 
@@ -75,6 +75,24 @@ TEST_CASE("Lines over axes that do not merge match the reference", "[properties]
     by_rows += static_cast<int>(verify(it).planned.kind == axisfold::detail::geometry::rows);
   }
   CHECK(by_rows >= 20);
+}
+
+TEST_CASE("Short rows that start on vectors match the reference", "[properties]") {
+  int aligned = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    generator random(seed);
+    const auto operation = random.pick<op>({op::max_with_index, op::argmin, op::softmax, op::argmax_logprob});
+    experiment it;
+    it.what = {operation, random.pick(types_of(operation)), {random.between(2, 300), 1}, {1}};
+    const int64_t pitch = random.between(1, 7) * 16 / size_of(it.what.element);
+    it.what.extents[1] = random.one_in(2) ? pitch : random.between(pitch / 2 + 1, pitch);
+    it.what.strides = {pitch, 1};
+    it.what.options.last_tie = !it.what.is_softmax_family() && random.one_in(2);
+    it.span = random.data(it.what, it.what.input().highest + 1);
+    aligned += static_cast<int>(verify(it).planned.tile.aligned_lines);
+  }
+  CHECK(aligned >= 60);
 }
 
 TEST_CASE("A repeated call gives the same bits", "[properties]") {

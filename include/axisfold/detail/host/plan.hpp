@@ -57,9 +57,10 @@ struct tile_shape {
   divisor words;    ///< Threads across one row.
   divisor slices;   ///< Threads down one line.
   divisor merge_lanes;
-  bool whole_lines = false;   ///< A thread takes whole lines, one after another, not one slice.
-  bool in_registers = false;  ///< And keeps each, a very short softmax line, in its registers.
-  bool packed = false;        ///< A thread follows all the lines of a 32-bit word.
+  bool whole_lines = false;    ///< A thread takes whole lines, one after another, not one slice.
+  bool in_registers = false;   ///< And keeps each, a very short softmax line, in its registers.
+  bool aligned_lines = false;  ///< Whole lines are contiguous, and start on vectors.
+  bool packed = false;         ///< A thread follows all the lines of a 32-bit word.
   bool bulk = false;
   int bulk_issuers = 0;  ///< The threads that start bulk copies.
   int load_bytes = 0;    ///< Of each load in the fused kernel.
@@ -120,6 +121,7 @@ inline std::string to_string(const plan& it) {
     text += 'x' + std::to_string(it.tile.rows) + 'x' + std::to_string(it.tile.width);
     if (!it.tile.whole_lines) add("slices", it.tile.slices);
     if (it.tile.in_registers) text += " registers";
+    if (it.tile.aligned_lines) text += " aligned";
     if (it.tile.packed) text += " packed";
     if (it.tile.load_bytes != 0) add("fused", it.tile.load_bytes);
     if (it.tile.bulk) text += " bulk";

@@ -32,6 +32,7 @@ class tile_planner {
     if (across() > plan_.threads) pack(false);
     tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1;
     tile_.in_registers = tile_.whole_lines && suits_registers();
+    tile_.aligned_lines = tile_.whole_lines && !tile_.in_registers && layout_.pitch() == 1 && job_.aligned_outers();
     if (tile_.whole_lines) plan_.threads = job_.threads(lesser<int64_t>(threads, greater<int64_t>(across(), 128)));
     plan_.threads = greater(plan_.threads, job_.threads(lesser(elements, loading_threads)));
     return complete();

@@ -52,7 +52,7 @@ class tile_block {
       const slice it = slice_at(outer, column, 0, 1);
       const op_type op = job_.op.for_line(it.line.number);
       accumulator running;
-      fold(op, running, it, all);
+      shape_.aligned_lines ? fold<true>(op, running, it, all) : fold(op, running, it, all);
       if constexpr (sink_type::maps) {
         map(sink_type::formula::of(op, running.result(op, 0, 0)), it, all);
       } else {
@@ -124,7 +124,7 @@ class tile_block {
   AXISFOLD_DEVICE auto* formulas() const { return shared_at<typename sink_type::formula>(shape_.formulas_at); }
 
   /// Calls `visit(elements, row)` with batches of the slice's unmasked elements; of words, if it follows several lines.
-  template <class Visit>
+  template <bool AlignedLine = false, class Visit>
   AXISFOLD_DEVICE void read(const slice& it, const stage& rows, Visit visit) const {
     const int hop = it.stride * shape_.row_pitch;
     const int end = lesser(rows.end_row, it.unmasked_rows);
@@ -137,6 +137,9 @@ class tile_block {
         const int ahead = elements::size == 1 ? 0 : byte - phase;
         const int base = elements::size == 1 ? byte : phase;
         visit(elements::of([&](int i) { return unaligned_word(base + i * hop, ahead); }), row);
+      } else if constexpr (AlignedLine && elements::size == 4) {
+        // Read singly, the elements that a warp wants would meet in a few banks.
+        visit(elements(*shared_at<elements>(byte)), row);
       } else if (sizeof(bits) == 1 && elements::size == 4 && hop == 1) {
         visit(elements{{unaligned_word(byte, 0)}}, row);  // Four bytes of a contiguous line.
       } else {
@@ -145,8 +148,9 @@ class tile_block {
     });
   }
 
+  template <bool AlignedLine = false>
   AXISFOLD_DEVICE void fold(const op_type& op, accumulator& running, const slice& it, const stage& rows) const {
-    read(it, rows, [&](const auto& elements, int row) { running.add(op, elements, row, it.stride); });
+    read<AlignedLine>(it, rows, [&](const auto& elements, int row) { running.add(op, elements, row, it.stride); });
   }
 
   /// Gives each line's total to the cluster, to the next launch, to the sink, or to the line's formula.

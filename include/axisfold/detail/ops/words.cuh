@@ -33,9 +33,9 @@ struct alignas(lesser<std::size_t>(sizeof(T) * Count, vector_bytes)) pack {
   T at[Count];
 };
 
-/// `Count` values of type `Unit`, side by side in words.
+/// `Count` values of type `Unit`, side by side in words. Aligned like a pack.
 template <class Unit, int Count>
-struct alignas(sizeof(Unit) * Count == vector_bytes ? vector_bytes : sizeof(word_of<Unit>)) batch {
+struct alignas(clamp<std::size_t>(sizeof(Unit) * Count, sizeof(word_of<Unit>), vector_bytes)) batch {
   static constexpr int size = Count;
   static constexpr int words = ceil_div(Count, lanes_per_word<Unit>);
   word_of<Unit> at[words];
