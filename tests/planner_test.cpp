@@ -88,3 +88,14 @@ TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
   CHECK(plan_for(problem_of({64, 1000, 4096}, 1, true), softmax_of(4)).meet == meeting::cluster);
   CHECK(plan_for(problem_of({64, 500, 4096}, 1, true), softmax_of(4), t4).tile.rows == 500);
 }
+
+TEST_CASE("A softmax never gives a row of whole vectors to a single lane", "[planner]") {
+  for (const int element_bytes : {2, 4, 8}) {
+    for (int vectors = 1; vectors <= 32; ++vectors) {
+      const problem layout = problem_of({1 << 20, vectors * vector_bytes / element_bytes}, 1, true);
+      const plan it = plan_for(layout, softmax_of(element_bytes));
+      CAPTURE(element_bytes, vectors, to_string(it));
+      CHECK((it.kind == geometry::tiles || it.lanes >= 2));
+    }
+  }
+}

@@ -29,6 +29,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(lone_block_bytes), {8 * k, 64 * k, never}, {1, never}},
       {KNOB(shortest_row_bytes), {64, 128, 256, 512, k, 4 * k}, {1, 64}},
       {KNOB(shortest_aligned_row_bytes), {16, 32, 64, 128, 512, 4 * k}, {1, 512}},
+      {KNOB(shortest_held_row_bytes), {64, 128, 256, 512}, {1, 512}},
       {KNOB(warp_row_bytes), {2 * k, 8 * k, 16 * k, 32 * k}, {64, 4 * k}},
       {KNOB(shared_row_threads), {32, 64, 128, 256}, {32, 64}},
       {KNOB(whole_row_threads), {64, 128, 256, 512}, {64, 96}},

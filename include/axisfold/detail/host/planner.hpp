@@ -9,7 +9,8 @@ namespace axisfold::detail {
 inline bool prefers_rows(const task& job) {
   const problem& layout = job.layout;
   const bool aligned = job.aligned_outers() && job.is_whole_vectors(layout.length());
-  const int shortest = aligned ? job.tuned.shortest_aligned_row_bytes : job.tuned.shortest_row_bytes;
+  const int shortest_aligned = job.op.maps() ? job.tuned.shortest_held_row_bytes : job.tuned.shortest_aligned_row_bytes;
+  const int shortest = aligned ? shortest_aligned : job.tuned.shortest_row_bytes;
   const bool many_fit_a_tile =
       layout.outer.evenly_spaced() && is_close(job, layout.outer.step().input, layout.length());
   // Tiles would read what lengths mask.

@@ -23,6 +23,7 @@ struct tuning {
   // Rows.
   int shortest_row_bytes = 512;         ///< Shorter rows go to tiles,
   int shortest_aligned_row_bytes = 64;  ///< unless they are made of whole vectors.
+  int shortest_held_row_bytes = 128;    ///< A softmax needs two lanes on those, to write whole sectors.
   int warp_row_bytes = 16 * kib;        ///< Longer rows get a block; shorter ones share one.
   int shared_row_threads = 64;          ///< A block that rows share.
   int whole_row_threads = 128;          ///< A block that streams one whole row.
