@@ -11,6 +11,7 @@ namespace {
 
 std::set<std::string> kernels_of(const call& what) {
   std::set<std::string> kernels = {"rows", "tiles", "general", "partials"};
+  if (what.is_softmax()) kernels.insert("registers");
   if (what.is_fused()) kernels.insert({"fused", "strategy"});
   if (!what.is_softmax_family() && size_of(what.element) <= 4) kernels.insert("atomics");
   if ((what.is_fused() || !what.is_softmax_family()) && size_of(what.element) <= 2) kernels.insert("packed");
@@ -27,7 +28,7 @@ void cross_off(std::set<std::string>& missing, const call& what, const std::stri
     missing.erase(own_kernel);
     return;
   }
-  for (const char* word : {"rows", "tiles", "general", "partials", "atomics"}) {
+  for (const char* word : {"rows", "tiles", "general", "registers", "partials", "atomics"}) {
     if (kind.find(word) != std::string::npos) missing.erase(word);
   }
 }

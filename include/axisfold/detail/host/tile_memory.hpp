@@ -63,10 +63,10 @@ inline results_by choose_results(const task& job, const tile_shape& tile) {
   const bool can_gather = tile.per_row == 1 && tile.rows == layout.length() && layout.is_flat &&
                           (inner == 1 || layout.inner.step().output == 1) && layout.reduced.step().output == inner &&
                           layout.outer.step().output == tile.rows * inner;
+  // Gathered results lack the padding that keeps a warp's lines in different banks.
+  const bool gathers_well = tile_bytes <= job.tuned.tile_bytes && tile.runs != runs_by::outer;
 
-  if (short_stores && can_gather && (tile_bytes <= job.tuned.tile_bytes || !can_overwrite)) {
-    return results_by::gathering;
-  }
+  if (short_stores && can_gather && (gathers_well || !can_overwrite)) return results_by::gathering;
   return (short_stores || split_sectors) && can_overwrite ? results_by::overwriting : results_by::storing;
 }
 

@@ -6,34 +6,63 @@
 
 namespace axisfold::detail {
 
+/// Moves lines that fill more than half of `Capacity` registers between those and memory.
+template <int Capacity>
+struct register_line {
+  int length;
+
+  /// The registers that are left over get `padding`.
+  template <class Bits>
+  AXISFOLD_DEVICE batch<Bits, Capacity> load(const Bits* first, int step, Bits padding) const {
+    if (is_vectors(first, step)) return *reinterpret_cast<const batch<Bits, Capacity>*>(first);
+    return batch<Bits, Capacity>::of([&](int row) { return has(row) ? first[row * step] : padding; });
+  }
+
+  template <class Bits, class Step>
+  AXISFOLD_DEVICE void store(const batch<Bits, Capacity>& line, Bits* first, Step step) const {
+    if (is_vectors(first, step)) {
+      *reinterpret_cast<batch<Bits, Capacity>*>(first) = line;
+      return;
+    }
+    AXISFOLD_UNROLL
+    for (int row = 0; row < Capacity; ++row) {
+      if (has(row)) first[row * step] = line[row];
+    }
+  }
+
+ private:
+  [[nodiscard]] AXISFOLD_DEVICE bool has(int row) const { return row <= Capacity / 2 || row < length; }
+
+  /// Moved singly, the elements of such lines would meet in a few banks.
+  template <class Bits, class Step>
+  AXISFOLD_DEVICE bool is_vectors(const Bits* first, Step step) const {
+    return Capacity >= lanes_per_vector<Bits> && length == Capacity && step == 1 &&
+           reinterpret_cast<std::uintptr_t>(first) % vector_bytes == 0;
+  }
+};
+
 /// Lines are padded to the least power of two that holds them, at most `Capacity`.
 template <int Capacity, class Job>
 AXISFOLD_DEVICE void map_in_registers(const Job& job, const staged_tile<Job>& tile, const stage& all) {
-  const int length = job.planned.tile.rows;
+  const tile_shape& shape = job.planned.tile;
   if constexpr (Capacity > 1) {
-    if (length <= Capacity / 2) return map_in_registers<Capacity / 2>(job, tile, all);
+    if (shape.rows <= Capacity / 2) return map_in_registers<Capacity / 2>(job, tile, all);
   }
   using op_type = typename Job::op_type;
   using sink_type = typename Job::sink_type;
   using bits = bits_of<typename op_type::format>;
-  const auto has_row = [&](int row) { return row <= Capacity / 2 || row < length; };  // Half is known when compiled.
+  const register_line<Capacity> registers{shape.rows};
 
   tile.for_each_line([&](int outer, int column) {
     const offsets line = tile.flat_line_at(outer, column);
     const op_type op = job.op.for_line(line.number);
-    const auto elements = batch<bits, Capacity>::of([&](int row) {
-      return has_row(row) ? *shared_at<bits>(tile.byte_at(all, outer, column, row)) : op_type::padding;
-    });
+    const auto elements = registers.load(shared_at<bits>(tile.byte_at(all, outer, column, 0)),
+                                         shape.row_pitch / int{sizeof(bits)}, op_type::padding);
     const auto formula = sink_type::formula::of(op, op.total_of(elements));
-
-    typename sink_type::output_bits mapped[Capacity];
-    AXISFOLD_UNROLL
-    for (int row = 0; row < Capacity; ++row) mapped[row] = job.sink.map(formula, elements[row]);
+    const auto mapped = batch<typename sink_type::output_bits, Capacity>::of(
+        [&](int row) { return job.sink.map(formula, elements[row]); });
     tile_results<Job>(job, tile, all).write_line(outer, column, line, [&](auto* results, auto step) {
-      AXISFOLD_UNROLL
-      for (int row = 0; row < Capacity; ++row) {
-        if (has_row(row)) results[row * step] = mapped[row];
-      }
+      registers.store(mapped, results, step);
     });
   });
 }
