@@ -3,6 +3,7 @@
 
 #include <axisfold/layout.hpp>
 #include <cstdio>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 
@@ -31,10 +32,17 @@ inline std::string to_text(const integer_list& numbers) {
   return text + (numbers.size() > max_rank ? ", ...]" : "]");
 }
 
+/// Not a template, so that a file compiles the joining once rather than for each message.
+[[noreturn]] inline void throw_joined(std::initializer_list<std::string> parts) {
+  std::string message;
+  for (const std::string& part : parts) message += part;
+  throw std::invalid_argument(message);
+}
+
 /// Throws a message that names the call. The parts give the bad value, then what is allowed.
 template <class... Parts>
 [[noreturn]] void misuse(const char* call, const Parts&... parts) {
-  throw std::invalid_argument((("axisfold::" + to_text(call) + ": ") + ... + to_text(parts)));
+  throw_joined({"axisfold::", call, ": ", to_text(parts)...});
 }
 
 }  // namespace axisfold::detail

@@ -5,17 +5,20 @@
 
 #include <axisfold/detail/host/plan.hpp>
 #include <axisfold/error.hpp>
-#include <future>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-inline void check_cuda(cudaError_t code, const char* action) {
-  if (code == cudaSuccess) return;
+[[noreturn]] inline void throw_cuda_error(cudaError_t code, const char* action) {
   throw cuda_error(code, std::string("axisfold: ") + action + " failed: " + cudaGetErrorString(code) + " (" +
                              cudaGetErrorName(code) + ")");
+}
+
+inline void check_cuda(cudaError_t code, const char* action) {
+  if (code != cudaSuccess) throw_cuda_error(code, action);
 }
 
 /// Lets this thread use a memory pool without breaking a graph capture, its own or another thread's.
@@ -59,14 +62,19 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
 inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   const auto set = [=] {
     const relaxed_capture relaxed;
-    check_cuda(cudaFuncSetAttribute(kernel, attribute, value), "raising a kernel's limits");
+    return cudaFuncSetAttribute(kernel, attribute, value);
   };
-  if (cudaPeekAtLastError() == cudaSuccess) return set();
-  const auto set_from_new_thread = [=, device = current_device_number()] {
-    check_cuda(cudaSetDevice(device), "selecting the device");
-    set();
-  };
-  std::async(std::launch::async, set_from_new_thread).get();
+  cudaError_t code = cudaSuccess;
+  if (cudaPeekAtLastError() == cudaSuccess) {
+    code = set();
+  } else {
+    const int device = current_device_number();
+    std::thread([&] {  // Not std::async, which is slow to compile.
+      code = cudaSetDevice(device);
+      if (code == cudaSuccess) code = set();
+    }).join();
+  }
+  check_cuda(code, "raising a kernel's limits");
 }
 
 /// Opt-ins belong to a context, which cudaDeviceReset replaces, so they are repeated for each launch that needs them.
