@@ -68,11 +68,11 @@ inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int v
   if (cudaPeekAtLastError() == cudaSuccess) {
     code = set();
   } else {
-    const int device = current_device_number();
-    std::thread([&] {  // Not std::async, which is slow to compile.
+    const auto set_from_new_thread = [&, device = current_device_number()] {
       code = cudaSetDevice(device);
       if (code == cudaSuccess) code = set();
-    }).join();
+    };
+    std::thread(set_from_new_thread).join();  // Not std::async, which is slow to compile.
   }
   check_cuda(code, "raising a kernel's limits");
 }
