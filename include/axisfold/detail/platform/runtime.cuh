@@ -58,6 +58,14 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
+/// std::async is slow to compile. The thread gets a plain function, because a shared library exports what std::thread
+/// instantiates, and another library's copy would use another CUDA runtime.
+template <class Work>
+void run_in_new_thread(Work work) {
+  void (*const run)(void*) = [](void* erased) { (*static_cast<Work*>(erased))(); };
+  std::thread(run, static_cast<void*>(&work)).join();
+}
+
 /// cudaFuncSetAttribute clears its thread's pending error, so where the caller has one, another thread calls it.
 inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   const auto set = [=] {
@@ -68,11 +76,10 @@ inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int v
   if (cudaPeekAtLastError() == cudaSuccess) {
     code = set();
   } else {
-    const auto set_from_new_thread = [&, device = current_device_number()] {
+    run_in_new_thread([&, device = current_device_number()] {
       code = cudaSetDevice(device);
       if (code == cudaSuccess) code = set();
-    };
-    std::thread(set_from_new_thread).join();  // Not std::async, which is slow to compile.
+    });
   }
   check_cuda(code, "raising a kernel's limits");
 }
