@@ -15,7 +15,10 @@ struct register_line {
   template <class Bits>
   AXISFOLD_DEVICE batch<Bits, Capacity> load(const Bits* first, int step, Bits padding) const {
     if (is_vectors(first, step)) return *reinterpret_cast<const batch<Bits, Capacity>*>(first);
-    return batch<Bits, Capacity>::of([&](int row) { return has(row) ? first[row * step] : padding; });
+    return batch<Bits, Capacity>::of([&](int row) {
+      const int offset = row * step;  // Shared memory needs no more than 32 bits.
+      return has(row) ? first[offset] : padding;
+    });
   }
 
   template <class Bits, class Step>
