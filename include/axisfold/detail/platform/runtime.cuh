@@ -58,28 +58,26 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
-/// std::async is slow to compile. The thread gets a plain function, because a shared library exports what std::thread
-/// instantiates, and another library's copy would use another CUDA runtime.
-template <class Work>
-void run_in_new_thread(Work work) {
-  void (*const run)(void*) = [](void* erased) { (*static_cast<Work*>(erased))(); };
-  std::thread(run, static_cast<void*>(&work)).join();
+inline cudaError_t try_set_attribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  const relaxed_capture relaxed;
+  return cudaFuncSetAttribute(kernel, attribute, value);
+}
+
+/// A new thread's work. Not a lambda: a shared library would export what std::thread instantiates for that, and another
+/// library's copy would use another CUDA runtime.
+inline void set_attribute_on(int device, const void* kernel, cudaFuncAttribute attribute, int value,
+                             cudaError_t* code) {
+  *code = cudaSetDevice(device);
+  if (*code == cudaSuccess) *code = try_set_attribute(kernel, attribute, value);
 }
 
 /// cudaFuncSetAttribute clears its thread's pending error, so where the caller has one, another thread calls it.
 inline void set_attribute(const void* kernel, cudaFuncAttribute attribute, int value) {
-  const auto set = [=] {
-    const relaxed_capture relaxed;
-    return cudaFuncSetAttribute(kernel, attribute, value);
-  };
   cudaError_t code = cudaSuccess;
   if (cudaPeekAtLastError() == cudaSuccess) {
-    code = set();
-  } else {
-    run_in_new_thread([&, device = current_device_number()] {
-      code = cudaSetDevice(device);
-      if (code == cudaSuccess) code = set();
-    });
+    code = try_set_attribute(kernel, attribute, value);
+  } else {  // std::async is slow to compile.
+    std::thread(set_attribute_on, current_device_number(), kernel, attribute, value, &code).join();
   }
   check_cuda(code, "raising a kernel's limits");
 }
