@@ -42,6 +42,11 @@ AXISFOLD_HOST_DEVICE constexpr T round_up(T count, U unit) {
   return static_cast<T>(ceil_div(count, unit) * unit);
 }
 
+/// Bytes past the last vector boundary.
+AXISFOLD_HOST_DEVICE int misalignment_of(const void* address) {
+  return static_cast<int>(reinterpret_cast<std::uintptr_t>(address) % vector_bytes);
+}
+
 /// The largest power of two up to `value`, and at least 1.
 constexpr int64_t floor_power_of_two(int64_t value) {
   int64_t power = 1;

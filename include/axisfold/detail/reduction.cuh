@@ -71,8 +71,7 @@ class reduction {
     task_.has_lengths = options.lengths.has_value();
     task_.aligned_origin = source.misalignment(layout.origin.input * task_.op.element_bytes) == 0;
     if constexpr (Sink::maps) {
-      const bool aligns_alike =
-          static_cast<int>(reinterpret_cast<std::uintptr_t>(sink.output) % vector_bytes) == source.misalignment(0);
+      const bool aligns_alike = misalignment_of(sink.output) == source.misalignment(0);
       task_.output_mirrors_input = aligns_alike && task_.op.mapped_bytes == task_.op.element_bytes &&
                                    layout.origin.input == 0 && layout.outer.has_equal_strides() &&
                                    layout.reduced.has_equal_strides() && layout.inner.has_equal_strides();

@@ -39,8 +39,7 @@ struct register_line {
   /// Moved singly, the elements of such lines would meet in a few banks.
   template <class Bits, class Step>
   AXISFOLD_DEVICE bool is_vectors(const Bits* first, Step step) const {
-    return Capacity >= lanes_per_vector<Bits> && length == Capacity && step == 1 &&
-           reinterpret_cast<std::uintptr_t>(first) % vector_bytes == 0;
+    return Capacity >= lanes_per_vector<Bits> && length == Capacity && step == 1 && misalignment_of(first) == 0;
   }
 };
 

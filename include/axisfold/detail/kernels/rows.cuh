@@ -54,7 +54,7 @@ class row_walker {
     const int64_t step = job_.layout.reduced.step().output;
     auto* output = sink.output + first_.output;
 
-    if (step == 1 && reinterpret_cast<std::uintptr_t>(output + parts_.head) % vector_bytes == 0) {
+    if (step == 1 && misalignment_of(output + parts_.head) == 0) {
       auto* results = reinterpret_cast<output_vector*>(output + parts_.head);
       for_each_vector([&](const vector& elements, int v) { results[v] = sink.map(formula, elements); });
     } else {

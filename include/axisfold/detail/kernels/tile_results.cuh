@@ -38,10 +38,10 @@ class tile_results {
   static constexpr int result_bytes = sizeof(result);
 
   [[nodiscard]] AXISFOLD_DEVICE runs gathered_run() const {
-    const auto address = reinterpret_cast<std::uintptr_t>(job_.sink.output + tile_.corner().output);
+    const int phase = misalignment_of(job_.sink.output + tile_.corner().output);
     return {tile_.corner().output * result_bytes,
             0,
-            shape_.results_at + static_cast<int>(address % vector_bytes),
+            shape_.results_at + phase,
             0,
             1,
             tile_.outers() * shape_.rows * shape_.width * result_bytes};
