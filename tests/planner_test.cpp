@@ -89,6 +89,19 @@ TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
   CHECK(plan_for(problem_of({64, 500, 4096}, 1, true), softmax_of(4), t4).tile.rows == 500);
 }
 
+TEST_CASE("Two blocks of softmax tiles fit a multiprocessor, unless no cluster could hold the lines", "[planner]") {
+  for (const int element_bytes : {2, 4, 8}) {
+    for (int length = 2; length < 8000; length += 1 + length / 20) {
+      for (const int inner : {9, 134, 4096, 14283}) {
+        const problem layout = problem_of({(1 << 26) / length / inner + 1, length, inner}, 1, true);
+        const plan it = plan_for(layout, softmax_of(element_bytes));
+        CAPTURE(element_bytes, length, inner, to_string(it));
+        CHECK((it.pieces >= h100.cluster_blocks || (it.threads <= 512 && it.shared_bytes <= 113 * 1024)));
+      }
+    }
+  }
+}
+
 TEST_CASE("A softmax never gives a row of whole vectors to a single lane", "[planner]") {
   for (const int element_bytes : {2, 4, 8}) {
     for (int vectors = 1; vectors <= 32; ++vectors) {

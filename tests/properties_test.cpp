@@ -89,6 +89,8 @@ TEST_CASE("Short rows that start on vectors match the reference", "[properties]"
     it.what.extents[1] = random.one_in(2) ? pitch : random.between(pitch / 2 + 1, pitch);
     it.what.strides = {pitch, 1};
     it.what.options.last_tie = !it.what.is_softmax_family() && random.one_in(2);
+    it.what.float_output = it.what.is_softmax_family() && size_of(it.what.element) == 2 && random.one_in(2);
+    it.output_shift = random.one_in(4) ? 1 : 0;
     it.span = random.data(it.what, it.what.input().highest + 1);
     aligned += static_cast<int>(verify(it).planned.tile.aligned_lines);
   }

@@ -95,10 +95,10 @@ void run_thread() {
   --unfinished;
 }
 
-pending_copy checked_copy(void* to, const void* from, int size) {
+pending_copy checked_copy(void* to, const void* from, int size, const void* global) {
   const auto addresses = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
   require(size > 0 && size % 16 == 0 && addresses % 16 == 0, "asynchronous copies move whole, aligned vectors");
-  require(is_device_memory(from, static_cast<std::size_t>(size)), "asynchronous copies read within an allocation");
+  require(is_device_memory(global, static_cast<std::size_t>(size)), "asynchronous copies stay within an allocation");
   std::memset(to, 0xEE, static_cast<std::size_t>(size));  // On a GPU the old contents may go at once.
   return {to, from, static_cast<std::size_t>(size)};
 }
@@ -185,7 +185,7 @@ void shuffle(void* value, std::size_t size, int lane) {
   std::memcpy(value, values[lane], size);
 }
 
-void copy_async(void* to, const void* from) { current->copies.push_back(checked_copy(to, from, 16)); }
+void copy_async(void* to, const void* from) { current->copies.push_back(checked_copy(to, from, 16, from)); }
 void group_copies() { current->groups.push_back(std::exchange(current->copies, {})); }
 
 void await_copies(std::size_t pending) {
@@ -196,7 +196,7 @@ void await_copies(std::size_t pending) {
 void bulk_barrier_init(const void* barrier, int arrivals) { current->home->bulk[barrier].expected = arrivals; }
 
 void bulk_copy(const void* barrier, void* to, const void* from, int size) {
-  bulk_barrier_at(barrier).copies.push_back(checked_copy(to, from, size));
+  bulk_barrier_at(barrier).copies.push_back(checked_copy(to, from, size, from));
 }
 
 void bulk_barrier_arrive(const void* barrier) { bulk_barrier_at(barrier).arrive(); }
@@ -207,6 +207,9 @@ void bulk_barrier_wait(const void* barrier, int phase) {
   it.wait(phase);
   land(it.copies);
 }
+
+void bulk_store(void* to, const void* from, int size) { current->copies.push_back(checked_copy(to, from, size, to)); }
+void await_bulk_stores() { land(current->copies); }
 
 void cluster_arrive() { current->cluster_phase = cluster_sync.arrive(); }
 void cluster_wait() { cluster_sync.wait(current->cluster_phase); }

@@ -43,6 +43,8 @@ void bulk_barrier_init(const void* barrier, int arrivals);
 void bulk_copy(const void* barrier, void* to, const void* from, int size);
 void bulk_barrier_arrive(const void* barrier);
 void bulk_barrier_wait(const void* barrier, int phase);
+void bulk_store(void* to, const void* from, int size);
+void await_bulk_stores();
 
 void cluster_arrive();
 void cluster_wait();

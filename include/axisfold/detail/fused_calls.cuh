@@ -37,9 +37,7 @@ void fuse_in_two_passes(direction wanted, const T* x, Out* y, const fused_tensor
   const extremum_sink<T, Out> sink{{}, reinterpret_cast<bits_of<Out>*>(y)};
   reduce_by_order<kernel_set::all>(wanted, x, sink, fused.input.reducing(fused.folded_axis), false, options, stream);
   options.chosen = nullptr;
-  const tensor extremes = fused.extremes().dense();
-  reduce<kernel_set::all>(source_of(y, extremes), exp_sum<Out>::of(options), softmax_sink<probability, Out>(y),
-                          extremes, false, options, stream);
+  take_softmax<probability, kernel_set::all>(y, y, fused.extremes().dense(), options, stream);
 }
 
 template <class T, class Out, class... Options>
@@ -57,6 +55,12 @@ void fused_call(const char* call, direction wanted, const T* x, Out* y, const vi
       }
     }
     if constexpr (!names_strategy<Options...>) {
+      if constexpr (std::is_same_v<T, Out>) {
+        // Each element is then its own extreme, and the kernels are those of the second pass.
+        if (fused.input.extents[fused.folded_axis] == 1) {
+          return take_softmax<probability, kernel_set::all>(x, y, fused.extremes(), options, stream);
+        }
+      }
       if (!fuse_in_one_kernel(wanted, x, y, fused, options, stream)) {
         fuse_in_two_passes(wanted, x, y, fused, options, stream);
       }

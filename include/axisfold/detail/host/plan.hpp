@@ -6,6 +6,7 @@
 
 namespace axisfold::detail {
 
+inline constexpr int sector_bytes = 32;  ///< The least that the caches move.
 inline constexpr int portable_shared_bytes = 48 * 1024;
 inline constexpr int portable_cluster_blocks = 8;
 inline constexpr int max_cluster_blocks = 16;
@@ -61,11 +62,13 @@ struct tile_shape {
   bool in_registers = false;   ///< And keeps each, a very short softmax line, in its registers.
   bool aligned_lines = false;  ///< Whole lines are contiguous, and start on vectors.
   bool packed = false;         ///< A thread follows all the lines of a 32-bit word.
-  bool bulk = false;
-  int bulk_issuers = 0;  ///< The threads that start bulk copies.
-  int load_bytes = 0;    ///< Of each load in the fused kernel.
+  bool bulk = false;           ///< The copy engine moves runs in and out.
+  int bulk_issuers = 0;        ///< The threads that start bulk copies.
+  int load_bytes = 0;          ///< Of each load in the fused kernel.
   runs_by runs = runs_by::tile;
   results_by results = results_by::storing;
+  int result_row_step = 0;  ///< In elements, between results in shared memory.
+  int result_outer_step = 0;
 
   // Bytes in shared memory.
   int row_pitch = 0;

@@ -17,20 +17,22 @@ inline std::optional<plan> plan_tiles_of_extremes(task job, int64_t folded_lengt
   tuning& tuned = job.tuned;
   const int64_t share = job.input_bytes() / job.device.multiprocessors;
   const int64_t block_rows = lesser<int64_t>(job.layout.length(), tuned.fused_threads);
-  tuned.held_tile_row_bytes =
-      static_cast<int>(clamp<int64_t>(share / block_rows, vector_bytes, tuned.held_tile_row_bytes));
+  const int64_t row_bytes = clamp<int64_t>(share / block_rows, vector_bytes, tuned.held_tile_row_bytes);
+  const int64_t extremes_bytes = tuned.fused_block_bytes / folded_length;
+  tuned.cluster_tile_bytes =
+      clamp(static_cast<int>(extremes_bytes), tuned.fused_cluster_bytes, tuned.cluster_tile_bytes);
   tuned.tile_threads = tuned.fused_threads;
   job.device.has_bulk_copies = false;
-  const int64_t bytes = lesser<int64_t>(tuned.fused_block_bytes / folded_length, tuned.tile_bytes);
-  return plan_held_tiles(job, clamp<int64_t>(share, 1, bytes), tuned.fused_threads);
+  const int64_t bytes = clamp<int64_t>(lesser(share, extremes_bytes), 1, tuned.least_held_tile_bytes);
+  return plan_held_tiles(job, bytes, row_bytes, tuned.fused_threads);
 }
 
 /// Nothing where two passes are faster. `job` is the softmax of the dense extremes.
 inline std::optional<plan> plan_fused(const task& job, const folded_lines& folded) {
   const tuning& tuned = job.tuned;
   const int64_t run_bytes = job.bytes_of(folded.pitch);
-  const bool suits =
-      run_bytes >= tuned.fused_run_bytes && run_bytes <= UINT32_MAX && folded.length <= tuned.longest_fused_fold;
+  const bool uses_sectors = run_bytes >= sector_bytes || run_bytes * folded.length < tuned.fused_slab_bytes;
+  const bool suits = uses_sectors && run_bytes <= UINT32_MAX && folded.length <= tuned.longest_fused_fold;
   auto held = suits ? plan_tiles_of_extremes(job, folded.length) : std::nullopt;
   if (!held) return std::nullopt;
 
@@ -40,8 +42,11 @@ inline std::optional<plan> plan_fused(const task& job, const folded_lines& folde
   held->tile.load_bytes = widest >= vector_bytes / 2 ? static_cast<int>(widest) : job.op.element_bytes;
 
   const bool is_quick = held->blocks() <= job.filling_blocks() && block_bytes * folded.length <= tuned.lone_block_bytes;
+  // A lone block on a multiprocessor, or a large cluster that reads for long, leaves memory idle while it merges.
+  const bool overlaps = job.filling_threads(held->shared_bytes) < tuned.resident_threads &&
+                        held->pieces * folded.length <= tuned.fused_cluster_rows;
   const bool reads_well =
-      held->blocks() >= job.device.multiprocessors && held->tile.load_bytes >= tuned.fused_load_bytes;
+      overlaps && held->blocks() >= job.device.multiprocessors && held->tile.load_bytes >= tuned.fused_load_bytes;
   return is_quick || reads_well ? held : std::nullopt;
 }
 

@@ -13,6 +13,13 @@ inline int64_t resident_lanes(const plan& it, const task& job) {
   return threads / ceil_div(job.layout.lines * it.pieces, job.device.multiprocessors);
 }
 
+/// Blocks of one warp keep fewer rows in flight, which memory serves better. But fewer of them are resident at once,
+/// so there must be several waves.
+inline int shared_row_threads(const plan& it, const task& job, int64_t lanes) {
+  const bool worth_a_block = job.bytes_of(it.piece_length) / lanes >= job.tuned.lone_warp_bytes / warp_size;
+  return worth_a_block && 3 * resident_lanes(it, job) <= lanes ? warp_size : job.tuned.shared_row_threads;
+}
+
 inline void assign_row_lanes(plan& it, const task& job, int threads) {
   const tuning& tuned = job.tuned;
   const int64_t vectors = ceil_div(job.bytes_of(it.piece_length), vector_bytes);
@@ -20,12 +27,15 @@ inline void assign_row_lanes(plan& it, const task& job, int threads) {
   if (resident > warp_size) {
     // Too few pieces to hide latency, so each gets all the threads that it can keep busy.
     const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(resident, ceil_div(vectors, 2)));
-    return assign_lanes(it, job, lanes, greater(threads, static_cast<int>(resident) / warp_size * warp_size));
+    const int most_threads = greater(threads, static_cast<int>(resident) / warp_size * warp_size);
+    return assign_lanes(it, job, lanes, most_threads, tuned.shared_row_threads);
   }
-  // Four lanes read two whole sectors.
-  const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser<int64_t>(vectors / tuned.least_lane_vectors, 4));
-  const bool warp_suffices = vectors * vector_bytes <= tuned.warp_row_bytes;
-  assign_lanes(it, job, warp_suffices ? lesser<int64_t>(lanes, warp_size) : lanes, threads);
+  // Four lanes read two whole sectors. A softmax that splits sectors splits the fewest with a whole warp.
+  const int64_t wanted = job.op.maps() && !job.has_sector_rows() && job.op.element_bytes < 8 ? warp_size : 4;
+  int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(vectors / tuned.least_lane_vectors, wanted));
+  const int warp_row_bytes = job.op.maps() ? tuned.warp_held_row_bytes : tuned.warp_row_bytes;
+  if (vectors * vector_bytes <= warp_row_bytes) lanes = lesser<int64_t>(lanes, warp_size);
+  assign_lanes(it, job, lanes, threads, shared_row_threads(it, job, floor_power_of_two(lanes)));
 }
 
 inline int64_t cache_line_elements(const task& job) { return 128 / job.op.element_bytes; }
@@ -36,9 +46,10 @@ inline std::optional<plan> plan_held_rows(const task& job) {
   it.kind = geometry::rows;
   const int64_t wanted = ceil_div(job.line_bytes(), job.block_bytes(job.tuned.held_piece_bytes));
   cut_lines(it, job, lesser(wanted, job.largest_cluster()), cache_line_elements(job), meeting::cluster);
-  assign_row_lanes(it, job, job.tuned.row_threads);
-
   const int64_t piece_bytes = job.bytes_of(it.piece_length);
+  const auto filling_threads = static_cast<int>(floor_power_of_two(job.filling_threads(piece_bytes)));
+  assign_row_lanes(it, job, greater(job.tuned.row_threads, filling_threads));
+
   int64_t vectors = ceil_div(piece_bytes, vector_bytes);
   // An odd multiple of the lanes puts the lines of a warp in different banks.
   if (it.lanes < 8) vectors = (ceil_div(vectors, it.lanes) | 1) * it.lanes;

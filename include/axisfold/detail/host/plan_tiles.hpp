@@ -18,16 +18,19 @@ class tile_planner {
   std::optional<plan> short_lines(int64_t bytes, int64_t row_bytes, int64_t loading_threads = 0) {
     const int64_t most_pieces = job_.op.maps() ? job_.largest_cluster() : 1;
     if (job_.line_bytes() / most_pieces > job_.device.block_shared_bytes) return std::nullopt;
-    choose_width(greater(even(elements_in(bytes) / (layout_.length() + 1)), elements_in(row_bytes)), INT32_MAX);
-    const int64_t block_bytes = greater(2 * bytes, job_.block_bytes(tuned_.cluster_tile_bytes));
-    cut_lines(plan_, job_, lesser(ceil_div(job_.line_bytes() * tile_.width, block_bytes), most_pieces), 1,
-              meeting::cluster);
+    choose_width(greater(even(elements_in(bytes) / (layout_.length() + result_rows())), elements_in(row_bytes)),
+                 INT32_MAX);
+    const int64_t all_bytes = job_.line_bytes() * tile_.width;
+    const bool fits_a_block = all_bytes <= greater(2 * bytes, job_.block_bytes(tuned_.held_tile_bytes));
+    const int64_t pieces = fits_a_block ? 1 : ceil_div(all_bytes, job_.block_bytes(tuned_.cluster_tile_bytes));
+    cut_lines(plan_, job_, lesser(pieces, most_pieces), 1, meeting::cluster);
     tile_.rows = static_cast<int>(plan_.piece_length);
     if (plan_.pieces == 1) choose_outers(bytes);
 
     const int64_t elements = int64_t{tile_.outers} * tile_.rows * tile_.width;
-    const int64_t busy_threads = job_.op.maps() ? floor_power_of_two(elements / tuned_.thread_elements) : 0;
-    const int threads = job_.threads(greater<int64_t>(tuned_.tile_threads, busy_threads));
+    // Few large tiles fit a multiprocessor, so each gets more threads: about its share, as a power of two.
+    const int64_t share = job_.filling_threads(job_.bytes_of(elements) / 8 * 9);
+    const int threads = job_.threads(greater<int64_t>(tuned_.tile_threads, floor_power_of_two(share * 3 / 2 - 1)));
     assign_slices(threads);
     if (across() > plan_.threads) pack(false);
     tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1;
@@ -56,6 +59,9 @@ class tile_planner {
  private:
   [[nodiscard]] int64_t elements_in(int64_t bytes) const { return bytes / job_.op.element_bytes; }
 
+  /// Writing a line's result takes about as long as reading another row.
+  [[nodiscard]] int result_rows() const { return job_.op.maps() ? 0 : 1; }
+
   /// The threads that one row of the tile takes.
   [[nodiscard]] int64_t across() const { return int64_t{tile_.outers} * tile_.words; }
 
@@ -76,7 +82,7 @@ class tile_planner {
     const int64_t inner = layout_.inner.size;
     wanted = clamp<int64_t>(wanted, 1, inner);
     const bool on_cache_lines = wanted >= elements_in(256) && layout_.pitch() % elements_in(128) == 0;
-    const int64_t granule = elements_in(on_cache_lines ? 128 : 32);
+    const int64_t granule = elements_in(on_cache_lines ? 128 : sector_bytes);
     const int64_t count = 2 * inner <= 3 * wanted ? 1 : ceil_div(inner, round_up(wanted, granule));
     tile_.width = divisor(lesser(lesser(inner, most), round_up(ceil_div(inner, count), granule)));
     tile_.per_row = divisor(ceil_div(inner, tile_.width));
@@ -86,8 +92,9 @@ class tile_planner {
     const int64_t step = layout_.outer.step().input;
     const bool slabs_are_close = layout_.outer.evenly_spaced() && is_close(job_, step, slab_elements(job_, tile_));
     if (!rows_are_close(job_, tile_) || !slabs_are_close) return;
-    const int64_t slabs = elements_in(bytes) / (step + tile_.width);
-    tile_.outers = static_cast<int>(clamp<int64_t>(even(slabs * tile_.width) / tile_.width, 1, layout_.outer.size));
+    int64_t slabs = elements_in(bytes) / (step + int64_t{result_rows()} * tile_.width);
+    if (tile_.width < tuned_.tile_threads) slabs = even(slabs * tile_.width) / tile_.width;
+    tile_.outers = static_cast<int>(clamp<int64_t>(slabs, 1, layout_.outer.size));
   }
 
   /// Returns the bytes that each of the stage's rows takes.
@@ -95,7 +102,8 @@ class tile_planner {
     const int64_t bytes = job_.block_bytes(lesser(tuned_.stage_bytes, job_.device.block_shared_bytes / 3));
     const int64_t lanes = may_pack() ? job_.op.across_lanes : 1;
     choose_width(elements_in(lesser(wanted_row_bytes, bytes / 2)), job_.threads(max_block_size) * lanes);
-    const int64_t span = greater<int64_t>(tile_.width, rows_are_close(job_, tile_) ? layout_.pitch() : elements_in(32));
+    const int64_t span =
+        greater<int64_t>(tile_.width, rows_are_close(job_, tile_) ? layout_.pitch() : elements_in(sector_bytes));
     tile_.rows = static_cast<int>(clamp<int64_t>(elements_in(bytes) / span, 1, layout_.length()));
     assign_slices(job_.threads(tuned_.stage_threads));
     // A slice reads four rows at a time.
@@ -123,7 +131,8 @@ class tile_planner {
   /// Gives a thread to each slice of each line, about `preferred` in all.
   void assign_slices(int preferred) {
     pack(may_pack());
-    const int64_t slices = lesser(preferred + across() / 4, int64_t{job_.threads(max_block_size)}) / across();
+    const int64_t most = job_.threads(greater(preferred, max_block_size / 2));  // A larger block runs alone.
+    const int64_t slices = lesser(preferred + across() / 4, most) / across();
     tile_.slices = divisor(clamp<int64_t>(slices, 1, tile_.rows / tuned_.slice_rows));
     plan_.threads = job_.threads(across() * tile_.slices);
 
@@ -133,6 +142,7 @@ class tile_planner {
 
   std::optional<plan> complete() {
     plan_.groups = ceil_div(layout_.outer.size, tile_.outers);
+    choose_copies(plan_, job_);
     const bool has_threads = tile_.whole_lines || across() <= plan_.threads;
     if (has_threads && plan_.piece_length <= job_.op.max_steps && lay_out_shared_memory(plan_, job_)) return plan_;
     return std::nullopt;
@@ -145,26 +155,35 @@ class tile_planner {
   tile_shape& tile_ = plan_.tile;
 };
 
-/// Softmax reads its input once only if whole lines fit, so it narrows the tile until they do. A second read costs less
-/// than rows under two sectors, or under four where they split sectors.
-inline std::optional<plan> plan_held_tiles(const task& job, int64_t bytes, int loading_threads = 0) {
-  for (int64_t row_bytes = job.tuned.held_tile_row_bytes;; row_bytes /= 2) {
+/// Softmax reads its input once only if whole lines fit a block or a cluster, so it narrows the tile until they do.
+/// A second read costs less than rows under two sectors, or under four where they split sectors.
+inline std::optional<plan> plan_held_tiles(const task& job, int64_t bytes, int64_t row_bytes, int loading_threads = 0) {
+  const bool splits = splits_sectors(job) && job.bytes_of(job.layout.inner.size) > 4 * sector_bytes;
+  for (;; row_bytes /= 2) {
     const auto held = tile_planner(job).short_lines(bytes, row_bytes, loading_threads);
-    if (row_bytes <= 64 || (held && held->shared_bytes <= job.tuned.held_tile_bytes)) return held;
-    const int64_t inner_bytes = job.bytes_of(job.layout.inner.size);
-    if (row_bytes <= 128 && inner_bytes > row_bytes && inner_bytes % 32 != 0) return std::nullopt;
+    const bool fits = held && (held->pieces < job.largest_cluster() || held->shared_bytes <= job.tuned.held_tile_bytes);
+    if (fits || row_bytes <= 2 * sector_bytes) return held;
+    if (splits && row_bytes <= 4 * sector_bytes) return std::nullopt;
   }
 }
 
+/// Wide rows split fewer sectors, but down to a point, narrower ones cost less than a cluster.
+inline int64_t held_row_bytes(const task& job) {
+  const tuning& tuned = job.tuned;
+  const int64_t fitting = floor_power_of_two(job.block_bytes(tuned.held_tile_bytes) / job.layout.length());
+  return splits_sectors(job) ? clamp<int64_t>(fitting, tuned.held_tile_row_bytes, tuned.split_tile_row_bytes)
+                             : clamp<int64_t>(fitting, tuned.held_tile_row_bytes / 2, tuned.held_tile_row_bytes);
+}
+
 inline std::optional<plan> plan_tiles(const task& job) {
-  const int64_t bytes = job.block_bytes(job.tuned.tile_bytes);
   if (job.op.maps()) {
-    const auto held = plan_held_tiles(job, bytes);
+    const auto held = plan_held_tiles(job, job.block_bytes(job.tuned.least_held_tile_bytes), held_row_bytes(job));
     const bool fills = held && 2 * held->blocks() >= job.device.multiprocessors;
     if (held && (fills || held->shared_bytes <= job.tuned.lone_block_bytes)) return held;
   } else {
     const int64_t narrowest = lesser(job.bytes_of(job.layout.inner.size), int64_t{job.tuned.tile_row_bytes});
     if (job.layout.length() <= job.block_bytes(job.tuned.largest_tile_bytes) / narrowest) {
+      const int64_t bytes = job.block_bytes(job.tuned.tile_bytes);
       if (const auto whole = tile_planner(job).short_lines(bytes, narrowest)) return whole;
     }
   }

@@ -6,15 +6,20 @@
 
 namespace axisfold::detail {
 
+inline int shortest_row_bytes(const task& job) {
+  const tuning& tuned = job.tuned;
+  if (job.has_sector_rows()) return job.op.maps() ? tuned.shortest_held_row_bytes : tuned.shortest_aligned_row_bytes;
+  // A tile writes a softmax in whole sectors. But it takes longer to start, and 16-bit slices meet in a few banks.
+  const bool realigns = job.op.maps() && job.op.element_bytes > 2 && job.input_bytes() > tuned.quick_input_bytes;
+  return realigns ? tuned.shortest_split_row_bytes : tuned.shortest_row_bytes;
+}
+
 inline bool prefers_rows(const task& job) {
   const problem& layout = job.layout;
-  const bool aligned = job.aligned_outers() && job.is_whole_vectors(layout.length());
-  const int shortest_aligned = job.op.maps() ? job.tuned.shortest_held_row_bytes : job.tuned.shortest_aligned_row_bytes;
-  const int shortest = aligned ? shortest_aligned : job.tuned.shortest_row_bytes;
   const bool many_fit_a_tile =
       layout.outer.evenly_spaced() && is_close(job, layout.outer.step().input, layout.length());
   // Tiles would read what lengths mask.
-  return job.line_bytes() >= shortest || !many_fit_a_tile || job.has_lengths;
+  return job.line_bytes() >= shortest_row_bytes(job) || !many_fit_a_tile || job.has_lengths;
 }
 
 /// Rows and tiles find their way through several kept axes in 32 bits.

@@ -45,6 +45,11 @@ struct task {
 
   [[nodiscard]] int64_t balancing_blocks() const { return int64_t{device.multiprocessors} * tuned.balancing_blocks; }
 
+  /// The threads that fill a multiprocessor, for each of as many blocks as its shared memory holds.
+  [[nodiscard]] int64_t filling_threads(int64_t shared_bytes) const {
+    return tuned.resident_threads / greater<int64_t>(device.block_shared_bytes / (shared_bytes + kib), 1);
+  }
+
   [[nodiscard]] int64_t largest_cluster() const { return lesser(device.cluster_blocks, tuned.cluster_blocks); }
 
   /// Saturates, since a broadcast view can be larger than any memory.
@@ -63,12 +68,17 @@ struct task {
     return elements % (vector_bytes / op.element_bytes) == 0;
   }
 
-  /// Whether every outer position starts on a vector.
-  [[nodiscard]] bool aligned_outers() const {
+  /// Whether every outer position starts on a vector, a multiple of `bytes` from the first.
+  [[nodiscard]] bool aligned_outers(int bytes = vector_bytes) const {
     for (int i = 0; i < layout.outer.rank; ++i) {
-      if (!is_whole_vectors(layout.outer.axes[i].stride.input)) return false;
+      if (layout.outer.axes[i].stride.input % (bytes / op.element_bytes) != 0) return false;
     }
     return aligned_origin;
+  }
+
+  /// Whether contiguous lines are made of whole sectors.
+  [[nodiscard]] bool has_sector_rows() const {
+    return aligned_outers(sector_bytes) && line_bytes() % sector_bytes == 0;
   }
 };
 

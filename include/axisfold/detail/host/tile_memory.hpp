@@ -7,7 +7,7 @@ namespace axisfold::detail {
 
 /// Whether copying `step` elements for each `wanted` wastes little: under half, or no more than a sector.
 inline bool is_close(const task& job, int64_t step, int64_t wanted) {
-  return step >= wanted && (step < 2 * wanted || step <= 32 / job.op.element_bytes);
+  return step >= wanted && (step < 2 * wanted || step <= sector_bytes / job.op.element_bytes);
 }
 
 /// Whether a tile's rows are best copied as one run, gaps included.
@@ -28,7 +28,8 @@ inline int64_t padded_row_pitch(const task& job, const tile_shape& tile) {
   return least + ((job.layout.pitch() * job.op.element_bytes - least) & (vector_bytes - 1));
 }
 
-inline void choose_runs(tile_shape& tile, const task& job) {
+/// Returns the length of a run.
+inline int64_t choose_runs(tile_shape& tile, const task& job) {
   const int64_t outer_step = tile.outers == 1 ? 0 : job.layout.outer.step().input;
   int64_t row_pitch = job.layout.length() == 1 ? 0 : job.layout.pitch() * job.op.element_bytes;
   int64_t outer_pitch = job.bytes_of(outer_step);
@@ -47,37 +48,45 @@ inline void choose_runs(tile_shape& tile, const task& job) {
   }
   tile.row_pitch = static_cast<int>(row_pitch);
   tile.outer_pitch = static_cast<int>(outer_pitch);
-  tile.bulk = job.device.has_bulk_copies && job.bytes_of(run_elements) >= job.tuned.bulk_copy_bytes;
+  return run_elements;
 }
 
-inline results_by choose_results(const task& job, const tile_shape& tile) {
+/// Whether the rows of a softmax's output start within sectors. Sectors that are written in parts are slow.
+inline bool splits_sectors(const task& job) {
+  return job.layout.reduced.step().output % (sector_bytes / job.op.mapped_bytes) != 0;
+}
+
+inline results_by choose_results(const task& job, const tile_shape& tile, bool long_runs) {
   const problem& layout = job.layout;
   const int64_t inner = layout.inner.size;
-  const int64_t tile_bytes = job.bytes_of(int64_t{tile.outers} * tile.rows * tile.width);
-  const bool short_stores = job.op.maps() && tile.slices * inner * job.op.mapped_bytes < job.tuned.direct_store_bytes;
-  // A warp's store of 16-bit results covers two sectors, so where it is misaligned, most are written in part.
-  const bool split_sectors =
-      job.op.mapped_bytes == 2 && inner > 1 && inner % 16 != 0 &&
-      (tile.per_row == 1 ? tile_bytes : job.bytes_of(tile.width)) >= job.tuned.realigned_run_bytes;
-  const bool can_overwrite = job.output_mirrors_input;
-  const bool can_gather = tile.per_row == 1 && tile.rows == layout.length() && layout.is_flat &&
+  const bool short_stores = tile.slices * inner * job.op.mapped_bytes < job.tuned.direct_store_bytes;
+  // Without the copy engine, the detour pays only where a warp's store would split most of its sectors.
+  const bool detour_pays = long_runs && (tile.bulk || (job.op.mapped_bytes == 2 && splits_sectors(job)));
+  if (job.output_mirrors_input && (short_stores || detour_pays)) return results_by::overwriting;
+
+  const bool is_one_run = tile.per_row == 1 && tile.rows == layout.length() && layout.is_flat &&
                           (inner == 1 || layout.inner.step().output == 1) && layout.reduced.step().output == inner &&
                           layout.outer.step().output == tile.rows * inner;
-  // Gathered results lack the padding that keeps a warp's lines in different banks.
-  const bool gathers_well = tile_bytes <= job.tuned.tile_bytes && tile.runs != runs_by::outer;
+  return short_stores && is_one_run ? results_by::gathering : results_by::storing;
+}
 
-  if (short_stores && can_gather && (gathers_well || !can_overwrite)) return results_by::gathering;
-  return (short_stores || split_sectors) && can_overwrite ? results_by::overwriting : results_by::storing;
+inline void choose_copies(plan& it, const task& job) {
+  tile_shape& tile = it.tile;
+  const bool long_runs = job.bytes_of(choose_runs(tile, job)) >= job.tuned.long_run_bytes;
+  tile.bulk = long_runs && job.device.has_bulk_copies;
+  const int runs = tile.runs == runs_by::row ? tile.rows : tile.runs == runs_by::outer ? tile.outers : 1;
+  tile.bulk_issuers = lesser(it.threads, runs);
+  if (!job.op.maps()) return;
+
+  tile.results = choose_results(job, tile, long_runs);
+  const bool overwrites = tile.results == results_by::overwriting;
+  tile.result_row_step = overwrites ? tile.row_pitch / job.op.element_bytes : tile.width;
+  tile.result_outer_step = overwrites ? tile.outer_pitch / job.op.element_bytes : tile.rows * tile.width;
 }
 
 /// Returns whether it fits the device.
 inline bool lay_out_shared_memory(plan& it, const task& job) {
   tile_shape& tile = it.tile;
-  choose_runs(tile, job);
-  tile.results = choose_results(job, tile);
-  tile.bulk_issuers = lesser(it.threads, tile.runs == runs_by::row     ? tile.rows
-                                         : tile.runs == runs_by::outer ? tile.outers
-                                                                       : 1);
   int64_t end = vector_bytes;  // The two barriers of bulk copies come first.
   const auto take = [&](int64_t bytes, int alignment = vector_bytes) {
     const int64_t start = round_up(end, alignment);

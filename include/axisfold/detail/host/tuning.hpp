@@ -21,53 +21,58 @@ struct tuning {
   int lone_block_bytes = 64 * kib;   ///< The most for one block of a single launch that cannot fill the GPU.
 
   // Rows.
-  int shortest_row_bytes = 512;         ///< Shorter rows go to tiles,
-  int shortest_aligned_row_bytes = 64;  ///< unless they are made of whole vectors.
-  int shortest_held_row_bytes = 128;    ///< A softmax needs two lanes on those, to write whole sectors.
-  int warp_row_bytes = 16 * kib;        ///< Longer rows get a block; shorter ones share one.
-  int shared_row_threads = 64;          ///< A block that rows share.
-  int whole_row_threads = 128;          ///< A block that streams one whole row.
-  int row_threads = 256;                ///< Any other block on one row.
-  int lane_vectors = 8;                 ///< A thread's share of a row,
-  int least_lane_vectors = 4;           ///< or of a very short one.
-  int one_wave_bytes = 128 * mib;       ///< Up to this input, a few long rows run as one wave of large blocks.
-  int whole_row_bytes = 256 * kib;      ///< Longer rows are cut even when there are enough to fill the GPU,
-  int row_piece_bytes = 32 * kib;       ///< into pieces of this size.
-  int held_piece_bytes = 55 * kib;      ///< A block's share of a softmax row, while the cluster can grow.
+  int shortest_row_bytes = 512;            ///< Shorter rows go to tiles,
+  int shortest_aligned_row_bytes = 64;     ///< unless they are made of whole sectors.
+  int shortest_held_row_bytes = 128;       ///< A softmax needs two lanes on those,
+  int shortest_split_row_bytes = 8 * kib;  ///< and realigns the others in tiles where that pays.
+  int warp_row_bytes = 16 * kib;           ///< Longer rows get a block; shorter ones share one.
+  int warp_held_row_bytes = 8 * kib;       ///< The same for a softmax, whose shared memory limits the warps.
+  int shared_row_threads = 64;             ///< A block that rows share,
+  int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much.
+  int whole_row_threads = 128;             ///< A block that streams one whole row.
+  int row_threads = 256;                   ///< Any other block on one row.
+  int lane_vectors = 8;                    ///< A thread's share of a row,
+  int least_lane_vectors = 4;              ///< or of a very short one.
+  int one_wave_bytes = 160 * mib;          ///< Up to this input, a few long rows run as one wave of large blocks.
+  int whole_row_bytes = 256 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
+  int row_piece_bytes = 32 * kib;          ///< into pieces of this size.
+  int held_piece_bytes = 55 * kib;         ///< A block's share of a softmax row, while the cluster can grow.
 
   // Tiles that hold whole lines.
   int tile_threads = 128;
-  int tile_bytes = 20 * kib;          ///< Shared memory for a tile,
-  int tile_row_bytes = 512;           ///< or more to make it this wide,
-  int largest_tile_bytes = 48 * kib;  ///< up to this size. Longer lines pass through in stages.
-  int held_tile_row_bytes = 256;      ///< The width of a softmax tile,
-  int held_tile_bytes = 72 * kib;     ///< which narrows until a block's share is at most this.
-  int cluster_tile_bytes = 24 * kib;  ///< A block's share of a softmax tile, while the cluster can grow.
-  int thread_elements = 64;           ///< A thread's share of a large softmax tile.
-  int register_line_bytes = 32;       ///< Softmax lines up to this size, and 32 at most, stay in a thread's registers.
-  int direct_store_bytes = 64;        ///< Shorter stores of softmax results go by shared memory,
-  int realigned_run_bytes = 512;      ///< and so do misaligned 16-bit ones in runs of this size.
+  int tile_bytes = 16 * kib;             ///< Shared memory for a tile,
+  int tile_row_bytes = 512;              ///< or more to make it this wide,
+  int largest_tile_bytes = 48 * kib;     ///< up to this size. Longer lines pass through in stages.
+  int least_held_tile_bytes = 20 * kib;  ///< Shared memory for a softmax tile,
+  int held_tile_row_bytes = 256;         ///< or more to make it this wide,
+  int split_tile_row_bytes = kib;        ///< or this wide if its rows split sectors,
+  int held_tile_bytes = 90 * kib;        ///< up to this size. Longer lines take a narrower tile, or a cluster.
+  int cluster_tile_bytes = 50 * kib;     ///< A block's share of a softmax tile, while the cluster can grow.
+  int register_line_bytes = 32;  ///< Softmax lines up to this size, and 32 at most, stay in a thread's registers.
+  int direct_store_bytes = 64;   ///< Shorter stores of softmax results go by shared memory.
 
   // Tiles that lines pass through in stages.
   int stage_threads = 256;
   int stage_bytes = 32 * kib;       ///< Shared memory for each of a block's two stages.
   int stage_row_bytes = 1024;       ///< The width of a stage,
   int least_stage_row_bytes = 512;  ///< which narrows down to this to make enough blocks.
-  int cut_line_bytes = 4 * kib;     ///< Shorter lines are cut only to fill the GPU.
+  int cut_line_bytes = 2 * kib;     ///< Shorter lines are cut only to fill the GPU.
   int piece_bytes = 64 * kib;       ///< The input for a piece of a tile,
   int piece_line_bytes = 256;       ///< and the least for a piece of a line, which has to be worth its merge.
 
   // All tiles.
   int packed_elements = 128;  ///< A thread follows all the 8- or 16-bit lines of a word if they hold this many.
   int slice_rows = 16;        ///< Threads share a line only if each gets this many elements.
-  int bulk_copy_bytes = 256;  ///< Runs from this size on are staged by the copy engine.
+  int long_run_bytes = 320;   ///< Runs from this size on go by the copy engine.
 
   // The fused calls' single kernel.
   int fused_threads = 256;
-  int fused_block_bytes = 128 * kib;  ///< A block's share of the input.
-  int fused_run_bytes = 64;           ///< The least contiguous run that the kernel reads well,
-  int fused_load_bytes = 4;           ///< and the least load.
-  int longest_fused_fold = 64;        ///< Beyond it, the extremes are few enough that a second pass costs nothing.
+  int fused_block_bytes = 128 * kib;   ///< A block's share of the input.
+  int fused_cluster_bytes = 24 * kib;  ///< The least share of the extremes for a block of a cluster.
+  int fused_load_bytes = 4;            ///< The least load that the kernel reads well with.
+  int fused_slab_bytes = 128;          ///< It takes runs under a sector if a whole line of them is under this.
+  int fused_cluster_rows = 256;        ///< The most for a cluster's blocks times the reduced extent.
+  int longest_fused_fold = 64;         ///< Beyond it, the extremes are few enough that a second pass costs nothing.
 };
 
 }  // namespace axisfold::detail

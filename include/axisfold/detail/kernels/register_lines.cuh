@@ -61,8 +61,7 @@ AXISFOLD_DEVICE void map_in_registers(const Job& job, const staged_tile<Job>& ti
     const auto elements = registers.load(shared_at<bits>(tile.byte_at(all, outer, column, 0)),
                                          shape.row_pitch / int{sizeof(bits)}, op_type::padding);
     const auto formula = sink_type::formula::of(op, op.total_of(elements));
-    const auto mapped = batch<typename sink_type::output_bits, Capacity>::of(
-        [&](int row) { return job.sink.map(formula, elements[row]); });
+    const auto mapped = job.sink.map(formula, elements);
     tile_results<Job>(job, tile, all).write_line(outer, column, line, [&](auto* results, auto step) {
       registers.store(mapped, results, step);
     });

@@ -81,6 +81,9 @@ class row_walker {
   }
 
  private:
+  /// The loads that a thread has in flight. A softmax of doubles would spill registers with more.
+  static constexpr int depth = Job::sink_type::maps && sizeof(bits) == 8 ? 2 : 4;
+
   /// Where the piece starts. A line over several axes is shorter than 2^32, and no piece leaves its contiguous run.
   AXISFOLD_DEVICE static offsets into_line(const Job& job, const assignment& mine) {
     const axis_group& reduced = job.layout.reduced;
@@ -110,21 +113,21 @@ class row_walker {
     }
 
     // The whole group takes the same turns: lanes that parted would wait for each other's loads.
-    vector loaded[4];
+    vector loaded[depth];
     int left = parts_.vectors;
     AXISFOLD_NO_UNROLL
-    for (; left >= 4 * lanes; left -= 4 * lanes, first += 4 * lanes) {
+    for (; left >= depth * lanes; left -= depth * lanes, first += depth * lanes) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < 4; ++i) loaded[i] = load_from_run(streamed() + first + i * lanes);
+      for (int i = 0; i < depth; ++i) loaded[i] = load_from_run(streamed() + first + i * lanes);
       AXISFOLD_UNROLL
-      for (int i = 0; i < 4; ++i) visit(loaded[i], first + i * lanes);
+      for (int i = 0; i < depth; ++i) visit(loaded[i], first + i * lanes);
     }
     if (first >= parts_.vectors) return;
     // So would loads under a condition. The last few are all made, within the line.
     AXISFOLD_UNROLL
-    for (int i = 0; i < 4; ++i) loaded[i] = streamed()[lesser(first + i * lanes, parts_.vectors - 1)];
+    for (int i = 0; i < depth; ++i) loaded[i] = streamed()[lesser(first + i * lanes, parts_.vectors - 1)];
     AXISFOLD_UNROLL
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < depth; ++i) {
       if (first + i * lanes < parts_.vectors) visit(loaded[i], first + i * lanes);
     }
   }

@@ -22,6 +22,9 @@ AXISFOLD_DEVICE void for_each_item(int count, unsigned items, Visit visit) {
   }
 }
 
+/// The thread's number in an order for bulk copies. A warp issues one at a time, so neighbours are in different warps.
+AXISFOLD_DEVICE int bulk_issuer() { return lane_in_warp() * warps_in_block() + warp_in_block(); }
+
 /// Equally spaced runs of bytes, and their places in shared memory. A run is as far from a vector's boundary there as
 /// in global memory, so it moves in aligned units.
 struct runs {
@@ -50,28 +53,37 @@ struct runs {
   }
 };
 
-/// Writes each run from shared memory to `tensor`: its whole vectors, then the loose elements at its ends.
+/// Writes each run from shared memory to `tensor`: its whole vectors, by the copy engine if `bulk`, then the loose
+/// elements at its ends.
 template <class Bits>
-AXISFOLD_DEVICE void store_runs(const runs& all, Bits* tensor) {
-  constexpr int width = lanes_per_vector<Bits>;
+AXISFOLD_DEVICE void store_runs(const runs& all, Bits* tensor, bool bulk) {
+  using vector = vector_of<Bits>;
   const int length = all.bytes / int{sizeof(Bits)};
-  const auto copy = [&](int run, int first, auto unit) {
-    using type = decltype(unit);
-    const int byte = first * int{sizeof(Bits)};
-    auto* place = reinterpret_cast<unsigned char*>(tensor) + all.from + run * all.from_pitch + byte;
-    *reinterpret_cast<type*>(place) = *shared_at<type>(all.to + run * all.to_pitch + byte);
+  const auto held = [&](int run) { return shared_at<Bits>(all.to + run * all.to_pitch); };
+  const auto place = [&](int run) {
+    return reinterpret_cast<Bits*>(reinterpret_cast<unsigned char*>(tensor) + all.from + run * all.from_pitch);
   };
-  const auto parts_of = [&](int run) { return vector_split(shared_at<Bits>(all.to + run * all.to_pitch), length); };
 
-  for_each_item(all.count, greater(length / width, 1), [&](int run, int vector) {
-    const auto parts = parts_of(run);
-    if (vector < parts.vectors) copy(run, parts.head + vector * width, vector_of<Bits>{});
-  });
-  if ((all.to | all.to_pitch | all.bytes) % vector_bytes == 0) return;
-  for_each_item(all.count, 2 * width, [&](int run, int i) {
-    const auto parts = parts_of(run);
-    if (i < parts.loose) copy(run, parts.loose_index(i), Bits{});
-  });
+  if (bulk) {
+    AXISFOLD_NO_UNROLL
+    for (int run = bulk_issuer(); run < all.count; run += threads_in_block()) {
+      const vector_split parts(held(run), length);
+      if (parts.vectors > 0) bulk_store(place(run) + parts.head, held(run) + parts.head, parts.vectors * vector_bytes);
+    }
+  } else {
+    for_each_item(all.count, greater(length / vector::size, 1), [&](int run, int i) {
+      const vector_split parts(held(run), length);
+      if (i >= parts.vectors) return;
+      reinterpret_cast<vector*>(place(run) + parts.head)[i] = reinterpret_cast<vector*>(held(run) + parts.head)[i];
+    });
+  }
+  if ((all.to | all.to_pitch | all.bytes) % vector_bytes != 0) {
+    for_each_item(all.count, 2 * vector::size, [&](int run, int i) {
+      const vector_split parts(held(run), length);
+      if (i < parts.loose) place(run)[parts.loose_index(i)] = held(run)[parts.loose_index(i)];
+    });
+  }
+  if (bulk) await_bulk_stores();
 }
 
 }  // namespace axisfold::detail

@@ -62,9 +62,8 @@ struct plain_source {
     }
   }
 
-  /// A warp issues one bulk copy at a time, so consecutive runs go to different warps.
   AXISFOLD_DEVICE void request_in_bulk(const runs& tile, int issuers, uint64_t* barrier) const {
-    const int issuer = lane_in_warp() * warps_in_block() + warp_in_block();
+    const int issuer = bulk_issuer();
     if (issuer >= issuers) return;
     AXISFOLD_NO_UNROLL
     for (int run = issuer; run < tile.count; run += issuers) {

@@ -15,27 +15,41 @@ class tile_results {
   /// Calls `write(results, step)`, which puts the result for a row of that line in `results[row * step]`.
   template <class Write>
   AXISFOLD_DEVICE void write_line(int outer, int column, const offsets& line, Write write) const {
-    if (shape_.results == results_by::overwriting) {
-      write(shared_at<result>(tile_.byte_at(rows_, outer, column, 0)), shape_.row_pitch / result_bytes);
-    } else if (shape_.results == results_by::gathering) {
-      write(shared_at<result>(gathered_run().to) + outer * shape_.rows * shape_.width + column, int{shape_.width});
-    } else {
+    if (shape_.results == results_by::storing) {
       const int64_t step = job_.layout.reduced.axes[0].stride.output;
       write(job_.sink.output + line.output + tile_.first_index() * step, step);
+    } else {
+      write(in_shared_memory(outer, column), shape_.result_row_step);
     }
+  }
+
+  /// The place for row 0 of a line, where results go by shared memory.
+  [[nodiscard]] AXISFOLD_DEVICE auto* in_shared_memory(int outer, int column) const {
+    return shared_at<result>(first_byte()) + outer * shape_.result_outer_step + column;
+  }
+
+  /// Whether each outer position's results start on a vector of shared memory.
+  [[nodiscard]] AXISFOLD_DEVICE bool start_on_vectors() const {
+    return shape_.results != results_by::storing &&
+           (first_byte() | shape_.result_outer_step * result_bytes) % vector_bytes == 0;
   }
 
   /// Moves the results that are in shared memory to the output. The whole block calls it.
   AXISFOLD_DEVICE void store() const {
     if (shape_.results == results_by::storing) return;
-    if (shape_.bulk && shape_.buffer_pitch != 0) bulk_fence();
+    if (shape_.bulk) bulk_fence();
     __syncthreads();
-    store_runs(shape_.results == results_by::overwriting ? tile_.runs_of(rows_) : gathered_run(), job_.sink.output);
+    store_runs(shape_.results == results_by::overwriting ? tile_.runs_of(rows_) : gathered_run(), job_.sink.output,
+               shape_.bulk);
   }
 
  private:
   using result = typename Job::sink_type::output_bits;
   static constexpr int result_bytes = sizeof(result);
+
+  [[nodiscard]] AXISFOLD_DEVICE int first_byte() const {
+    return shape_.results == results_by::overwriting ? rows_.row_zero : gathered_run().to;
+  }
 
   [[nodiscard]] AXISFOLD_DEVICE runs gathered_run() const {
     const int phase = misalignment_of(job_.sink.output + tile_.corner().output);

@@ -4,14 +4,9 @@
 
 #include <axisfold/detail/kernels/merge.cuh>
 #include <axisfold/detail/kernels/register_lines.cuh>
+#include <axisfold/detail/kernels/tile_slice.cuh>
 
 namespace axisfold::detail {
-
-/// The word of shared memory that starts at any `byte`, plus `ahead`, which is whole words.
-AXISFOLD_DEVICE uint32_t unaligned_word(int byte, int ahead) {
-  const uint32_t* words = shared_at<uint32_t>((byte & ~3) + ahead);
-  return funnel_shift(words[0], words[1], static_cast<uint32_t>(byte) * 8);
-}
 
 /// One block's work. A thread follows `Lanes` neighbouring lines at once.
 template <class Job, int Lanes>
@@ -34,6 +29,7 @@ class tile_block {
   using partial = typename Job::partial;
   using bits = bits_of<typename op_type::format>;
   using accumulator = typename op_type::template across<Lanes>;
+  using slice = tile_slice<Job, Lanes>;
 
   /// For short lines: a thread takes one whole line after another, and has nothing to merge.
   AXISFOLD_DEVICE void follow_whole_lines() {
@@ -49,14 +45,16 @@ class tile_block {
 
   AXISFOLD_DEVICE void loop_over_lines(const stage& all) const {
     tile_.for_each_line([&](int outer, int column) {
-      const slice it = slice_at(outer, column, 0, 1);
-      const op_type op = job_.op.for_line(it.line.number);
+      const slice it(job_, tile_, outer, column, 0, 1);
+      const op_type op = job_.op.for_line(it.line().number);
       accumulator running;
-      shape_.aligned_lines ? fold<true>(op, running, it, all) : fold(op, running, it, all);
+      shape_.aligned_lines ? it.template fold<true>(op, running, all) : it.fold(op, running, all);
       if constexpr (sink_type::maps) {
-        map(sink_type::formula::of(op, running.result(op, 0, 0)), it, all);
+        const auto formula = sink_type::formula::of(op, running.result(op, 0, 0));
+        const bool aligned = shape_.aligned_lines && results_of(all).start_on_vectors();
+        aligned ? it.template map<true>(formula, all) : it.map(formula, all);
       } else {
-        job_.write(op, it.line, running.result(op, 0, 0));
+        job_.write(op, it.line(), running.result(op, 0, 0));
       }
     });
   }
@@ -66,14 +64,16 @@ class tile_block {
     const auto [rest, word] = shape_.words.divide(threadIdx.x);
     const auto [outer, row] = shape_.slices.divide(static_cast<uint32_t>(rest));
     const bool has_slice = outer < tile_.outers() && word * Lanes < tile_.columns();
-    const slice mine = slice_at(has_slice ? outer : 0, has_slice ? word * Lanes : 0, row, shape_.slices);
+    const int my_outer = has_slice ? outer : 0;
+    const int my_column = has_slice ? word * Lanes : 0;
+    const slice mine(job_, tile_, my_outer, my_column, row, shape_.slices);
 
     stage last{};
     if (!job_.only_maps()) {
-      const op_type op = job_.op.for_line(mine.line.number);
+      const op_type op = job_.op.for_line(mine.line().number);
       accumulator running;
       tile_.sweep([&](const stage& rows) {
-        if (has_slice) fold(op, running, mine, rows);
+        if (has_slice) mine.fold(op, running, rows);
         last = rows;
       });
       accumulators()[thread_in_block()] = running;
@@ -86,9 +86,9 @@ class tile_block {
       if (job_.defers()) return;
       if (tile_.is_clustered()) merge_cluster_pieces();
       __syncthreads();
-      const auto formula = formulas()[mine.outer * shape_.width + mine.column];
+      const auto formula = formulas()[my_outer * shape_.width + my_column];
       const auto map_stage = [&](const stage& rows) {
-        if (has_slice) map(formula, mine, rows);
+        if (has_slice) mine.map(formula, rows);
         results_of(rows).store();
       };
       if (Job::source_type::is_staged_whole || last.end_row - last.first_row == tile_.length()) {
@@ -100,21 +100,6 @@ class tile_block {
     }
   }
 
-  /// Every stride-th row of a line.
-  struct slice {
-    int outer;
-    int column;
-    int first_row;
-    int stride;
-    offsets line;
-    int unmasked_rows;
-  };
-
-  [[nodiscard]] AXISFOLD_DEVICE slice slice_at(int outer, int column, int first_row, int stride) const {
-    const offsets line = tile_.line_at(outer, column);
-    return {outer, column, first_row, stride, line, tile_.unmasked_rows(line)};
-  }
-
   [[nodiscard]] AXISFOLD_DEVICE accumulator* accumulators() const {
     return shared_at<accumulator>(shape_.accumulators_at);
   }
@@ -122,36 +107,6 @@ class tile_block {
     return shared_at<partial>(shape_.piece_totals_at)[piece * shape_.width + column];
   }
   AXISFOLD_DEVICE auto* formulas() const { return shared_at<typename sink_type::formula>(shape_.formulas_at); }
-
-  /// Calls `visit(elements, row)` with batches of the slice's unmasked elements; of words, if it follows several lines.
-  template <bool AlignedLine = false, class Visit>
-  AXISFOLD_DEVICE void read(const slice& it, const stage& rows, Visit visit) const {
-    const int hop = it.stride * shape_.row_pitch;
-    const int end = lesser(rows.end_row, it.unmasked_rows);
-    in_batches(rows.first_row + it.first_row, end, it.stride, [&](int row, auto count) {
-      using elements = batch<std::conditional_t<Lanes == 1, bits, uint32_t>, decltype(count)::value>;
-      const int byte = tile_.byte_at(rows, it.outer, it.column, row);
-      if constexpr (Lanes > 1) {
-        // Four hops are whole words, so what is left of the address is the same in every batch.
-        const int phase = tile_.byte_at(rows, it.outer, it.column, rows.first_row + it.first_row);
-        const int ahead = elements::size == 1 ? 0 : byte - phase;
-        const int base = elements::size == 1 ? byte : phase;
-        visit(elements::of([&](int i) { return unaligned_word(base + i * hop, ahead); }), row);
-      } else if constexpr (AlignedLine && elements::size == 4) {
-        // Read singly, the elements that a warp wants would meet in a few banks.
-        visit(elements(*shared_at<elements>(byte)), row);
-      } else if (sizeof(bits) == 1 && elements::size == 4 && hop == 1) {
-        visit(elements{{unaligned_word(byte, 0)}}, row);  // Four bytes of a contiguous line.
-      } else {
-        visit(elements::of([&](int i) { return *shared_at<bits>(byte + i * hop); }), row);
-      }
-    });
-  }
-
-  template <bool AlignedLine = false>
-  AXISFOLD_DEVICE void fold(const op_type& op, accumulator& running, const slice& it, const stage& rows) const {
-    read<AlignedLine>(it, rows, [&](const auto& elements, int row) { running.add(op, elements, row, it.stride); });
-  }
 
   /// Gives each line's total to the cluster, to the next launch, to the sink, or to the line's formula.
   AXISFOLD_DEVICE void merge_slices() const {
@@ -215,24 +170,6 @@ class tile_block {
       }
       formulas()[column] = sink_type::formula::of(op, total);
     }
-  }
-
-  template <class Formula>
-  AXISFOLD_DEVICE void map(const Formula& formula, const slice& it, const stage& rows) const {
-    const auto map_into = [&](auto* results, auto step) {
-      read(it, rows, [&](const auto& elements, int row) {
-        AXISFOLD_UNROLL
-        for (int i = 0; i < elements.size; ++i) {
-          results[(row + i * it.stride) * step] = job_.sink.map(formula, elements[i]);
-        }
-      });
-      if (it.unmasked_rows >= rows.end_row) return;
-      AXISFOLD_NO_UNROLL
-      for (int row = rows.first_row + it.first_row; row < rows.end_row; row += it.stride) {
-        if (row >= it.unmasked_rows) results[row * step] = job_.sink.masked();
-      }
-    };
-    results_of(rows).write_line(it.outer, it.column, it.line, map_into);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE tile_results<Job> results_of(const stage& rows) const { return {job_, tile_, rows}; }

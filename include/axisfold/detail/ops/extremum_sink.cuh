@@ -8,20 +8,17 @@ namespace axisfold::detail {
 
 /// An optional array of 32- or 64-bit indices. The width is a run-time value, so that both share their kernels.
 struct index_output {
-  std::int32_t* narrow = nullptr;
-  int64_t* wide = nullptr;
+  void* data = nullptr;
+  int index_bytes = 0;
 
   index_output() = default;
 
   template <class Index>
-  explicit index_output([[maybe_unused]] Index* index) {
-    if constexpr (sizeof(Index) == 4) narrow = reinterpret_cast<std::int32_t*>(index);
-    if constexpr (sizeof(Index) == 8) wide = reinterpret_cast<int64_t*>(index);
-  }
+  explicit index_output(Index* index) : data(index), index_bytes(is_index<Index> ? sizeof(Index) : 0) {}
 
   AXISFOLD_DEVICE void write(int64_t number, int64_t index) const {
-    if (narrow != nullptr) narrow[number] = static_cast<std::int32_t>(index);
-    if (wide != nullptr) wide[number] = index;
+    if (index_bytes == 4) static_cast<std::int32_t*>(data)[number] = static_cast<std::int32_t>(index);
+    if (index_bytes == 8) static_cast<int64_t*>(data)[number] = index;
   }
 };
 
@@ -40,7 +37,7 @@ struct extremum_sink {
   int64_t index_offset = 0;
 
   /// An output that may hold one 64-bit word per line until it is written.
-  [[nodiscard]] void* spare_words() const { return keys != nullptr ? keys : indices.wide; }
+  [[nodiscard]] void* spare_words() const { return indices.index_bytes == 8 ? indices.data : keys; }
 
   template <class Line>
   AXISFOLD_DEVICE void write(const extremum<Format>& op, const typename extremum<Format>::partial& winner,

@@ -49,7 +49,7 @@ struct mapping_sink {
   static constexpr bool maps = true;
   using formula = Formula;
   using output_bits = bits_of<Out>;
-  using output_vector = pack<word_of<Out>, lanes_per_vector<Format> / lanes_per_word<Out>>;
+  using output_vector = batch<output_bits, lanes_per_vector<Format>>;
 
   output_bits* output;
 
@@ -59,15 +59,15 @@ struct mapping_sink {
     return to_bits<Out>(result_of(to_real<Format>(element)));
   }
 
-  AXISFOLD_DEVICE static output_vector map(const Formula& result_of, const vector_of<Format>& elements) {
-    real_of<Format> results[lanes_per_vector<Format>];
+  template <int Count>
+  AXISFOLD_DEVICE static batch<output_bits, Count> map(const Formula& result_of,
+                                                       const batch<bits_of<Format>, Count>& elements) {
+    real_of<Format> results[Count + 1] = {};  // The last fills a word that is half used.
     AXISFOLD_UNROLL
-    for (int i = 0; i < lanes_per_vector<Format>; ++i) {
-      results[i] = result_of(to_real<Format>(elements[i]));
-    }
-    output_vector rounded;
+    for (int i = 0; i < Count; ++i) results[i] = result_of(to_real<Format>(elements[i]));
+    batch<output_bits, Count> rounded;
     AXISFOLD_UNROLL
-    for (int i = 0; i < output_vector::size; ++i) rounded.at[i] = to_word<Out>(&results[i * lanes_per_word<Out>]);
+    for (int i = 0; i < rounded.words; ++i) rounded.at[i] = to_word<Out>(&results[i * lanes_per_word<Out>]);
     return rounded;
   }
 };

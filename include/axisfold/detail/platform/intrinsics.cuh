@@ -180,7 +180,19 @@ AXISFOLD_DEVICE void bulk_barrier_wait([[maybe_unused]] uint64_t* barrier, [[may
       "r"(phase & 1));
 }
 
-/// Orders the calling thread's writes to shared memory before later bulk copies into it.
+/// Starts copying whole aligned vectors from shared to global memory.
+AXISFOLD_DEVICE void bulk_store([[maybe_unused]] void* to, [[maybe_unused]] const void* from,
+                                [[maybe_unused]] int bytes) {
+  AXISFOLD_SM90_PTX("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(shared_address(from)),
+                    "r"(bytes));
+}
+
+/// Waits until the calling thread's bulk stores have read their shared memory.
+AXISFOLD_DEVICE void await_bulk_stores() {
+  AXISFOLD_SM90_PTX("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::);
+}
+
+/// Orders the calling thread's writes to shared memory before later bulk copies into or out of it.
 AXISFOLD_DEVICE void bulk_fence() { AXISFOLD_SM90_PTX("fence.proxy.async.shared::cta;" ::); }
 
 /// Arrives at the cluster's barrier without publishing anything.

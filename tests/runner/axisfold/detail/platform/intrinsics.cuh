@@ -24,10 +24,12 @@ inline void __syncwarp() { runner::sync_warp(); }
 
 namespace axisfold::detail {
 
+using runner::await_bulk_stores;
 using runner::bulk_barrier_arrive;
 using runner::bulk_barrier_init;
 using runner::bulk_barrier_wait;
 using runner::bulk_copy;
+using runner::bulk_store;
 using runner::cluster_arrive;
 using runner::cluster_wait;
 using runner::copy_async;
