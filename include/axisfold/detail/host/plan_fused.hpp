@@ -24,7 +24,10 @@ inline std::optional<plan> plan_tiles_of_extremes(task job, int64_t folded_lengt
   tuned.tile_threads = tuned.fused_threads;
   job.device.has_bulk_copies = false;
   const int64_t bytes = clamp<int64_t>(lesser(share, extremes_bytes), 1, tuned.least_held_tile_bytes);
-  return plan_held_tiles(job, bytes, row_bytes, tuned.fused_threads);
+  const auto held = plan_held_tiles(job, bytes, row_bytes, tuned.fused_threads);
+  // Long folds that take a large cluster anyway are read faster at twice the width.
+  const bool widens = held && held->pieces > portable_cluster_blocks && extremes_bytes < tuned.fused_cluster_bytes;
+  return widens ? plan_held_tiles(job, bytes, 2 * row_bytes, tuned.fused_threads) : held;
 }
 
 /// Nothing where two passes are faster. `job` is the softmax of the dense extremes.

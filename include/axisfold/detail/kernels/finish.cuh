@@ -38,6 +38,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Jo
   auto total = op.identity();
   if (has_line && planned.meet == meeting::partials) {
     constexpr int loads_in_flight = 4;
+    AXISFOLD_NO_UNROLL
     for (int first = lane; first < planned.pieces; first += loads_in_flight * lanes) {
       typename Job::partial batch[loads_in_flight];
       AXISFOLD_UNROLL

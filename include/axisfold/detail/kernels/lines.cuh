@@ -33,9 +33,11 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE lines_kernel(const __grid_constant__ Job
   const offsets line = Walker<Job>::line_at(job, first_line + lesser(slot, last_slot));
   const segment indices = job.piece_at(piece);
 
+  // All that can be worked out while an earlier kernel ends comes before the wait for it.
+  if (job.lengths != nullptr) await_earlier_kernels();
+  const Walker<Job> walker(job, {line, indices, job.unmasked(indices, line), lane, planned.lanes, slot});
   await_earlier_kernels();
   const auto op = job.op.for_line(line.number);
-  const Walker<Job> walker(job, {line, indices, job.unmasked(indices, line), lane, planned.lanes, slot});
 
   typename Job::partial total;
   if (job.only_maps()) {

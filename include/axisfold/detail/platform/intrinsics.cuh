@@ -44,15 +44,21 @@ AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits
   return __funnelshift_r(low, high, bits);
 }
 
+/// Most GPUs multiply doubles too slowly for it.
 template <class T>
-inline constexpr bool has_packed_fma =
-    is_one_of<T, float, __half> || (std::is_same_v<T, __nv_bfloat16> && AXISFOLD_ARCH >= 800);
+inline constexpr bool has_packed_fma = is_one_of<T, float, __half> ||
+                                       (std::is_same_v<T, __nv_bfloat16> && AXISFOLD_ARCH >= 800) ||
+                                       (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
 
 /// `lanes * factors + 0` on each T of a word. That makes every zero +0 and every NaN the largest positive pattern,
 /// and as PTX it keeps subnormals under --use_fast_math.
-template <class T>
-AXISFOLD_DEVICE uint32_t canonical_product(uint32_t lanes, uint32_t factors) {
-  if constexpr (std::is_same_v<T, float>) {
+template <class T, class Word>
+AXISFOLD_DEVICE Word canonical_product(Word lanes, Word factors) {
+  if constexpr (std::is_same_v<T, double>) {  // Its NaNs would keep their bits.
+    asm("{ .reg .pred is_nan; fma.rn.f64 %0, %0, %1, %2; setp.nan.f64 is_nan, %0, %0; @is_nan mov.b64 %0, %3; }"
+        : "+l"(lanes)
+        : "l"(factors), "l"(Word{0}), "n"(INT64_MAX));
+  } else if constexpr (std::is_same_v<T, float>) {
     asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
   } else if constexpr (std::is_same_v<T, __half>) {
     asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
