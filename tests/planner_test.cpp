@@ -71,6 +71,14 @@ TEST_CASE("A few long lines are spread over the whole device", "[planner]") {
   }
 }
 
+TEST_CASE("A small batch of long rows takes one launch, and a few huge rows do not stay in clusters", "[planner]") {
+  for (int rows = 1; rows <= 256; ++rows) {
+    CAPTURE(rows);
+    CHECK_FALSE(plan_for(problem_of({rows, 128256}, 1), argmax_of(2)).needs_finish());
+  }
+  CHECK(plan_for(problem_of({1, 3000000}, 1), argmax_of(4)).needs_finish());
+}
+
 TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[planner]") {
   using axisfold::strided;
   const auto kind = [](const problem& layout) { return plan_for(layout, argmax_of(2)).kind; };

@@ -8,6 +8,7 @@ namespace axisfold::detail {
 
 inline constexpr int sector_bytes = 32;  ///< The least that the caches move.
 inline constexpr int portable_shared_bytes = 48 * 1024;
+inline constexpr int reserved_shared_bytes = 1024;  ///< CUDA adds this to each block's.
 inline constexpr int portable_cluster_blocks = 8;
 inline constexpr int max_cluster_blocks = 16;
 inline constexpr int most_register_bytes = 32;  ///< The longest softmax line that a kernel can keep in registers.

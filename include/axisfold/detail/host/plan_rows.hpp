@@ -8,9 +8,11 @@ namespace axisfold::detail {
 
 /// The most lanes for each piece with which the whole grid is resident at once.
 inline int64_t resident_lanes(const plan& it, const task& job) {
-  // A cluster needs room for all its blocks in one group of multiprocessors, so it leaves some slack.
-  const int threads = it.meet == meeting::cluster ? job.tuned.resident_threads / 4 * 3 : job.tuned.resident_threads;
-  return threads / ceil_div(job.layout.lines * it.pieces, job.device.multiprocessors);
+  const int64_t blocks = ceil_div(job.layout.lines * it.pieces, job.device.multiprocessors);
+  if (it.meet != meeting::cluster) return job.tuned.resident_threads / blocks;
+  // A cluster needs room for all its blocks in one group of multiprocessors, so it leaves some slack. With one result
+  // for each line, more threads would only lengthen the merge.
+  return job.tuned.resident_threads / 4 * 3 / greater<int64_t>(blocks, job.op.maps() ? 1 : 2);
 }
 
 /// Blocks of one warp keep fewer rows in flight, which memory serves better. But fewer of them are resident at once,
@@ -33,7 +35,9 @@ inline void assign_row_lanes(plan& it, const task& job, int threads) {
   // Four lanes read two whole sectors. A softmax that splits sectors splits the fewest with a whole warp.
   const int64_t wanted = job.op.maps() && !job.has_sector_rows() && job.op.element_bytes < 8 ? warp_size : 4;
   int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(vectors / tuned.least_lane_vectors, wanted));
-  const int warp_row_bytes = job.op.maps() ? tuned.warp_held_row_bytes : tuned.warp_row_bytes;
+  // A warp takes long over a long row, which only many waves of them hide.
+  const bool many_waves = 4 * resident < warp_size && !job.op.maps();
+  const int warp_row_bytes = many_waves ? tuned.longest_warp_row_bytes : tuned.warp_row_bytes;
   if (vectors * vector_bytes <= warp_row_bytes) lanes = lesser<int64_t>(lanes, warp_size);
   assign_lanes(it, job, lanes, threads, shared_row_threads(it, job, floor_power_of_two(lanes)));
 }
@@ -65,12 +69,30 @@ inline std::optional<plan> plan_held_rows(const task& job) {
 inline std::optional<int64_t> pieces_for_one_wave(const task& job) {
   if (job.input_bytes() > job.tuned.one_wave_bytes || job.op.maps()) return std::nullopt;
   const int multiprocessors = job.device.multiprocessors;
+  // A third of the multiprocessors read almost as fast as all, and whole rows need no merge.
+  if (job.line_bytes() <= job.tuned.whole_row_bytes && 3 * job.layout.lines >= multiprocessors) return 1;
   for (int64_t blocks = multiprocessors; blocks <= job.filling_blocks(); blocks += multiprocessors) {
     const int64_t pieces = blocks / job.layout.lines;
     const bool is_even = 4 * pieces * job.layout.lines >= 3 * blocks;
     if (is_even) return lesser(pieces, job.line_bytes() / job.tuned.least_piece_bytes);
   }
   return std::nullopt;
+}
+
+/// For a small input, a cluster for each row costs less than a finishing launch, unless it leaves its blocks too much.
+inline std::optional<int64_t> pieces_for_one_launch(const task& job) {
+  const tuning& tuned = job.tuned;
+  const int64_t share = job.device.multiprocessors / job.layout.lines;
+  // The largest clusters wait for room unless each block can have a multiprocessor.
+  const int64_t most = lesser(job.largest_cluster(),
+                              int64_t{share >= max_cluster_blocks ? max_cluster_blocks : portable_cluster_blocks});
+  const int64_t wanted = job.device.multiprocessors * 3 / 2 / job.layout.lines;
+  const int64_t pieces = clamp<int64_t>(lesser(wanted, job.line_bytes() / tuned.least_piece_bytes), 1, most);
+
+  const int lone_bytes = 4 * pieces < share ? tuned.row_piece_bytes : tuned.lone_block_bytes;
+  const int most_bytes = job.wants_one_launch ? tuned.whole_row_bytes : lone_bytes;
+  if (job.input_bytes() > tuned.quick_input_bytes || job.line_bytes() / pieces > most_bytes) return std::nullopt;
+  return pieces;
 }
 
 inline std::optional<plan> plan_streamed_rows(const task& job) {
@@ -83,13 +105,14 @@ inline std::optional<plan> plan_streamed_rows(const task& job) {
   it.kind = geometry::rows;
   cut_lines_in_memory(it, job, wanted, cache_line_elements(job));
   const int64_t clustered = clamp<int64_t>(short_pieces, 1, job.largest_cluster());
-  const bool short_of_scratch = 2 * int64_t{it.pieces} <= lesser(wanted, clustered);
-  const bool cluster_is_quick = it.needs_finish() && job.line_bytes() / clustered <= tuned.whole_row_bytes;
-  if (short_of_scratch || (job.wants_one_launch && cluster_is_quick)) {
+  if (const auto quick = it.needs_finish() ? pieces_for_one_launch(job) : std::nullopt) {
+    cut_lines(it, job, *quick, cache_line_elements(job), meeting::cluster);
+  } else if (2 * int64_t{it.pieces} <= lesser(wanted, clustered)) {  // Scratch is short.
     cut_lines(it, job, clustered, cache_line_elements(job), meeting::cluster);
   }
   if (it.piece_length > 1 << 30) return std::nullopt;  // The kernel counts within a piece in an int.
-  assign_row_lanes(it, job, it.pieces == 1 ? tuned.whole_row_threads : tuned.row_threads);
+  const bool is_light = !job.op.maps() && job.bytes_of(it.piece_length) / 2 < tuned.row_piece_bytes;
+  assign_row_lanes(it, job, it.pieces == 1 || is_light ? tuned.light_row_threads : tuned.row_threads);
   return it;
 }
 

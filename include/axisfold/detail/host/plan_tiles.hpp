@@ -20,17 +20,12 @@ class tile_planner {
     if (job_.line_bytes() / most_pieces > job_.device.block_shared_bytes) return std::nullopt;
     choose_width(greater(even(elements_in(bytes) / (layout_.length() + result_rows())), elements_in(row_bytes)),
                  INT32_MAX);
-    const int64_t all_bytes = job_.line_bytes() * tile_.width;
-    const bool fits_a_block = all_bytes <= greater(2 * bytes, job_.block_bytes(tuned_.held_tile_bytes));
-    const int64_t pieces = fits_a_block ? 1 : ceil_div(all_bytes, job_.block_bytes(tuned_.cluster_tile_bytes));
-    cut_lines(plan_, job_, lesser(pieces, most_pieces), 1, meeting::cluster);
+    cut_lines(plan_, job_, lesser(blocks_for_tile(bytes), most_pieces), 1, meeting::cluster);
     tile_.rows = static_cast<int>(plan_.piece_length);
     if (plan_.pieces == 1) choose_outers(bytes);
 
     const int64_t elements = int64_t{tile_.outers} * tile_.rows * tile_.width;
-    // Few large tiles fit a multiprocessor, so each gets more threads: about its share, as a power of two.
-    const int64_t share = job_.filling_threads(job_.bytes_of(elements) / 8 * 9);
-    const int threads = job_.threads(greater<int64_t>(tuned_.tile_threads, floor_power_of_two(share * 3 / 2 - 1)));
+    const int threads = threads_for_tile(job_.bytes_of(elements));
     assign_slices(threads);
     if (across() > plan_.threads) pack(false);
     tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1;
@@ -64,6 +59,20 @@ class tile_planner {
 
   /// The threads that one row of the tile takes.
   [[nodiscard]] int64_t across() const { return int64_t{tile_.outers} * tile_.words; }
+
+  /// One block takes a tile of up to twice the `wanted` bytes, or more while the blocks still fill the GPU.
+  [[nodiscard]] int64_t blocks_for_tile(int64_t wanted) const {
+    const int64_t bytes = job_.line_bytes() * tile_.width;
+    if (bytes <= greater(2 * wanted, job_.block_bytes(tuned_.held_tile_bytes))) return 1;
+    return ceil_div(bytes, job_.block_bytes(tuned_.cluster_tile_bytes));
+  }
+
+  /// Few large tiles fit a multiprocessor, so each gets more threads: its share, to the nearest power of two.
+  [[nodiscard]] int threads_for_tile(int64_t bytes) const {
+    const int64_t with_padding = bytes / 8 * 9;
+    const int64_t nearest = floor_power_of_two(job_.filling_threads(with_padding) * 3 / 2 - 1);
+    return job_.threads(greater<int64_t>(tuned_.tile_threads, nearest));
+  }
 
   /// About that many lines, so that every thread gets as many as the next.
   [[nodiscard]] int64_t even(int64_t lines) const {

@@ -47,7 +47,8 @@ struct task {
 
   /// The threads that fill a multiprocessor, for each of as many blocks as its shared memory holds.
   [[nodiscard]] int64_t filling_threads(int64_t shared_bytes) const {
-    return tuned.resident_threads / greater<int64_t>(device.block_shared_bytes / (shared_bytes + kib), 1);
+    return tuned.resident_threads /
+           greater<int64_t>(device.block_shared_bytes / (shared_bytes + reserved_shared_bytes), 1);
   }
 
   [[nodiscard]] int64_t largest_cluster() const { return lesser(device.cluster_blocks, tuned.cluster_blocks); }

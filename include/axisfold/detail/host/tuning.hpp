@@ -17,7 +17,7 @@ struct tuning {
   // Merging the pieces of a line.
   int finished_partials = 4096;      ///< More make the finishing launch slow.
   int cluster_blocks = 16;           ///< The largest cluster; 1 for none.
-  int quick_input_bytes = 12 * mib;  ///< Up to this size, a call without a workspace makes do with one launch.
+  int quick_input_bytes = 12 * mib;  ///< Up to this size, a launch is a large part of a call.
   int lone_block_bytes = 64 * kib;   ///< The most for one block of a single launch that cannot fill the GPU.
 
   // Rows.
@@ -25,16 +25,16 @@ struct tuning {
   int shortest_aligned_row_bytes = 64;     ///< unless they are made of whole sectors.
   int shortest_held_row_bytes = 128;       ///< A softmax needs two lanes on those,
   int shortest_split_row_bytes = 8 * kib;  ///< and realigns the others in tiles where that pays.
-  int warp_row_bytes = 16 * kib;           ///< Longer rows get a block; shorter ones share one.
-  int warp_held_row_bytes = 8 * kib;       ///< The same for a softmax, whose shared memory limits the warps.
+  int warp_row_bytes = 8 * kib;            ///< Longer rows get a block and shorter ones share one,
+  int longest_warp_row_bytes = 16 * kib;   ///< as do very many rows up to this size, except in a softmax.
   int shared_row_threads = 64;             ///< A block that rows share,
   int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much.
-  int whole_row_threads = 128;             ///< A block that streams one whole row.
+  int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
   int row_threads = 256;                   ///< Any other block on one row.
   int lane_vectors = 8;                    ///< A thread's share of a row,
   int least_lane_vectors = 4;              ///< or of a very short one.
   int one_wave_bytes = 160 * mib;          ///< Up to this input, a few long rows run as one wave of large blocks.
-  int whole_row_bytes = 256 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
+  int whole_row_bytes = 320 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
   int row_piece_bytes = 32 * kib;          ///< into pieces of this size.
   int held_piece_bytes = 55 * kib;         ///< A block's share of a softmax row, while the cluster can grow.
 
@@ -70,7 +70,7 @@ struct tuning {
   int fused_block_bytes = 128 * kib;   ///< A block's share of the input.
   int fused_cluster_bytes = 24 * kib;  ///< The least share of the extremes for a block of a cluster.
   int fused_load_bytes = 4;            ///< The least load that the kernel reads well with.
-  int fused_slab_bytes = 128;          ///< It takes runs under a sector if a whole line of them is under this.
+  int fused_slab_bytes = 128;          ///< Runs under a sector suit it while the runs of one fold stay under this.
   int fused_cluster_rows = 256;        ///< The most for a cluster's blocks times the reduced extent.
   int longest_fused_fold = 64;         ///< Beyond it, the extremes are few enough that a second pass costs nothing.
 };

@@ -46,9 +46,9 @@ AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits
 
 /// Most GPUs multiply doubles too slowly for it.
 template <class T>
-inline constexpr bool has_packed_fma = is_one_of<T, float, __half> ||
-                                       (std::is_same_v<T, __nv_bfloat16> && AXISFOLD_ARCH >= 800) ||
-                                       (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
+inline constexpr bool has_packed_fma =
+    is_one_of<T, float, __half> || (std::is_same_v<T, __nv_bfloat16> && AXISFOLD_ARCH >= 800) ||
+    (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
 
 /// `lanes * factors + 0` on each T of a word. That makes every zero +0 and every NaN the largest positive pattern,
 /// and as PTX it keeps subnormals under --use_fast_math.
