@@ -8,6 +8,8 @@ namespace axisfold::detail {
 template <class Job>
 class tile_results {
  public:
+  using result = typename Job::sink_type::output_bits;
+
   /// For the lines of one stage.
   AXISFOLD_DEVICE tile_results(const Job& job, const staged_tile<Job>& tile, const stage& rows)
       : job_(job), shape_(job.planned.tile), tile_(tile), rows_(rows) {}
@@ -24,7 +26,7 @@ class tile_results {
   }
 
   /// The place for row 0 of a line, where results go by shared memory.
-  [[nodiscard]] AXISFOLD_DEVICE auto* in_shared_memory(int outer, int column) const {
+  [[nodiscard]] AXISFOLD_DEVICE result* in_shared_memory(int outer, int column) const {
     return shared_at<result>(first_byte()) + outer * shape_.result_outer_step + column;
   }
 
@@ -44,7 +46,6 @@ class tile_results {
   }
 
  private:
-  using result = typename Job::sink_type::output_bits;
   static constexpr int result_bytes = sizeof(result);
 
   [[nodiscard]] AXISFOLD_DEVICE int first_byte() const {
