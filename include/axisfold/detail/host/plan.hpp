@@ -6,7 +6,7 @@
 
 namespace axisfold::detail {
 
-inline constexpr int sector_bytes = 32;  ///< The least that the caches move.
+inline constexpr int64_t sector_bytes = 32;  ///< The least that the caches move.
 inline constexpr int portable_shared_bytes = 48 * 1024;
 inline constexpr int reserved_shared_bytes = 1024;  ///< CUDA adds this to each block's.
 inline constexpr int portable_cluster_blocks = 8;

@@ -9,10 +9,11 @@ namespace axisfold::detail {
 /// The most lanes for each piece with which the whole grid is resident at once.
 inline int64_t resident_lanes(const plan& it, const task& job) {
   const int64_t blocks = ceil_div(job.layout.lines * it.pieces, job.device.multiprocessors);
-  if (it.meet != meeting::cluster) return job.tuned.resident_threads / blocks;
+  const int64_t threads = job.tuned.resident_threads;
+  if (it.meet != meeting::cluster) return threads / blocks;
   // A cluster needs room for all its blocks in one group of multiprocessors, so it leaves some slack. With one result
   // for each line, more threads would only lengthen the merge.
-  return job.tuned.resident_threads / 4 * 3 / greater<int64_t>(blocks, job.op.maps() ? 1 : 2);
+  return threads / 4 * 3 / greater<int64_t>(blocks, job.op.maps() ? 1 : 2);
 }
 
 /// Blocks of one warp keep fewer rows in flight, which memory serves better. But fewer of them are resident at once,

@@ -70,7 +70,7 @@ struct task {
   }
 
   /// Whether every outer position starts on a vector, a multiple of `bytes` from the first.
-  [[nodiscard]] bool aligned_outers(int bytes = vector_bytes) const {
+  [[nodiscard]] bool aligned_outers(int64_t bytes = vector_bytes) const {
     for (int i = 0; i < layout.outer.rank; ++i) {
       if (layout.outer.axes[i].stride.input % (bytes / op.element_bytes) != 0) return false;
     }

@@ -125,8 +125,9 @@ class row_walker {
     if (first >= parts_.vectors) return;
     // So would loads under a condition. The last few are all made, within the line.
     AXISFOLD_UNROLL
-    for (int i = 0; i < depth; ++i)
+    for (int i = 0; i < depth; ++i) {
       loaded[i] = load_from_run(streamed() + lesser(first + i * lanes, parts_.vectors - 1));
+    }
     // Backwards, or the compiler would put off a load until the first has arrived.
     AXISFOLD_UNROLL
     for (int i = depth - 1; i >= 0; --i) {

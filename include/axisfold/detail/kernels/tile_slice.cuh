@@ -57,18 +57,19 @@ class tile_slice {
     const int first_row = rows.first_row + first_row_;
     const int first_byte = tile_.byte_at(rows, outer_, column_, first_row);
     const auto* next = shared_at<unsigned char>(first_byte);
+    const auto ahead = [&](int bytes) { return next + bytes; };
     in_batches(first_row, lesser(rows.end_row, unmasked_rows_), stride_, [&](int row, auto count) {
       using elements = batch<std::conditional_t<Lanes == 1, bits, uint32_t>, decltype(count)::value>;
       // Four hops are whole words, so every batch starts as far into a word as the first.
       const int phase = elements::size == 4 ? first_byte : first_byte + (row - first_row) * row_pitch;
       if constexpr (Lanes > 1) {
-        visit(elements::of([&](int i) { return unaligned_word(next + i * hop, phase + i * hop); }), row);
+        visit(elements::of([&](int i) { return unaligned_word(ahead(i * hop), phase + i * hop); }), row);
       } else if constexpr (Aligned && elements::size == 4) {
         visit(elements(*reinterpret_cast<const elements*>(next)), row);
       } else if (sizeof(bits) == 1 && elements::size == 4 && hop == 1) {
         visit(elements{{unaligned_word(next, phase)}}, row);  // Four bytes of a contiguous line.
       } else {
-        visit(elements::of([&](int i) { return *reinterpret_cast<const bits*>(next + i * hop); }), row);
+        visit(elements::of([&](int i) { return *reinterpret_cast<const bits*>(ahead(i * hop)); }), row);
       }
       next += elements::size * hop;
     });
