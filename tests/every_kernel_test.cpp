@@ -10,8 +10,7 @@ using namespace harness;
 namespace {
 
 std::set<std::string> kernels_of(const call& what) {
-  std::set<std::string> kernels = {"rows", "tiles", "general", "partials"};
-  if (what.is_softmax()) kernels.insert("registers");
+  std::set<std::string> kernels = {"rows", "tiles", "general", "partials", "registers"};
   if (what.is_fused()) kernels.insert({"fused", "strategy"});
   if (!what.is_softmax_family() && size_of(what.element) <= 4) kernels.insert("atomics");
   if ((what.is_fused() || !what.is_softmax_family()) && size_of(what.element) <= 2) kernels.insert("packed");

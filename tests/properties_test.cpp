@@ -32,9 +32,9 @@ TEST_CASE("Order-based calls match the reference", "[properties]") {
                             op::argmax_keys, op::argmin_keys},
                            3000,
                            {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk",
-                            "tiles slices", "tiles slices packed", "tiles slices packed bulk", "tiles slices partials",
-                            "tiles slices atomics", "tiles slices packed partials", "tiles slices packed bulk atomics",
-                            "general", "general partials", "general atomics"});
+                            "tiles registers", "tiles slices", "tiles slices packed", "tiles slices packed bulk",
+                            "tiles slices partials", "tiles slices atomics", "tiles slices packed partials",
+                            "tiles slices packed bulk atomics", "general", "general partials", "general atomics"});
 }
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
@@ -49,8 +49,8 @@ TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
 
 TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
   check_random_experiments({op::logsumexp, op::argmax_logprob}, 1000,
-                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles slices partials",
-                            "general", "general partials"});
+                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
+                            "tiles slices partials", "general", "general partials"});
 }
 
 TEST_CASE("Fused calls match the reference", "[properties]") {
@@ -95,6 +95,23 @@ TEST_CASE("Short rows that start on vectors match the reference", "[properties]"
     aligned += static_cast<int>(verify(it).planned.tile.aligned_lines);
   }
   CHECK(aligned >= 60);
+}
+
+TEST_CASE("Lines of a few elements match the reference", "[properties]") {
+  int in_registers = 0;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    CAPTURE(seed);
+    generator random(seed);
+    const auto operation = random.pick<op>({op::max_with_index, op::argmin, op::amin, op::argmax_logprob});
+    const int64_t inner = random.one_in(2) ? 1 : random.between(2, 40);
+    experiment it;
+    it.what = {operation, random.pick(types_of(operation)), {random.between(2, 60), random.between(1, 5), inner}, {1}};
+    it.what.options.last_tie = operation == op::max_with_index && random.one_in(2);
+    it.what.options.skip_nan = !it.what.is_softmax_family() && random.one_in(2);
+    it.span = random.data(it.what, it.what.input().size());
+    in_registers += static_cast<int>(verify(it).planned.tile.in_registers);
+  }
+  CHECK(in_registers >= 200);
 }
 
 TEST_CASE("A repeated call gives the same bits", "[properties]") {

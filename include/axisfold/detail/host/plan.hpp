@@ -11,8 +11,12 @@ inline constexpr int portable_shared_bytes = 48 * 1024;
 inline constexpr int reserved_shared_bytes = 1024;  ///< CUDA adds this to each block's.
 inline constexpr int portable_cluster_blocks = 8;
 inline constexpr int max_cluster_blocks = 16;
-inline constexpr int most_register_bytes = 32;  ///< The longest softmax line that a kernel can keep in registers.
 inline constexpr int64_t max_grid_blocks = INT32_MAX;
+
+/// The most elements of a line that a kernel can keep in registers.
+AXISFOLD_HOST_DEVICE constexpr int longest_register_line(bool maps, int element_bytes) {
+  return maps ? 32 / element_bytes : lesser(4, 16 / element_bytes);
+}
 
 struct device_limits {
   int multiprocessors = 1;
@@ -60,7 +64,7 @@ struct tile_shape {
   divisor slices;   ///< Threads down one line.
   divisor merge_lanes;
   bool whole_lines = false;    ///< A thread takes whole lines, one after another, not one slice.
-  bool in_registers = false;   ///< And keeps each, a very short softmax line, in its registers.
+  bool in_registers = false;   ///< And keeps each, a very short line, in its registers.
   bool aligned_lines = false;  ///< Whole lines are contiguous, and start on vectors.
   bool packed = false;         ///< A thread follows all the lines of a 32-bit word.
   bool bulk = false;           ///< The copy engine moves runs in and out.

@@ -122,8 +122,8 @@ class tile_planner {
   }
 
   [[nodiscard]] bool suits_registers() const {
-    return job_.op.maps() && layout_.is_flat && !job_.has_lengths &&
-           job_.line_bytes() <= lesser(tuned_.register_line_bytes, most_register_bytes);
+    return layout_.is_flat && !job_.has_lengths && job_.line_bytes() <= tuned_.register_line_bytes &&
+           layout_.length() <= longest_register_line(job_.op.maps(), job_.op.element_bytes);
   }
 
   [[nodiscard]] bool may_pack() const {

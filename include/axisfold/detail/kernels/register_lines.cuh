@@ -1,5 +1,5 @@
-// Softmax over a tile of very short lines. Loops over so few elements would cost more than their arithmetic, so a
-// thread keeps a whole line in registers, and takes each exponential once.
+// A tile of very short lines. Loops over so few elements would cost more than their arithmetic, so a thread keeps a
+// whole line in registers. A softmax then takes each exponential once.
 #pragma once
 
 #include <axisfold/detail/kernels/tile_results.cuh>
@@ -42,6 +42,31 @@ struct register_line {
     return Capacity >= lanes_per_vector<Bits> && length == Capacity && step == 1 && misalignment_of(first) == 0;
   }
 };
+
+/// Padding could win a tie, so each length up to `Capacity` has its own code.
+template <int Capacity, class Op, class Bits>
+AXISFOLD_DEVICE auto fold_exactly(const Op& op, const Bits* first, int step, int length) {
+  if constexpr (Capacity > 1) {
+    if (length < Capacity) return fold_exactly<Capacity - 1>(op, first, step, length);
+  }
+  typename Op::template across<1> running;
+  running.add(op, register_line<Capacity>{Capacity}.load(first, step, Bits{0}), 0, 1);
+  return running;
+}
+
+/// For sinks with one result per line.
+template <int Capacity, class Job>
+AXISFOLD_DEVICE void fold_in_registers(const Job& job, const staged_tile<Job>& tile, const stage& all) {
+  using bits = bits_of<typename Job::op_type::format>;
+  const tile_shape& shape = job.planned.tile;
+  tile.for_each_line([&](int outer, int column) {
+    const offsets line = tile.flat_line_at(outer, column);
+    const typename Job::op_type op = job.op.for_line(line.number);
+    const auto running = fold_exactly<Capacity>(op, shared_at<bits>(tile.byte_at(all, outer, column, 0)),
+                                                shape.row_pitch / int{sizeof(bits)}, shape.rows);
+    job.write(op, line, running.result(op, 0, 0));
+  });
+}
 
 /// Lines are padded to the least power of two that holds them, at most `Capacity`.
 template <int Capacity, class Job>

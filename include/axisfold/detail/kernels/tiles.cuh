@@ -34,12 +34,12 @@ class tile_block {
   /// For short lines: a thread takes one whole line after another, and has nothing to merge.
   AXISFOLD_DEVICE void follow_whole_lines() {
     const stage all = tile_.await(0, false);
+    constexpr int capacity = longest_register_line(sink_type::maps, sizeof(bits));
     if constexpr (sink_type::maps) {
-      shape_.in_registers ? map_in_registers<most_register_bytes / sizeof(bits)>(job_, tile_, all)
-                          : loop_over_lines(all);
+      shape_.in_registers ? map_in_registers<capacity>(job_, tile_, all) : loop_over_lines(all);
       results_of(all).store();
     } else {
-      loop_over_lines(all);
+      shape_.in_registers ? fold_in_registers<capacity>(job_, tile_, all) : loop_over_lines(all);
     }
   }
 

@@ -33,9 +33,9 @@ struct alignas(lesser<std::size_t>(sizeof(T) * Count, vector_bytes)) pack {
   T at[Count];
 };
 
-/// `Count` values of type `Unit`, side by side in words. Aligned like a pack.
+/// `Count` values of type `Unit`, side by side in words. Aligned like a pack of the power of two that divides `Count`.
 template <class Unit, int Count>
-struct alignas(clamp<std::size_t>(sizeof(Unit) * Count, sizeof(word_of<Unit>), vector_bytes)) batch {
+struct alignas(clamp<std::size_t>(sizeof(Unit) * (Count & -Count), sizeof(word_of<Unit>), vector_bytes)) batch {
   static constexpr int size = Count;
   static constexpr int words = ceil_div(Count, lanes_per_word<Unit>);
   word_of<Unit> at[words];
