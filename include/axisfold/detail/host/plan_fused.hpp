@@ -30,6 +30,13 @@ inline std::optional<plan> plan_tiles_of_extremes(task job, int64_t folded_lengt
   return widens ? plan_held_tiles(job, bytes, 2 * row_bytes, tuned.fused_threads) : held;
 }
 
+/// The fewest threads that load the tile in as many turns, so that none idles through the last.
+inline int evenly_loaded_threads(const plan& it, const task& job) {
+  const int64_t loads =
+      ceil_div(job.bytes_of(int64_t{it.tile.outers} * it.tile.rows * it.tile.width), int64_t{it.tile.load_bytes});
+  return job.threads(ceil_div(loads, ceil_div(loads, int64_t{it.threads})));
+}
+
 /// Nothing where two passes are faster. `job` is the softmax of the dense extremes.
 inline std::optional<plan> plan_fused(const task& job, const folded_lines& folded) {
   const tuning& tuned = job.tuned;
@@ -43,6 +50,7 @@ inline std::optional<plan> plan_fused(const task& job, const folded_lines& folde
   const int64_t block_bytes = job.input_bytes() / held->blocks();
   const int64_t widest = lesser<int64_t>(folded.alignment, floor_power_of_two(block_bytes / held->threads));
   held->tile.load_bytes = widest >= vector_bytes / 2 ? static_cast<int>(widest) : job.op.element_bytes;
+  if (held->tile.whole_lines) held->threads = evenly_loaded_threads(*held, job);
 
   const bool is_quick = held->blocks() <= job.filling_blocks() && block_bytes * folded.length <= tuned.lone_block_bytes;
   // A lone block on a multiprocessor, or a large cluster that reads for long, leaves memory idle while it merges.
