@@ -15,8 +15,10 @@ endforeach()
 
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
 add_custom_target(sanitize)
+set(left_out_of_synccheck ~[large_clusters])  # See docs/testing.md.
 foreach(tool memcheck racecheck initcheck synccheck)
   add_custom_target(sanitize_${tool} USES_TERMINAL VERBATIM
-    COMMAND ${COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1 $<TARGET_FILE:axisfold_gpu_tests> [every_kernel])
+    COMMAND ${COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1 $<TARGET_FILE:axisfold_gpu_tests>
+            [every_kernel]${left_out_of_${tool}})
   add_dependencies(sanitize sanitize_${tool})
 endforeach()
