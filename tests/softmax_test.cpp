@@ -141,6 +141,27 @@ TEST_CASE("Scales and lengths act on their own lines", "[softmax]") {
   }
 }
 
+TEST_CASE("A row's masked rest is filled for any length and alignment", "[softmax]") {
+  constexpr int64_t extent = 41;
+  for (const type element : types_of(op::log_softmax)) {
+    for (int shift = 0; shift < 8; ++shift) {
+      experiment it;
+      it.what = {op::log_softmax, element, {extent + 1, extent}, {1}};
+      it.span = from_doubles(element, std::vector<double>((extent + 1) * extent, 1.0));
+      for (int64_t length = 0; length <= extent; ++length) it.lengths.push_back(length);
+      it.what.float_output = size_of(element) == 2 && shift % 2 == 1;
+      it.output_shift = shift;
+      CHECK(verify(it).planned.kind == axisfold::detail::geometry::rows);
+
+      // The same rows, with an output in which they are columns.
+      it.what.extents = {extent, extent + 1};
+      it.what.strides = {1, extent};
+      it.what.axes = {0};
+      CHECK(verify(it).planned.kind == axisfold::detail::geometry::rows);
+    }
+  }
+}
+
 TEST_CASE("Hard lines meet the bounds by every plan", "[softmax][accuracy]") {
   const std::size_t length = device_is_fast() ? 60001 : 6001;
   generator random(2);

@@ -73,11 +73,9 @@ class row_walker {
     for (int i = mine_.lane; i < parts_.loose; i += mine_.lanes) {
       output[parts_.loose_index(i) * step] = sink.map(formula, start_[parts_.loose_index(i)]);
     }
-    const auto end = static_cast<int>(mine_.piece.end - mine_.piece.begin);
-    AXISFOLD_NO_UNROLL
-    for (int i = parts_.vectors * width + parts_.loose + mine_.lane; i < end; i += mine_.lanes) {
-      output[i * step] = sink.masked();
-    }
+    const int unmasked = parts_.vectors * width + parts_.loose;
+    const int masked = static_cast<int>(mine_.piece.end - mine_.piece.begin) - unmasked;
+    if (masked > 0) fill(output + unmasked * step, step, masked, sink.masked());
   }
 
  private:
@@ -100,6 +98,20 @@ class row_walker {
   [[nodiscard]] AXISFOLD_DEVICE vector* held() const {
     return shared_at<vector>(merge_shared_bytes(sizeof(typename Job::partial))) +
            mine_.slot * job_.planned.held_vectors;
+  }
+
+  /// In whole vectors, where the places are contiguous.
+  template <class Result>
+  AXISFOLD_DEVICE void fill(Result* first, int64_t step, int count, Result value) const {
+    const vector_split places(first, step == 1 ? count : 0);
+    const auto values = vector_of<Result>::of([&](int /*lane*/) { return value; });
+    auto* body = reinterpret_cast<vector_of<Result>*>(first + places.head);
+    AXISFOLD_NO_UNROLL
+    for (int v = mine_.lane; v < places.vectors; v += mine_.lanes) body[v] = values;
+    AXISFOLD_NO_UNROLL
+    for (int i = mine_.lane; i < count - places.vectors * values.size; i += mine_.lanes) {
+      first[places.loose_index(i) * step] = value;
+    }
   }
 
   template <class Visit>
