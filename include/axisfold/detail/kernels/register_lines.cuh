@@ -43,53 +43,35 @@ struct register_line {
   }
 };
 
-/// Padding could win a tie, so each length up to `Capacity` has its own code.
-template <int Capacity, class Op, class Bits>
-AXISFOLD_DEVICE auto fold_exactly(const Op& op, const Bits* first, int step, int length) {
-  if constexpr (Capacity > 1) {
-    if (length < Capacity) return fold_exactly<Capacity - 1>(op, first, step, length);
-  }
-  typename Op::template across<1> running;
-  running.add(op, register_line<Capacity>{Capacity}.load(first, step, Bits{0}), 0, 1);
-  return running;
-}
-
-/// For sinks with one result per line.
+/// Runs the code of the least capacity that holds the lines. A softmax pads them to a power of two. Elsewhere padding
+/// could win a tie, so each length has its own code.
 template <int Capacity, class Job>
-AXISFOLD_DEVICE void fold_in_registers(const Job& job, const staged_tile<Job>& tile, const stage& all) {
-  using bits = bits_of<typename Job::op_type::format>;
-  const tile_shape& shape = job.planned.tile;
-  tile.for_each_line([&](int outer, int column) {
-    const offsets line = tile.flat_line_at(outer, column);
-    const typename Job::op_type op = job.op.for_line(line.number);
-    const auto running = fold_exactly<Capacity>(op, shared_at<bits>(tile.byte_at(all, outer, column, 0)),
-                                                shape.row_pitch / int{sizeof(bits)}, shape.rows);
-    job.write(op, line, running.result(op, 0, 0));
-  });
-}
-
-/// Lines are padded to the least power of two that holds them, at most `Capacity`.
-template <int Capacity, class Job>
-AXISFOLD_DEVICE void map_in_registers(const Job& job, const staged_tile<Job>& tile, const stage& all) {
-  const tile_shape& shape = job.planned.tile;
-  if constexpr (Capacity > 1) {
-    if (shape.rows <= Capacity / 2) return map_in_registers<Capacity / 2>(job, tile, all);
-  }
+AXISFOLD_DEVICE void follow_in_registers(const Job& job, const staged_tile<Job>& tile, const stage& all) {
   using op_type = typename Job::op_type;
   using sink_type = typename Job::sink_type;
   using bits = bits_of<typename op_type::format>;
-  const register_line<Capacity> registers{shape.rows};
+  const tile_shape& shape = job.planned.tile;
+  if constexpr (constexpr int smaller = sink_type::maps ? Capacity / 2 : Capacity - 1; smaller > 0) {
+    if (shape.rows <= smaller) return follow_in_registers<smaller>(job, tile, all);
+  }
+  const register_line<Capacity> registers{sink_type::maps ? shape.rows : Capacity};
+  const int row_step = shape.row_pitch / int{sizeof(bits)};
 
   tile.for_each_line([&](int outer, int column) {
     const offsets line = tile.flat_line_at(outer, column);
     const op_type op = job.op.for_line(line.number);
-    const auto elements = registers.load(shared_at<bits>(tile.byte_at(all, outer, column, 0)),
-                                         shape.row_pitch / int{sizeof(bits)}, op_type::padding);
-    const auto formula = sink_type::formula::of(op, op.total_of(elements));
-    const auto mapped = job.sink.map(formula, elements);
-    tile_results<Job>(job, tile, all).write_line(outer, column, line, [&](auto* results, auto step) {
-      registers.store(mapped, results, step);
-    });
+    const bits* first = shared_at<bits>(tile.byte_at(all, outer, column, 0));
+    if constexpr (sink_type::maps) {
+      const auto elements = registers.load(first, row_step, op_type::padding);
+      const auto mapped = job.sink.map(sink_type::formula::of(op, op.total_of(elements)), elements);
+      tile_results<Job>(job, tile, all).write_line(outer, column, line, [&](auto* results, auto step) {
+        registers.store(mapped, results, step);
+      });
+    } else {
+      typename op_type::template across<1> running;
+      running.add(op, registers.load(first, row_step, bits{}), 0, 1);
+      job.write(op, line, running.result(op, 0, 0));
+    }
   });
 }
 

@@ -35,12 +35,8 @@ class tile_block {
   AXISFOLD_DEVICE void follow_whole_lines() {
     const stage all = tile_.await(0, false);
     constexpr int capacity = longest_register_line(sink_type::maps, sizeof(bits));
-    if constexpr (sink_type::maps) {
-      shape_.in_registers ? map_in_registers<capacity>(job_, tile_, all) : loop_over_lines(all);
-      results_of(all).store();
-    } else {
-      shape_.in_registers ? fold_in_registers<capacity>(job_, tile_, all) : loop_over_lines(all);
-    }
+    shape_.in_registers ? follow_in_registers<capacity>(job_, tile_, all) : loop_over_lines(all);
+    if constexpr (sink_type::maps) results_of(all).store();
   }
 
   AXISFOLD_DEVICE void loop_over_lines(const stage& all) const {
