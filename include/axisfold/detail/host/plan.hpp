@@ -7,6 +7,7 @@
 namespace axisfold::detail {
 
 inline constexpr int64_t sector_bytes = 32;  ///< The least that the caches move.
+inline constexpr int64_t cache_line_bytes = 128;
 inline constexpr int portable_shared_bytes = 48 * 1024;
 inline constexpr int reserved_shared_bytes = 1024;  ///< CUDA adds this to each block's.
 inline constexpr int portable_cluster_blocks = 8;
@@ -84,6 +85,8 @@ struct tile_shape {
   int results_at = 0;
   int input_at = 0;
   int buffer_pitch = 0;  ///< 0 where a piece is one stage.
+
+  [[nodiscard]] int64_t elements() const { return int64_t{outers} * rows * width; }
 };
 
 struct plan {

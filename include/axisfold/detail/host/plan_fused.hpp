@@ -32,9 +32,8 @@ inline std::optional<plan> plan_tiles_of_extremes(task job, int64_t folded_lengt
 
 /// The fewest threads that load the tile in as many turns, so that none idles through the last.
 inline int evenly_loaded_threads(const plan& it, const task& job) {
-  const int64_t loads =
-      ceil_div(job.bytes_of(int64_t{it.tile.outers} * it.tile.rows * it.tile.width), int64_t{it.tile.load_bytes});
-  return job.threads(ceil_div(loads, ceil_div(loads, int64_t{it.threads})));
+  const int64_t loads = ceil_div(job.bytes_of(it.tile.elements()), it.tile.load_bytes);
+  return job.threads(ceil_div(loads, ceil_div(loads, it.threads)));
 }
 
 /// Nothing where two passes are faster. `job` is the softmax of the dense extremes.

@@ -43,14 +43,12 @@ inline void assign_row_lanes(plan& it, const task& job, int threads) {
   assign_lanes(it, job, lanes, threads, shared_row_threads(it, job, floor_power_of_two(lanes)));
 }
 
-inline int64_t cache_line_elements(const task& job) { return 128 / job.op.element_bytes; }
-
 /// Softmax that reads its rows once, and keeps them in the shared memory of a block or a cluster.
 inline std::optional<plan> plan_held_rows(const task& job) {
   plan it;
   it.kind = geometry::rows;
   const int64_t wanted = ceil_div(job.line_bytes(), job.block_bytes(job.tuned.held_piece_bytes));
-  cut_lines(it, job, lesser(wanted, job.largest_cluster()), cache_line_elements(job), meeting::cluster);
+  cut_lines(it, job, lesser(wanted, job.largest_cluster()), job.elements_in(cache_line_bytes), meeting::cluster);
   const int64_t piece_bytes = job.bytes_of(it.piece_length);
   const auto filling_threads = static_cast<int>(floor_power_of_two(job.filling_threads(piece_bytes)));
   assign_row_lanes(it, job, greater(job.tuned.row_threads, filling_threads));
@@ -104,13 +102,12 @@ inline std::optional<plan> plan_streamed_rows(const task& job) {
 
   plan it;
   it.kind = geometry::rows;
-  cut_lines_in_memory(it, job, wanted, cache_line_elements(job));
+  const int64_t granule = job.elements_in(cache_line_bytes);
+  cut_lines_in_memory(it, job, wanted, granule);
+  const auto quick = it.needs_finish() ? pieces_for_one_launch(job) : std::nullopt;
   const int64_t clustered = clamp<int64_t>(short_pieces, 1, job.largest_cluster());
-  if (const auto quick = it.needs_finish() ? pieces_for_one_launch(job) : std::nullopt) {
-    cut_lines(it, job, *quick, cache_line_elements(job), meeting::cluster);
-  } else if (2 * int64_t{it.pieces} <= lesser(wanted, clustered)) {  // Scratch is short.
-    cut_lines(it, job, clustered, cache_line_elements(job), meeting::cluster);
-  }
+  const bool scratch_is_short = 2 * int64_t{it.pieces} <= lesser(wanted, clustered);
+  if (quick || scratch_is_short) cut_lines(it, job, quick.value_or(clustered), granule, meeting::cluster);
   if (it.piece_length > 1 << 30) return std::nullopt;  // The kernel counts within a piece in an int.
   const bool is_light = !job.op.maps() && job.bytes_of(it.piece_length) / 2 < tuned.row_piece_bytes;
   assign_row_lanes(it, job, it.pieces == 1 || is_light ? tuned.light_row_threads : tuned.row_threads);

@@ -18,21 +18,21 @@ class tile_planner {
   std::optional<plan> short_lines(int64_t bytes, int64_t row_bytes, int64_t loading_threads = 0) {
     const int64_t most_pieces = job_.op.maps() ? job_.largest_cluster() : 1;
     if (job_.line_bytes() / most_pieces > job_.device.block_shared_bytes) return std::nullopt;
-    choose_width(greater(even(elements_in(bytes) / (layout_.length() + result_rows())), elements_in(row_bytes)),
-                 INT32_MAX);
+    choose_width(
+        greater(even(job_.elements_in(bytes) / (layout_.length() + result_rows())), job_.elements_in(row_bytes)),
+        INT32_MAX);
     cut_lines(plan_, job_, lesser(blocks_for_tile(bytes), most_pieces), 1, meeting::cluster);
     tile_.rows = static_cast<int>(plan_.piece_length);
     if (plan_.pieces == 1) choose_outers(bytes);
 
-    const int64_t elements = int64_t{tile_.outers} * tile_.rows * tile_.width;
-    const int threads = threads_for_tile(job_.bytes_of(elements));
+    const int threads = threads_for_tile(job_.bytes_of(tile_.elements()));
     assign_slices(threads);
     if (across() > plan_.threads) pack(false);
     tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1;
     tile_.in_registers = tile_.whole_lines && suits_registers();
     tile_.aligned_lines = tile_.whole_lines && !tile_.in_registers && layout_.pitch() == 1 && job_.aligned_outers();
-    if (tile_.whole_lines) plan_.threads = job_.threads(lesser<int64_t>(threads, greater<int64_t>(across(), 128)));
-    plan_.threads = greater(plan_.threads, job_.threads(lesser(elements, loading_threads)));
+    if (tile_.whole_lines) plan_.threads = job_.threads(clamp<int64_t>(across(), tuned_.tile_threads, threads));
+    plan_.threads = greater(plan_.threads, job_.threads(lesser(tile_.elements(), loading_threads)));
     return complete();
   }
 
@@ -52,8 +52,6 @@ class tile_planner {
   }
 
  private:
-  [[nodiscard]] int64_t elements_in(int64_t bytes) const { return bytes / job_.op.element_bytes; }
-
   /// Writing a line's result takes about as long as reading another row.
   [[nodiscard]] int result_rows() const { return job_.op.maps() ? 0 : 1; }
 
@@ -90,8 +88,9 @@ class tile_planner {
   void choose_width(int64_t wanted, int64_t most) {
     const int64_t inner = layout_.inner.size;
     wanted = clamp<int64_t>(wanted, 1, inner);
-    const bool on_cache_lines = wanted >= elements_in(256) && layout_.pitch() % elements_in(128) == 0;
-    const int64_t granule = elements_in(on_cache_lines ? 128 : sector_bytes);
+    const bool on_cache_lines =
+        wanted >= job_.elements_in(2 * cache_line_bytes) && job_.is_whole(layout_.pitch(), cache_line_bytes);
+    const int64_t granule = job_.elements_in(on_cache_lines ? cache_line_bytes : sector_bytes);
     const int64_t count = 2 * inner <= 3 * wanted ? 1 : ceil_div(inner, round_up(wanted, granule));
     tile_.width = divisor(lesser(lesser(inner, most), round_up(ceil_div(inner, count), granule)));
     tile_.per_row = divisor(ceil_div(inner, tile_.width));
@@ -101,7 +100,7 @@ class tile_planner {
     const int64_t step = layout_.outer.step().input;
     const bool slabs_are_close = layout_.outer.evenly_spaced() && is_close(job_, step, slab_elements(job_, tile_));
     if (!rows_are_close(job_, tile_) || !slabs_are_close) return;
-    int64_t slabs = elements_in(bytes) / (step + int64_t{result_rows()} * tile_.width);
+    int64_t slabs = job_.elements_in(bytes) / (step + int64_t{result_rows()} * tile_.width);
     if (tile_.width < tuned_.tile_threads) slabs = even(slabs * tile_.width) / tile_.width;
     tile_.outers = static_cast<int>(clamp<int64_t>(slabs, 1, layout_.outer.size));
   }
@@ -110,10 +109,10 @@ class tile_planner {
   int64_t choose_stage(int64_t wanted_row_bytes) {
     const int64_t bytes = job_.block_bytes(lesser(tuned_.stage_bytes, job_.device.block_shared_bytes / 3));
     const int64_t lanes = may_pack() ? job_.op.across_lanes : 1;
-    choose_width(elements_in(lesser(wanted_row_bytes, bytes / 2)), job_.threads(max_block_size) * lanes);
+    choose_width(job_.elements_in(lesser(wanted_row_bytes, bytes / 2)), job_.threads(max_block_size) * lanes);
     const int64_t span =
-        greater<int64_t>(tile_.width, rows_are_close(job_, tile_) ? layout_.pitch() : elements_in(sector_bytes));
-    tile_.rows = static_cast<int>(clamp<int64_t>(elements_in(bytes) / span, 1, layout_.length()));
+        greater<int64_t>(tile_.width, rows_are_close(job_, tile_) ? layout_.pitch() : job_.elements_in(sector_bytes));
+    tile_.rows = static_cast<int>(clamp<int64_t>(job_.elements_in(bytes) / span, 1, layout_.length()));
     assign_slices(job_.threads(tuned_.stage_threads));
     // A slice reads four rows at a time.
     const int batch_rows = 4 * tile_.slices;

@@ -65,21 +65,22 @@ struct task {
     return lesser(preferred, greater<int64_t>(input_bytes() / filling_blocks(), tuned.least_piece_bytes));
   }
 
-  [[nodiscard]] bool is_whole_vectors(int64_t elements) const {
-    return elements % (vector_bytes / op.element_bytes) == 0;
-  }
+  [[nodiscard]] int64_t elements_in(int64_t bytes) const { return bytes / op.element_bytes; }
+
+  /// Whether that many elements make a multiple of `bytes`.
+  [[nodiscard]] bool is_whole(int64_t elements, int64_t bytes) const { return elements % elements_in(bytes) == 0; }
 
   /// Whether every outer position starts on a vector, a multiple of `bytes` from the first.
   [[nodiscard]] bool aligned_outers(int64_t bytes = vector_bytes) const {
     for (int i = 0; i < layout.outer.rank; ++i) {
-      if (layout.outer.axes[i].stride.input % (bytes / op.element_bytes) != 0) return false;
+      if (!is_whole(layout.outer.axes[i].stride.input, bytes)) return false;
     }
     return aligned_origin;
   }
 
   /// Whether contiguous lines are made of whole sectors.
   [[nodiscard]] bool has_sector_rows() const {
-    return aligned_outers(sector_bytes) && line_bytes() % sector_bytes == 0;
+    return aligned_outers(sector_bytes) && is_whole(layout.length(), sector_bytes);
   }
 };
 

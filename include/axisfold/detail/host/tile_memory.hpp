@@ -7,7 +7,7 @@ namespace axisfold::detail {
 
 /// Whether copying `step` elements for each `wanted` wastes little: under half, or no more than a sector.
 inline bool is_close(const task& job, int64_t step, int64_t wanted) {
-  return step >= wanted && (step < 2 * wanted || step <= sector_bytes / job.op.element_bytes);
+  return step >= wanted && (step < 2 * wanted || step <= job.elements_in(sector_bytes));
 }
 
 /// Whether a tile's rows are best copied as one run, gaps included.
@@ -23,7 +23,7 @@ inline int64_t slab_elements(const task& job, const tile_shape& tile) {
 /// The pitch in shared memory for rows that are copied one by one. It agrees with the input's modulo a vector, so
 /// vectors are copied whole, and unless every row is aligned a spare vector keeps them apart.
 inline int64_t padded_row_pitch(const task& job, const tile_shape& tile) {
-  const bool aligned = job.aligned_outers() && job.is_whole_vectors(job.layout.pitch());
+  const bool aligned = job.aligned_outers() && job.is_whole(job.layout.pitch(), vector_bytes);
   const int64_t least = job.bytes_of(tile.width) + (aligned ? 0 : vector_bytes);
   return least + ((job.layout.pitch() * job.op.element_bytes - least) & (vector_bytes - 1));
 }
@@ -103,7 +103,7 @@ inline bool lay_out_shared_memory(plan& it, const task& job) {
   if (it.meet == meeting::cluster) tile.piece_totals_at = take(lines * it.pieces * job.op.partial_bytes);
   // Results and input start up to a vector late, and whole vectors and words are moved at the input's end.
   if (tile.results == results_by::gathering) {
-    tile.results_at = take(lines * tile.rows * job.op.mapped_bytes + vector_bytes);
+    tile.results_at = take(tile.elements() * job.op.mapped_bytes + vector_bytes);
   }
   const int64_t last_row = int64_t{tile.outers - 1} * tile.outer_pitch + int64_t{tile.rows - 1} * tile.row_pitch;
   const int64_t buffer_bytes = last_row + job.bytes_of(tile.width) + 2 * int64_t{vector_bytes};
