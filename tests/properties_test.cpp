@@ -57,7 +57,19 @@ TEST_CASE("Fused calls match the reference", "[properties]") {
   check_random_experiments(
       {op::min_softmax, op::max_softmax}, 1000,
       {"rows", "tiles", "tiles bulk", "tiles fused", "tiles slices fused", "tiles slices fused cluster",
-       "tiles fused gathered", "tiles registers fused", "tiles registers fused gathered", "general"});
+       "tiles registers fused", "tiles registers fused gathered", "general"});
+}
+
+TEST_CASE("Fused calls over short last axes match the reference in a misaligned output", "[properties]") {
+  for (const type element : types_of(op::min_softmax)) {
+    for (int channels = 17; channels <= 24; ++channels) {
+      experiment it;
+      it.what = {op::min_softmax, element, {4, 3, 40, channels}, {1, 3}};
+      it.span = generator(static_cast<unsigned>(channels)).data(it.what, it.what.input().size());
+      it.output_shift = 1;
+      CHECK(verify(it).planned.tile.results == axisfold::detail::results_by::gathering);
+    }
+  }
 }
 
 TEST_CASE("Lines over axes that do not merge match the reference", "[properties]") {

@@ -52,7 +52,6 @@ inline const std::vector<knob>& knobs() {
       {KNOB(split_tile_row_bytes), {256, 512, k, 2 * k}, {32, 256}},
       {KNOB(held_tile_bytes), {36 * k, 50 * k, 72 * k, 90 * k}, {512, 48 * k}},
       {KNOB(cluster_tile_bytes), {24 * k, 32 * k, 50 * k, 72 * k, 100 * k}, {256, 4 * k}},
-      {KNOB(register_line_bytes), {1, 8, 16, 32}, {1, never}},
       {KNOB(direct_store_bytes), {1, 64, 256, never}, {1, never}},
       {KNOB(stage_threads), {128, 256, 512}, {32, 96}},
       {KNOB(stage_bytes), {8 * k, 16 * k, 24 * k, 32 * k, 48 * k}, {256, 2 * k}},

@@ -121,7 +121,7 @@ class tile_planner {
   }
 
   [[nodiscard]] bool suits_registers() const {
-    return layout_.is_flat && !job_.has_lengths && job_.line_bytes() <= tuned_.register_line_bytes &&
+    return layout_.is_flat && !job_.has_lengths &&
            layout_.length() <= longest_register_line(job_.op.maps(), job_.op.element_bytes);
   }
 

@@ -48,7 +48,6 @@ struct tuning {
   int split_tile_row_bytes = kib;        ///< or this wide if its rows split sectors,
   int held_tile_bytes = 90 * kib;        ///< up to this size. Longer lines take a narrower tile, or a cluster.
   int cluster_tile_bytes = 50 * kib;     ///< A block's share of a softmax tile, while the cluster can grow.
-  int register_line_bytes = 32;          ///< Longer lines never stay in a thread's registers.
   int direct_store_bytes = 64;           ///< Shorter stores of softmax results go by shared memory.
 
   // Tiles that lines pass through in stages.
