@@ -79,6 +79,18 @@ TEST_CASE("A small batch of long rows takes one launch, and a few huge rows do n
   CHECK(plan_for(problem_of({1, 3000000}, 1), argmax_of(4)).needs_finish());
 }
 
+TEST_CASE("A small input with a strided axis of a few hundred takes one launch", "[planner]") {
+  for (const int element_bytes : {1, 2, 4, 8}) {
+    for (int length = 2; length <= 700; length += 1 + length / 10) {
+      for (const int bytes : {100'000, 1'000'000, 10'000'000}) {
+        const problem layout = problem_of({length, bytes / element_bytes / length}, 0);
+        CAPTURE(element_bytes, length, bytes);
+        CHECK_FALSE(plan_for(layout, argmax_of(element_bytes)).needs_finish());
+      }
+    }
+  }
+}
+
 TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[planner]") {
   using axisfold::strided;
   const auto kind = [](const problem& layout) { return plan_for(layout, argmax_of(2)).kind; };

@@ -51,13 +51,13 @@ inline std::optional<plan> plan_fused(const task& job, const folded_lines& folde
   held->tile.load_bytes = widest >= vector_bytes / 2 ? static_cast<int>(widest) : job.op.element_bytes;
   if (held->tile.whole_lines) held->threads = evenly_loaded_threads(*held, job);
 
-  const bool is_quick = held->blocks() <= job.filling_blocks() && block_bytes * folded.length <= tuned.lone_block_bytes;
+  const bool is_brief = held->blocks() <= job.filling_blocks() && block_bytes * folded.length <= tuned.lone_block_bytes;
   // A lone block on a multiprocessor, or a large cluster that reads for long, leaves memory idle while it merges.
   const bool overlaps = job.filling_threads(held->shared_bytes) < tuned.resident_threads &&
                         held->pieces * folded.length <= tuned.fused_cluster_rows;
   const bool reads_well =
       overlaps && held->blocks() >= job.device.multiprocessors && held->tile.load_bytes >= tuned.fused_load_bytes;
-  return is_quick || reads_well ? held : std::nullopt;
+  return is_brief || reads_well ? held : std::nullopt;
 }
 
 }  // namespace axisfold::detail

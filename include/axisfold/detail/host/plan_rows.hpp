@@ -90,7 +90,7 @@ inline std::optional<int64_t> pieces_for_one_launch(const task& job) {
 
   const int lone_bytes = 4 * pieces < share ? tuned.row_piece_bytes : tuned.lone_block_bytes;
   const int most_bytes = job.wants_one_launch ? tuned.whole_row_bytes : lone_bytes;
-  if (job.input_bytes() > tuned.quick_input_bytes || job.line_bytes() / pieces > most_bytes) return std::nullopt;
+  if (!job.is_quick() || job.line_bytes() / pieces > most_bytes) return std::nullopt;
   return pieces;
 }
 

@@ -183,19 +183,32 @@ inline int64_t held_row_bytes(const task& job) {
                              : clamp<int64_t>(fitting, tuned.held_tile_row_bytes / 2, tuned.held_tile_row_bytes);
 }
 
-inline std::optional<plan> plan_tiles(const task& job) {
-  if (job.op.maps()) {
-    const auto held = plan_held_tiles(job, job.block_bytes(job.tuned.least_held_tile_bytes), held_row_bytes(job));
-    const bool fills = held && 2 * held->blocks() >= job.device.multiprocessors;
-    if (held && (fills || held->shared_bytes <= job.tuned.lone_block_bytes)) return held;
-  } else {
-    const int64_t narrowest = lesser(job.bytes_of(job.layout.inner.size), int64_t{job.tuned.tile_row_bytes});
-    if (job.layout.length() <= job.block_bytes(job.tuned.largest_tile_bytes) / narrowest) {
-      const int64_t bytes = job.block_bytes(job.tuned.tile_bytes);
-      if (const auto whole = tile_planner(job).short_lines(bytes, narrowest)) return whole;
-    }
+/// Nothing where a second read is faster.
+inline std::optional<plan> plan_softmax_tiles(const task& job) {
+  const auto held = plan_held_tiles(job, job.block_bytes(job.tuned.least_held_tile_bytes), held_row_bytes(job));
+  if (!held) return std::nullopt;
+  const bool fills = 2 * held->blocks() >= job.device.multiprocessors;
+  return fills || held->shared_bytes <= job.tuned.lone_block_bytes ? held : std::nullopt;
+}
+
+/// For one result per line. Nothing where whole lines would make a tile too large or too narrow.
+inline std::optional<plan> plan_folding_tiles(const task& job) {
+  const tuning& tuned = job.tuned;
+  int64_t row_bytes = lesser<int64_t>(job.bytes_of(job.layout.inner.size), tuned.tile_row_bytes);
+  int64_t most_bytes = job.block_bytes(tuned.largest_tile_bytes);
+  if (job.is_quick()) {  // Narrow tiles, or few of them, then cost less than a finishing launch.
+    const bool few_lines = job.bytes_of(job.layout.lines) < job.device.multiprocessors * sector_bytes;
+    const int64_t fitting = floor_power_of_two(most_bytes / job.layout.length());
+    row_bytes = lesser(row_bytes, greater(fitting, few_lines ? sector_bytes : 2 * sector_bytes));
+    most_bytes = tuned.largest_tile_bytes;
   }
-  return tile_planner(job).long_lines();
+  if (job.layout.length() > most_bytes / row_bytes) return std::nullopt;
+  return tile_planner(job).short_lines(job.block_bytes(tuned.tile_bytes), row_bytes);
+}
+
+inline std::optional<plan> plan_tiles(const task& job) {
+  const auto whole = job.op.maps() ? plan_softmax_tiles(job) : plan_folding_tiles(job);
+  return whole ? whole : tile_planner(job).long_lines();
 }
 
 }  // namespace axisfold::detail

@@ -10,7 +10,7 @@ inline int shortest_row_bytes(const task& job) {
   const tuning& tuned = job.tuned;
   if (job.has_sector_rows()) return job.op.maps() ? tuned.shortest_held_row_bytes : tuned.shortest_aligned_row_bytes;
   // A tile writes a softmax in whole sectors. But it takes longer to start, and 16-bit slices meet in a few banks.
-  const bool realigns = job.op.maps() && job.op.element_bytes > 2 && job.input_bytes() > tuned.quick_input_bytes;
+  const bool realigns = job.op.maps() && job.op.element_bytes > 2 && !job.is_quick();
   return realigns ? tuned.shortest_split_row_bytes : tuned.shortest_row_bytes;
 }
 
@@ -50,7 +50,7 @@ inline plan make_plan(const task& job) {
 /// call does without where that costs the device less than allocating costs the host.
 inline plan prefer_no_scratch(task job, const plan& best, bool captured) {
   job.scratch_bytes = 0;
-  job.wants_one_launch = job.input_bytes() <= job.tuned.quick_input_bytes;
+  job.wants_one_launch = job.is_quick();
   const plan frugal = make_plan(job);
   const int64_t enough = captured ? job.device.multiprocessors : lesser(best.blocks(), job.balancing_blocks());
   const bool fills = frugal.kind == best.kind && frugal.blocks() >= enough;

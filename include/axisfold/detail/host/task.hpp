@@ -60,6 +60,9 @@ struct task {
   [[nodiscard]] int64_t line_bytes() const { return bytes_of(layout.length()); }
   [[nodiscard]] int64_t input_bytes() const { return bytes_of(layout.lines * layout.length()); }
 
+  /// Whether the input is so small that a launch is a large part of the call.
+  [[nodiscard]] bool is_quick() const { return input_bytes() <= tuned.quick_input_bytes; }
+
   /// A block's share of the input: `preferred`, or less where that would leave multiprocessors idle.
   [[nodiscard]] int64_t block_bytes(int64_t preferred) const {
     return lesser(preferred, greater<int64_t>(input_bytes() / filling_blocks(), tuned.least_piece_bytes));
