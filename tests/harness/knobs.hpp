@@ -32,7 +32,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(shortest_split_row_bytes), {512, 2 * k, 8 * k, 16 * k}, {1, 64, 512}},
       {KNOB(shortest_held_row_bytes), {64, 128, 256, 512}, {1, 512}},
       {KNOB(warp_row_bytes), {2 * k, 4 * k, 8 * k, 16 * k}, {64, 4 * k}},
-      {KNOB(longest_warp_row_bytes), {8 * k, 16 * k, 32 * k}, {64, 4 * k}},
+      {KNOB(longest_warp_row_bytes), {8 * k, 14 * k, 32 * k}, {64, 4 * k}},
       {KNOB(shared_row_threads), {32, 64, 128, 256}, {32, 64}},
       {KNOB(lone_warp_bytes), {2 * k, 4 * k, never}, {1, never}},
       {KNOB(light_row_threads), {64, 128, 256, 512}, {64, 96}},
@@ -69,7 +69,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(fused_load_bytes), {2, 4, 8}, {1, 1, 8}},
       {KNOB(fused_slab_bytes), {1, 128, 256, never}, {1, never, never}},
       {KNOB(fused_cluster_rows), {64, 256, never}, {16, never}},
-      {KNOB(longest_fused_fold), {16, 64, 256}, {8, never}},
+      {KNOB(longest_fused_fold), {32, 128, 256}, {8, never}},
   };
 #undef KNOB
   return all;

@@ -26,7 +26,7 @@ struct tuning {
   int shortest_held_row_bytes = 128;       ///< A softmax needs two lanes on those,
   int shortest_split_row_bytes = 8 * kib;  ///< and realigns the others in tiles where that pays.
   int warp_row_bytes = 8 * kib;            ///< Longer rows get a block and shorter ones share one,
-  int longest_warp_row_bytes = 16 * kib;   ///< as do very many rows up to this size, except in a softmax.
+  int longest_warp_row_bytes = 14 * kib;   ///< as do very many rows up to this size, except in a softmax.
   int shared_row_threads = 64;             ///< A block that rows share,
   int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much.
   int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
@@ -71,7 +71,7 @@ struct tuning {
   int fused_load_bytes = 4;            ///< The least load that the kernel reads well with.
   int fused_slab_bytes = 128;          ///< Runs under a sector suit it while the runs of one fold stay under this.
   int fused_cluster_rows = 256;        ///< The most for a cluster's blocks times the reduced extent.
-  int longest_fused_fold = 64;         ///< Beyond it, the extremes are few enough that a second pass costs nothing.
+  int longest_fused_fold = 128;        ///< Beyond it, the extremes are few enough that a second pass costs nothing.
 };
 
 }  // namespace axisfold::detail
