@@ -55,9 +55,9 @@ TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
 
 TEST_CASE("Fused calls match the reference", "[properties]") {
   check_random_experiments(
-      {op::min_softmax, op::max_softmax}, 1000,
+      {op::min_softmax, op::max_softmax}, 3000,
       {"rows", "tiles", "tiles bulk", "tiles fused", "tiles slices fused", "tiles slices fused cluster",
-       "tiles registers fused", "tiles registers fused gathered", "general"});
+       "tiles fused gathered", "tiles registers fused", "tiles registers fused gathered", "general"});
 }
 
 TEST_CASE("Fused calls over short last axes match the reference in a misaligned output", "[properties]") {
@@ -67,7 +67,9 @@ TEST_CASE("Fused calls over short last axes match the reference in a misaligned 
       it.what = {op::min_softmax, element, {4, 3, 40, channels}, {1, 3}};
       it.span = generator(static_cast<unsigned>(channels)).data(it.what, it.what.input().size());
       it.output_shift = 1;
-      CHECK(verify(it).planned.tile.results == axisfold::detail::results_by::gathering);
+      const auto tile = verify(it).planned.tile;
+      CHECK(tile.results == axisfold::detail::results_by::gathering);
+      CHECK((tile.load_bytes != 0 && tile.whole_lines && !tile.in_registers));
     }
   }
 }
