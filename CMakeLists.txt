@@ -13,8 +13,8 @@ option(AXISFOLD_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 add_library(axisfold INTERFACE)
 add_library(axisfold::axisfold ALIAS axisfold)
 target_include_directories(axisfold INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-# A minimum, not a flag: a consumer's newer standard stands. CUDA's counts only where that language is enabled.
-target_compile_features(axisfold INTERFACE cxx_std_17 cuda_std_17)
+# A minimum, not a flag: a consumer's newer standard stands. CMake rejects CUDA's in a directory without that language.
+target_compile_features(axisfold INTERFACE cxx_std_17 $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)
 
 if(AXISFOLD_INSTALL)
   include(cmake/install.cmake)

@@ -5,12 +5,16 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  execute_process(COMMAND nvidia-smi --list-gpus RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
-  if(no_gpu)
-    set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "CUDA architectures")
-  else()
-    set(CMAKE_CUDA_ARCHITECTURES native CACHE STRING "CUDA architectures")
+  # Those of this machine's GPUs. CMake's own "native" needs version 3.24.
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  RESULT_VARIABLE no_gpu OUTPUT_VARIABLE capabilities ERROR_QUIET)
+  string(REPLACE "." "" capabilities "${capabilities}")
+  string(REGEX MATCHALL "[0-9]+" architectures "${capabilities}")
+  list(REMOVE_DUPLICATES architectures)
+  if(no_gpu OR NOT architectures)
+    set(architectures 90)
   endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures")
 endif()
 
 enable_language(CXX)

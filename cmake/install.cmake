@@ -1,7 +1,8 @@
 # Installs the headers and a package for find_package(axisfold).
 include(CMakePackageConfigHelpers)
 
-set(CMAKE_INSTALL_INCLUDEDIR include CACHE PATH "Where headers are installed")
+# As a PATH, a relative value from the command line would be made absolute, and so leave the prefix.
+set(CMAKE_INSTALL_INCLUDEDIR include CACHE STRING "Where headers are installed")
 set(package_directory share/cmake/axisfold)
 
 install(DIRECTORY include/axisfold DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -1,7 +1,15 @@
+# CI names the oldest CMake that the project declares.
+set(cmake ${CMAKE_COMMAND})
+if(DEFINED ENV{AXISFOLD_OLDEST_CMAKE})
+  set(cmake $ENV{AXISFOLD_OLDEST_CMAKE})
+endif()
+
 foreach(way find_package FetchContent add_subdirectory)
-  add_build_test(package_${way} ${CMAKE_COMMAND} -DWAY=${way} -DCHECKOUT=${PROJECT_SOURCE_DIR}
+  add_build_test(package_${way} ${cmake} -DWAY=${way} -DCHECKOUT=${PROJECT_SOURCE_DIR}
                  -DNVCC=${CUDAToolkit_NVCC_EXECUTABLE} -P ${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake)
 endforeach()
 
 add_build_test(package_bare_include
                ${CUDAToolkit_NVCC_EXECUTABLE} -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/examples/minimal.cu)
+add_build_test(package_architectures ${cmake} -DCHECKOUT=${PROJECT_SOURCE_DIR}
+               -P ${CMAKE_CURRENT_SOURCE_DIR}/find_architectures.cmake)
