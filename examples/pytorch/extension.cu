@@ -51,10 +51,23 @@ at::Tensor min_softmax(const at::Tensor& x, int64_t min_dim, int64_t softmax_dim
   return y;
 }
 
+void implement(torch::Library& library) {
+  library.impl("argmax", &index_of_extreme<true>);
+  library.impl("argmin", &index_of_extreme<false>);
+  library.impl("min_softmax", &min_softmax);
+}
+
 }  // namespace
 
+// axisfold_torch.py adds the shapes that tracing needs, and the rule for gradients.
 TORCH_LIBRARY(axisfold, library) {
-  library.def("argmax", &index_of_extreme<true>);
-  library.def("argmin", &index_of_extreme<false>);
-  library.def("min_softmax", &min_softmax);
+  library.def("argmax(Tensor x, int dim) -> Tensor");
+  library.def("argmin(Tensor x, int dim) -> Tensor");
+  library.def("min_softmax(Tensor x, int min_dim, int softmax_dim) -> Tensor");
 }
+
+// As a backend's kernels, these are opaque to tracing, and PyTorch resolves a lazy negation before it calls them.
+TORCH_LIBRARY_IMPL(axisfold, CUDA, library) { implement(library); }
+
+// A CPU tensor gets with_input's message.
+TORCH_LIBRARY_IMPL(axisfold, CPU, library) { implement(library); }
