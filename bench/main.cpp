@@ -21,12 +21,13 @@ What to measure (by default, every listed workload):
     --op=argmax --dtype=f32 --axis=-1 [--softmax_axis=N] [--strides=AxBxC]
     [--options=skip_nan,last_tie,lengths,index32,float_output,ascending,constant,nans]
   --sweep[=300]           seeded random shapes of 64 to 512 MB; lists the worst. With --op=argmax --seed=1
+  --scratch_cost[=1000]   seeded random calls of 10 KB to 256 MB, each without a workspace and with one. With --seed=1
 
 How:
   --tune[=2]              rank every plan within that many changes of the planner's
   --host_time             the time that a call keeps the host, beyond its bare launches
   --no_rivals             leave out the named strategies, CUB and cuDNN
-  --no_workspace          capture the calls without a workspace
+  --with_workspace        give the calls a workspace; --no_workspace, the default, does not
   --set=NAME=VALUE,...    override values of tuning.hpp
 
 Google Benchmark's flags, of which --benchmark_out=FILE writes JSON:
@@ -44,8 +45,8 @@ flags parse_flags(int argc, char** argv) {
   };
   add(required_argument,
       {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed", "set"});
-  add(optional_argument, {"sweep", "tune"});
-  add(no_argument, {"list", "host_time", "no_rivals", "no_workspace"});
+  add(optional_argument, {"sweep", "scratch_cost", "tune"});
+  add(no_argument, {"list", "host_time", "no_rivals", "no_workspace", "with_workspace"});
   known.push_back({});
 
   flags given;
@@ -69,8 +70,8 @@ int count_flag(const flags& given, const std::string& name, int by_default) {
 }
 
 std::vector<bench::workload> choose_workloads(flags given) {
-  if (given.count("shape") + given.count("sweep") + given.count("workload") > 1) {
-    throw std::invalid_argument("give only one of --workload, --shape and --sweep");
+  if (given.count("shape") + given.count("sweep") + given.count("scratch_cost") + given.count("workload") > 1) {
+    throw std::invalid_argument("give only one of --workload, --shape, --sweep and --scratch_cost");
   }
   for (const std::string name : {"op", "dtype", "axis", "softmax_axis", "strides", "options"}) {
     const bool used = given.count("shape") != 0 || (name == "op" && given.count("sweep") != 0);
@@ -78,10 +79,15 @@ std::vector<bench::workload> choose_workloads(flags given) {
   }
   given.insert({{"name", "custom"}, {"op", "argmax"}, {"dtype", "f32"}, {"axis", "-1"}});
   if (given.count("shape") != 0) return {bench::parse_workload(given)};
+  const auto seed = static_cast<unsigned>(count_flag(given, "seed", 1));
   if (given.count("sweep") != 0) {
     const auto operation = static_cast<harness::op>(bench::parse_name(given["op"], harness::op_names, "operation"));
-    return bench::random_workloads(operation, count_flag(given, "sweep", 300),
-                                   static_cast<unsigned>(count_flag(given, "seed", 1)));
+    return bench::random_workloads({{operation}}, count_flag(given, "sweep", 300), seed);
+  }
+  if (given.count("scratch_cost") != 0) {
+    bench::population among{{}, 10e3, 256e6, true};
+    for (std::size_t i = 0; i < harness::op_names.size(); ++i) among.operations.push_back(static_cast<harness::op>(i));
+    return bench::random_workloads(among, count_flag(given, "scratch_cost", 1000), seed);
   }
   auto listed = bench::listed_workloads();
   if (given.count("workload") == 0) return listed;
@@ -96,7 +102,7 @@ std::vector<bench::workload> choose_workloads(flags given) {
 
 bench::suite::variant choose_variant(flags given) {
   bench::suite::variant how;
-  how.workspace = given.count("no_workspace") == 0;
+  how.workspace = given.count("with_workspace") != 0 && given.count("no_workspace") == 0;
   std::vector<std::string> names;
   for (const harness::knob& it : harness::knobs()) names.emplace_back(it.name);
   for (const std::string& setting : bench::split(given["set"], ",")) {
@@ -120,6 +126,19 @@ void print_worst(std::vector<bench::measurement> results) {
   }
 }
 
+void print_worst(std::vector<bench::scratch_cost> costs) {
+  std::sort(costs.begin(), costs.end(),
+            [](const auto& a, const auto& b) { return a.share_of_limit() > b.share_of_limit(); });
+  const auto over = std::count_if(costs.begin(), costs.end(), [](const auto& it) { return it.share_of_limit() > 1; });
+  std::printf("\n%td of %zu default calls take over 1.15 times the call with a workspace, plus 1 us. The worst:\n",
+              over, costs.size());
+  costs.resize(std::min<std::size_t>(costs.size(), 10));
+  for (const auto& it : costs) {
+    std::printf("  %8.2f us against %8.2f  %-8s %s\n", it.seconds * 1e6, it.workspace_seconds * 1e6,
+                it.captured ? "captured" : "plain", to_string(it.work->what).c_str());
+  }
+}
+
 int run(const flags& given) {
   const auto has = [&](const char* name) { return given.count(name) != 0; };
   const std::vector<bench::workload> workloads = choose_workloads(given);
@@ -138,6 +157,8 @@ int run(const flags& given) {
   for (const bench::workload& work : workloads) {
     if (has("tune")) {
       add_candidates(measurements, work, how, depth);
+    } else if (has("scratch_cost")) {
+      measurements.add_scratch_cost(work, how);
     } else if (has("host_time")) {
       measurements.add_host_time(work, how);
     } else {
@@ -151,6 +172,8 @@ int run(const flags& given) {
     bench::print_rankings(measurements.results());
   } else if (has("sweep")) {
     print_worst(measurements.results());
+  } else if (has("scratch_cost")) {
+    print_worst(measurements.scratch_costs());
   }
   return measurements.failed() ? 1 : 0;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <axisfold/detail/host/plan.hpp>
 #include <chrono>
+#include <cmath>
 
 #include "rivals.hpp"
 
@@ -124,10 +125,9 @@ void suite::add_rivals(const workload& work) {
 
 void suite::add_host_time(const workload& work, const variant& how) {
   add(work, "host_time", [how](testbed& bed, benchmark::State& state) {
-    harness::call what = vary(bed.what(), how);
+    const harness::call what = vary(bed.what(), how);
     const harness::operands memory = bed.operands();
     const auto call = [&] { run_on_device(what, memory, bed.stream()); };
-    what.options.workspace.reset();
     const std::ptrdiff_t launches = count_kernels(harness::capture(bed.stream(), call));
     const auto bare = [&] {
       for (std::ptrdiff_t i = 0; i < launches; ++i) launch_empty(bed.stream());
@@ -139,6 +139,29 @@ void suite::add_host_time(const workload& work, const variant& how) {
     state.counters["extra_us"] = queued - host_microseconds(bed.stream(), 50, bare);
     state.counters["extra_us_synchronizing"] =
         host_microseconds(bed.stream(), 1, call) - host_microseconds(bed.stream(), 1, bare);
+  });
+}
+
+void suite::add_scratch_cost(const workload& work, const variant& how) {
+  add(work, "scratch_cost", [this, &work, how](testbed& bed, benchmark::State& state) {
+    variant varied = how;
+    varied.workspace = true;
+    const contender with_workspace = library_call(vary(bed.what(), varied));
+    varied.workspace = false;
+    const contender by_default = library_call(vary(bed.what(), varied));
+    bed.check(by_default);
+    for (const bool captured : {false, true}) {
+      // They take turns, since the host's speed drifts.
+      scratch_cost cost{&work, captured, INFINITY, INFINITY};
+      for (int turn = 0; turn < 3; ++turn) {
+        cost.seconds = std::min(cost.seconds, bed.time_briefly(by_default, captured));
+        cost.workspace_seconds = std::min(cost.workspace_seconds, bed.time_briefly(with_workspace, captured));
+      }
+      scratch_costs_.push_back(cost);
+      state.counters[captured ? "captured_ratio" : "plain_ratio"] = cost.seconds / cost.workspace_seconds;
+    }
+    state.SetIterationTime(scratch_costs_.back().seconds);
+    state.SetLabel(to_string(work.what) + ": " + plan_of(work, varied));
   });
 }
 

@@ -19,6 +19,17 @@ struct measurement {
   [[nodiscard]] double floor_share() const { return 100 * floor_seconds / seconds; }
 };
 
+/// How a default call compares with the same call with a workspace.
+struct scratch_cost {
+  const workload* work;
+  bool captured;
+  double seconds;
+  double workspace_seconds;
+
+  /// The default call may take 1.15 times as long, plus 1 us. Above 1, it takes longer.
+  [[nodiscard]] double share_of_limit() const { return seconds / (1.15 * workspace_seconds + 1e-6); }
+};
+
 class suite {
  public:
   /// How a contender departs from the plain call.
@@ -27,7 +38,7 @@ class suite {
     axisfold::detail::tuning tuned;
     axisfold::detail::strategy_kind strategy = axisfold::detail::strategy_kind::fastest;
     int block_size = axisfold::detail::any_block_size;
-    bool workspace = true;
+    bool workspace = false;
   };
 
   void add_library(const workload& work, const variant& how);
@@ -36,6 +47,8 @@ class suite {
   void add_rivals(const workload& work);
   /// The time that a call keeps the host, beside that of as many empty launches.
   void add_host_time(const workload& work, const variant& how);
+  /// The default call beside the same call with a workspace, both launched plainly and replayed from a graph.
+  void add_scratch_cost(const workload& work, const variant& how);
 
   /// Only one workload is in memory at a time.
   testbed& testbed_for(const workload& work);
@@ -44,6 +57,7 @@ class suite {
   std::string plan_of(const workload& work, const variant& how);
 
   [[nodiscard]] const std::vector<measurement>& results() const { return results_; }
+  [[nodiscard]] const std::vector<scratch_cost>& scratch_costs() const { return scratch_costs_; }
   [[nodiscard]] bool failed() const { return failed_; }
 
  private:
@@ -54,6 +68,7 @@ class suite {
   const workload* loaded_ = nullptr;
   std::unique_ptr<testbed> testbed_;
   std::vector<measurement> results_;
+  std::vector<scratch_cost> scratch_costs_;
   bool failed_ = false;
 };
 

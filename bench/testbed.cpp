@@ -153,17 +153,25 @@ void testbed::check(const contender& it) const {
 }
 
 double testbed::time(const contender& it) const {
-  const int64_t calls = copies_ * std::clamp<int64_t>(2'000'000'000 / (copies_ * bytes_moved()), 1, 4);
-  const auto graph = harness::instantiate(harness::capture(stream(), [&] {
+  return time(it, copies_ * std::clamp<int64_t>(2'000'000'000 / (copies_ * bytes_moved()), 1, 4), true);
+}
+
+double testbed::time_briefly(const contender& it, bool captured) const {
+  return time(it, std::clamp<int64_t>(200'000'000 / bytes_moved(), 2, 24), captured);
+}
+
+double testbed::time(const contender& it, int64_t calls, bool captured) const {
+  const auto enqueue = [&] {
     for (int64_t i = 0; i < calls; ++i) it.enqueue(operands(i % copies_), stream());
-  }));
+  };
+  const auto graph = captured ? harness::instantiate(harness::capture(stream(), enqueue)) : nullptr;
 
   // Replays follow each other without a gap, and the first is a warm-up.
   constexpr std::size_t replays = 5;
   std::array<cudaEvent_t, replays + 1> marks{};
   for (cudaEvent_t& mark : marks) harness::check(cudaEventCreate(&mark));
   for (cudaEvent_t mark : marks) {
-    harness::check(cudaGraphLaunch(graph.get(), stream()));
+    captured ? harness::check(cudaGraphLaunch(graph.get(), stream())) : enqueue();
     harness::check(cudaEventRecord(mark, stream()));
   }
   harness::check(cudaStreamSynchronize(stream()));

@@ -26,8 +26,12 @@ class testbed {
   [[nodiscard]] harness::operands operands(int64_t copy = 0) const;
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
-  /// Throws unless the contender's whole output is right. Then returns the median time of a call, in seconds.
+  /// Throws unless the contender's whole output is right.
+  void check(const contender& it) const;
+  /// Checks it, and returns the median time of a call, in seconds.
   double check_and_time(const contender& it);
+  /// The same from a few calls, which may find their input in the cache. Calls that are not captured include the host.
+  [[nodiscard]] double time_briefly(const contender& it, bool captured) const;
   double floor_seconds();
 
  private:
@@ -36,8 +40,8 @@ class testbed {
   }
   void compute_expected();
   void check_sample_on_host(double position) const;
-  void check(const contender& it) const;
   [[nodiscard]] double time(const contender& it) const;
+  [[nodiscard]] double time(const contender& it, int64_t calls, bool captured) const;
 
   harness::call what_;
   int64_t read_bytes_;

@@ -82,19 +82,20 @@ std::vector<workload> listed_workloads() {
   return all;
 }
 
-std::vector<workload> random_workloads(op operation, int count, unsigned seed) {
+std::vector<workload> random_workloads(const population& among, int count, unsigned seed) {
   std::mt19937_64 random(seed);
   const auto fraction = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
   std::vector<workload> all;
   while (static_cast<int>(all.size()) < count) {
     workload it{"shape_" + std::to_string(all.size()), {}};
     harness::call& what = it.what;
-    what.operation = operation;
+    what.operation = among.operations[all.size() % among.operations.size()];
     what.element = static_cast<type>(random() % harness::type_names.size());
     if (!what.takes_element()) continue;
 
     // Random cuts of the size's logarithm. The largest extent then takes up the rounding of the others.
-    const double size = 64e6 * std::pow(8, fraction()) / static_cast<double>(size_of(what.element));
+    const double bytes = among.least_bytes * std::pow(among.most_bytes / among.least_bytes, fraction());
+    const double size = bytes / static_cast<double>(size_of(what.element));
     std::vector<double> cuts(random() % 3 + (what.is_fused() ? 2 : 1));
     std::generate(cuts.begin(), cuts.end(), fraction);
     cuts.insert(cuts.end(), {0, 1});
@@ -110,7 +111,9 @@ std::vector<workload> random_workloads(op operation, int count, unsigned seed) {
     const std::size_t rank = what.extents.size();
     const std::size_t axis = random() % rank;
     what.axes = {static_cast<int>(axis)};
-    if (what.is_fused()) what.axes.push_back(static_cast<int>((axis + 1 + random() % (rank - 1)) % rank));
+    if (what.is_fused() || (among.two_axes && random() % 2 == 0)) {
+      what.axes.push_back(static_cast<int>((axis + 1 + random() % (rank - 1)) % rank));
+    }
     all.push_back(it);
   }
   return all;

@@ -23,8 +23,15 @@ workload parse_workload(std::map<std::string, std::string> fields);
 
 std::vector<workload> listed_workloads();
 
-/// Inputs of 64 to 512 MB with log-uniform extents, over every element size and every axis.
-std::vector<workload> random_workloads(harness::op operation, int count, unsigned seed);
+/// What random workloads are drawn from. Sizes and extents are log-uniform, and any element type and axis may come up.
+struct population {
+  std::vector<harness::op> operations;
+  double least_bytes = 64e6;
+  double most_bytes = 512e6;
+  bool two_axes = false;  ///< Half of the workloads then reduce two axes.
+};
+
+std::vector<workload> random_workloads(const population& among, int count, unsigned seed);
 
 std::vector<std::string> split(const std::string& text, const std::string& separators);
 int64_t parse_integer(const std::string& text, const std::string& what);

@@ -34,6 +34,7 @@ TEST_CASE("Shapes, views and axes take braces, ranges and mixed integers", "[for
 
   CHECK(two_indices([&](int* out) { af::argmax(x, out, {rows, columns}, -1); }) == indices{1, 0});
   CHECK(two_indices([&](int* out) { af::argmin(x, out, af::shape(dims), rows - 1, nullptr); }) == indices{0, 1});
+  CHECK(two_indices([&](int* out) { af::argmin(x, out, dims, 1); }) == indices{0, 1});
   CHECK(two_indices([&](int* out) { af::argmin(x, out, af::shape(dims.data(), 2), 1); }) == indices{0, 1});
   CHECK(two_indices([&](int* out) { af::argmax(x, out, af::strided({rows, 2}, {columns, 2}), 1); }) == indices{1, 0});
   CHECK(two_indices([&](int* out) { af::argmax(x, out, af::strided(dims, strides), 1); }) == indices{1, 1});

@@ -2,6 +2,7 @@
 #include <axisfold/interop/mdspan.cuh>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include "accessors.cuh"
 #include "typed.hpp"
 
 namespace af = axisfold;
@@ -63,4 +64,26 @@ TEST_CASE("An mdspan output of the wrong shape or layout is misuse", "[interop][
                     "axisfold::amax: the value has shape [3]; expected [2]");
   CHECK_THROWS_WITH(af::softmax(x, tensor<float, 2, cs::layout_left>(memory.data() + 6, 2, 3), 1, nullptr, simply),
                     ContainsSubstring("has strides [1, 2]; expected dense and row-major"));
+}
+
+TEST_CASE("An accessor is taken only if it leaves the elements where they are", "[interop][misuse]") {
+  const device_array<float> x({1, 5, 3, 0, 9, 0});
+  const auto argmax = [&](std::size_t step) {
+    using stepping_span = harness::vector_span<float, harness::stepping_accessor>;
+    harness::stepping_accessor accessor;
+    accessor.step = step;
+    const stepping_span input(x.data(), stepping_span::mapping_type(cs::dextents<int, 1>(3)), accessor);
+    return harness::written<int>(1, [&](int* index) { af::argmax(input, tensor<int, 0>(index), 0, nullptr, simply); });
+  };
+  CHECK(argmax(1)[0] == 1);
+  CHECK_THROWS_WITH(argmax(2), ContainsSubstring("the accessor of the input moves element 1"));
+}
+
+TEST_CASE("A class that derives from mdspan, as cuda::device_mdspan does, is taken", "[interop]") {
+  struct derived : tensor<float, 1> {};
+  const device_array<float> x({1, 5, 3});
+  const auto found = harness::written<int>(1, [&](int* index) {
+    af::argmax(derived{tensor<float, 1>(x.data(), 3)}, tensor<int, 0>(index), 0, nullptr, simply);
+  });
+  CHECK(found[0] == 1);
 }

@@ -145,11 +145,11 @@ TEST_CASE("Only a dense softmax of one type runs in place", "[misuse]") {
   const auto in_place = [](call& /*it*/, operands& at) { at.values = shifted(at.x, 0); };
   const auto softmaxes = ops_that(&call::is_softmax);
   expect_misuse(ops_that([](const call& it) { return it.has_values() && !it.is_softmax(); }), "overlaps", in_place);
-  expect_misuse(softmaxes, "overlaps", [&](call& it, operands& at) {
+  expect_misuse(softmaxes, "the pitch as the extent, with lengths", [&](call& it, operands& at) {
     it.strides = {1, 4, 24};
     in_place(it, at);
   });
-  expect_misuse(softmaxes, "overlaps", [&](call& it, operands& at) {
+  expect_misuse(softmaxes, "separate memory, or one type", [&](call& it, operands& at) {
     it.element = type::f16;
     it.float_output = true;
     in_place(it, at);

@@ -24,7 +24,10 @@ operation argmax_of(int element_bytes) {
   return {element_bytes, 16, lanes > 1 ? 4 : 2 * element_bytes, lanes, lanes == 2 ? 65535 : 1 << 23, element_bytes < 8};
 }
 
-operation softmax_of(int element_bytes) { return {element_bytes, 8, 12, 1, 1 << 30, false, false, element_bytes, 12}; }
+operation softmax_of(int element_bytes) {
+  const int real_bytes = greater(element_bytes, 4);
+  return {element_bytes, 2 * real_bytes, 3 * real_bytes, 1, 1 << 30, false, false, element_bytes, 3 * real_bytes};
+}
 
 plan plan_for(const problem& layout, const operation& op, const device_limits& device = h100,
               int block_size = any_block_size, int64_t scratch_bytes = all_scratch) {

@@ -6,8 +6,10 @@
 #pragma once
 
 #include <axisfold/detail/hide_macros.hpp>
-// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/detail/extremum_calls.cuh>
+#include <axisfold/detail/wrapped_pointers.hpp>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -77,6 +79,13 @@ void min_with_index(const T* x, Value* value, Index* index, const detail::view& 
   detail::extremum_call("min_with_index", detail::direction::least, x, value, index, layout, reduced, stream,
                         options...);
 }
+
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmin)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(amax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(amin)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(max_with_index)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(min_with_index)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

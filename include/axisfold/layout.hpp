@@ -112,10 +112,12 @@ struct softmax_axis : detail::integer {
 
 namespace detail {
 
-/// What calls take for their input's layout: braces, a shape or a strided view.
+/// What calls take for their input's layout: braces, a range of extents, a shape or a strided view.
 struct view {
   view() = default;
   view(std::initializer_list<integer> dense) : extents(dense) {}
+  template <class Range, if_integer_range<Range> = 0>
+  view(const Range& dense) : extents(dense) {}
   view(const shape& dense) : extents(dense) {}
   view(const strided& other) : extents(other.extents), strides(other.strides), has_strides(true) {}
 

@@ -6,8 +6,10 @@
 #pragma once
 
 #include <axisfold/detail/hide_macros.hpp>
-// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/detail/fused_calls.cuh>
+#include <axisfold/detail/wrapped_pointers.hpp>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -41,6 +43,9 @@ void max_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t st
   axisfold::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
                         detail::block_size<BlockSize>{});
 }
+
+AXISFOLD_REFUSE_WRAPPED_POINTERS(min_softmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(max_softmax)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

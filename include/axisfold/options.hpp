@@ -7,13 +7,25 @@
 #include <axisfold/layout.hpp>
 #include <cstddef>
 
+struct CUstream_st;  // NOLINT(readability-identifier-naming): a cudaStream_t points to this.
+
 namespace axisfold {
 namespace detail {
 
-struct block_per_output_tag {};
-struct thread_per_output_tag {};
-struct skip_nan_tag {};
-struct last_tie_tag {};
+/// The base of every option. It explains the mistake where one stands in the stream's place.
+struct option {
+  template <class Stream, std::enable_if_t<std::is_same_v<Stream, CUstream_st>, int> = 0>
+  operator Stream*() const {
+    static_assert(!std::is_same_v<Stream, CUstream_st>,
+                  "axisfold: options follow the stream; put a stream, or nullptr, before them");
+    return nullptr;
+  }
+};
+
+struct block_per_output_tag : option {};
+struct thread_per_output_tag : option {};
+struct skip_nan_tag : option {};
+struct last_tie_tag : option {};
 
 }  // namespace detail
 
@@ -33,12 +45,16 @@ inline constexpr detail::skip_nan_tag skip_nan{};
 /// Order-based calls that return an index: the highest index wins among ties, and among NaNs.
 inline constexpr detail::last_tie_tag last_tie{};
 
+inline namespace AXISFOLD_THIS_VERSION {
+
 /// The size of a workspace that lets any call take its fastest plan.
 constexpr std::size_t workspace_bytes() { return std::size_t{32} << 20; }
 
+}  // namespace AXISFOLD_THIS_VERSION
+
 /// Device memory for a call's scratch, so that it allocates nothing. Any contents, alignment and size will do, 0 too:
 /// the call picks a plan that fits. The memory is the call's until it completes, graph replays included.
-struct workspace {
+struct workspace : detail::option {
   template <class Size, detail::if_integer<Size> = 0>
   workspace(void* memory, Size bytes) : memory(memory), bytes(static_cast<std::size_t>(bytes)) {}
 
@@ -49,7 +65,7 @@ struct workspace {
 /// How much of each line counts: one signed 32- or 64-bit integer per line, on the device, in row-major order of the
 /// kept axes, clamped to 0..extent. The rest of a line has no effect and gets probability 0 (log-probability -inf).
 /// Length 0 gives index -1, value NaN (integers: 0) and logsumexp -inf. For one reduced axis, and no fused call.
-struct lengths {
+struct lengths : detail::option {
   template <class Length>
   explicit lengths(const Length* per_line) : per_line(per_line), element_bytes(sizeof(Length)) {
     static_assert(detail::is_index<Length>, "axisfold: lengths are signed 32- or 64-bit integers");
@@ -60,7 +76,7 @@ struct lengths {
 };
 
 /// The softmax family and the fused calls: the result for `factor * x`. The factor is finite and positive.
-struct scale {
+struct scale : detail::option {
   template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
   constexpr explicit scale(Number factor) : factor(static_cast<double>(factor)) {}
 
@@ -69,14 +85,14 @@ struct scale {
 
 /// The softmax family: a scale for each line, on the device, laid out as `lengths`.
 /// One that is not finite and positive makes its line's results NaN; an index stays argmax's.
-struct line_scales {
+struct line_scales : detail::option {
   constexpr explicit line_scales(const float* per_line) : per_line(per_line) {}
 
   const float* per_line;
 };
 
 /// Keys: the index of the shard's first element. It is not negative, and offset + extent < 2^31.
-struct index_offset : detail::integer {
+struct index_offset : detail::integer, detail::option {
   constexpr explicit index_offset(integer offset) : integer(offset) {}
 };
 

@@ -10,6 +10,7 @@
 #include <axisfold/detail/reference/calls.hpp>
 
 namespace axisfold::reference {
+inline namespace AXISFOLD_THIS_VERSION {
 
 template <class T, class Index, class... Options>
 void argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced, const Options&... options) {
@@ -136,6 +137,7 @@ void indices_from_keys(const Key* keys, Index* index, detail::integer count, con
   }
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::reference
 
 #include <axisfold/detail/restore_macros.hpp>

@@ -6,8 +6,10 @@
 #pragma once
 
 #include <axisfold/detail/hide_macros.hpp>
-// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/detail/shard_calls.cuh>
+#include <axisfold/detail/wrapped_pointers.hpp>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -36,9 +38,13 @@ void indices_from_keys(const Key* keys, Index* index, detail::integer count, cud
     if (count.value == 0) return;
     const auto kernel = decode_keys_kernel<Key>;
     launch(kernel, {keys, index_output(index), count.value}, {ceil_div(count.value, max_block_size), max_block_size},
-           current_device(kernel), stream);
+           limits_of(stream, kernel), stream);
   }
 }
+
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax_keys)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmin_keys)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(indices_from_keys)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

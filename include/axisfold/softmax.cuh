@@ -6,8 +6,10 @@
 #pragma once
 
 #include <axisfold/detail/hide_macros.hpp>
-// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/detail/softmax_calls.cuh>
+#include <axisfold/detail/wrapped_pointers.hpp>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -55,6 +57,11 @@ void argmax_logprob(const T* x, Index* index, Out* logprob, const detail::view& 
     detail::reduce<kernels_for<Options...>>(source_of(x, input), op, sink, input, true, given, stream);
   }
 }
+
+AXISFOLD_REFUSE_WRAPPED_POINTERS(softmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(log_softmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(logsumexp)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax_logprob)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

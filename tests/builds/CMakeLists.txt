@@ -9,7 +9,7 @@ list(FILTER headers EXCLUDE REGEX "_macros")
 if(CUDAToolkit_VERSION VERSION_LESS 12.2)
   list(FILTER headers EXCLUDE REGEX "mdspan")
 endif()
-set(dlpack_flags "-I$<JOIN:$<TARGET_PROPERTY:dlpack::dlpack,INTERFACE_INCLUDE_DIRECTORIES>,;-I>")
+set(dlpack_flags "-I$<JOIN:$<TARGET_PROPERTY:dlpack::dlpack,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
 foreach(header IN LISTS headers)
   string(MAKE_C_IDENTIFIER ${header} name)
   file(CONFIGURE OUTPUT ${name}.cu CONTENT "#include <${header}>\n")
@@ -31,16 +31,39 @@ add_nvcc_test(sm_75_half_macros ${nvcc} every_call.cu -arch=sm_75 -D__CUDA_NO_HA
 add_nvcc_test(sm_80_fast_math ${nvcc} every_call.cu -arch=sm_80 --use_fast_math)
 add_nvcc_test(sm_86_windows_macros ${nvcc} windows_macros.cu -arch=sm_86)
 add_nvcc_test(sm_89_optimized ${nvcc} every_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
-add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 -rdc=true)
+add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   add_nvcc_test(sm_100_relaxed_constexpr ${nvcc} every_call.cu -arch=sm_100 --expt-relaxed-constexpr)
   add_nvcc_test(sm_120_debug ${nvcc} every_call.cu -arch=sm_120 -G)
 endif()
 add_build_test(build_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_90 -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
 
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  add_build_test(bulk_copies_stay_in_the_block ${nvcc} -std=c++17 -I${include} -arch=sm_120 --ptx -o /dev/stdout
+                 ${CMAKE_CURRENT_SOURCE_DIR}/library_call.cu)
+  set_tests_properties(bulk_copies_stay_in_the_block PROPERTIES PASS_REGULAR_EXPRESSION "cp.async.bulk.shared::cta"
+                                                                FAIL_REGULAR_EXPRESSION "cp.async.bulk.shared::cluster")
+endif()
+
+# The build has to stop at our message.
+function(add_only_error_test name message compiler)
+  add_build_test(${name} ${compiler} -std=c++17 -I${include} -c ${ARGN})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "error: axisfold: ${message}"
+                                          FAIL_REGULAR_EXPRESSION "error:.*error:")
+endfunction()
+
+foreach(header axisfold argminmax softmax min_softmax shards interop_mdspan)
+  add_only_error_test(error_host_compiler_${header} "a .cuh header needs a CUDA compiler" ${CMAKE_CXX_COMPILER}
+                      -x c++ axisfold_${header}_cuh.cu)
+endforeach()
+
 # Other compilers join in where the environment names them, as it does in CI.
 if(DEFINED ENV{AXISFOLD_NVCC_12})
   add_nvcc_test(nvcc_12_sm_70 $ENV{AXISFOLD_NVCC_12} every_call.cu -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_90,code=sm_90)
+  add_only_error_test(error_old_architecture "the kernels need sm_70" $ENV{AXISFOLD_NVCC_12} axisfold_axisfold_cuh.cu)
+endif()
+if(DEFINED ENV{AXISFOLD_NEWEST_CCCL})
+  add_nvcc_test(newest_cccl ${nvcc} device_mdspan.cu -arch=sm_90 -I$ENV{AXISFOLD_NEWEST_CCCL})
 endif()
 if(DEFINED ENV{AXISFOLD_CLANG})
   cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda)
@@ -73,20 +96,36 @@ check_one_call(error_element "MESSAGE=the element type" "argmax(too_wide, index,
 check_one_call(error_index "MESSAGE=an index is" "argmin(x, narrow_index, shape, 1)")
 check_one_call(error_softmax_type "MESSAGE=the softmax family" "softmax(x, halves, shape, 1)")
 check_one_call(error_key_type "MESSAGE=keys are" "argmax_keys(doubles, keys, shape, 1)")
+check_one_call(error_no_stream "MESSAGE=options follow the stream" "argmax(x, index, shape, 1, skip_nan)")
+check_one_call(error_no_stream_fused "MESSAGE=options follow the stream" "min_softmax<float, 2, 1>(x, x, shape, scale{2})")
+check_one_call(error_wrapped_input "MESSAGE=calls take raw device pointers" "argmax(wrapped, index, {2, 3}, {1}, stream, skip_nan)")
+check_one_call(error_wrapped_output "MESSAGE=calls take raw device pointers" "argmax_logprob(x, index, wrapped, shape, 1)")
+check_one_call(error_wrapped_template "MESSAGE=calls take raw device pointers" "argmin<float, 1>(wrapped, index, {2, 3})")
+check_one_call(error_const_index "MESSAGE=an output is const" "argmax(x, constant(index), shape, 1)")
+check_one_call(error_const_value "MESSAGE=an output is const" "amax(x, constant(x), shape, 1)")
+check_one_call(error_const_softmax "MESSAGE=an output is const" "softmax(x, constant(x), shape, 1)")
+check_one_call(error_const_keys "MESSAGE=an output is const" "argmax_keys(x, constant(keys), shape, 1)")
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
+  check_one_call(error_accessor "MESSAGE=this mdspan's accessor" "argmax(negated, vector_of_int(index, 1), 0)")
+endif()
 check_one_call(error_block_size "MESSAGE=a block size" "argmax<float, 1, 100>(x, index, shape)")
 
-# Two shared libraries of two translation units each: one for an old architecture, one for this machine's.
+# Two shared libraries of two translation units each: one for an old architecture, one for this machine's. In the second
+# unit of each, stream 0 is the thread's own stream.
 foreach(age old new)
   foreach(unit first second)
     file(CONFIGURE OUTPUT ${age}_${unit}.cu
          CONTENT "#define FUNCTION ${age}_${unit}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/library_call.cu\"\n")
   endforeach()
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${age}_second.cu
+                              PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
   add_library(axisfold_${age} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${age}_first.cu ${CMAKE_CURRENT_BINARY_DIR}/${age}_second.cu)
   target_link_libraries(axisfold_${age} PRIVATE axisfold_strict)
+  target_compile_options(axisfold_${age} PRIVATE -Xcompiler=-fno-inline)  # So that every function leaves a symbol.
 endforeach()
 set_target_properties(axisfold_old PROPERTIES CUDA_ARCHITECTURES 75-virtual)
-add_build_test(kernels_are_hidden ${CMAKE_NM} --dynamic --demangle $<TARGET_FILE:axisfold_new>)
-set_tests_properties(kernels_are_hidden PROPERTIES PASS_REGULAR_EXPRESSION new_first FAIL_REGULAR_EXPRESSION "_kernel|::v[0-9_]+_sm")
+add_build_test(only_public_types_are_shared ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:axisfold_new>
+               -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
 
 add_executable(axisfold_two_libraries two_libraries.cpp ../main.cpp)
 target_link_libraries(axisfold_two_libraries PRIVATE axisfold_old axisfold_new axisfold_harness_gpu Catch2::Catch2)

@@ -1,11 +1,21 @@
 // One call, chosen by -DCALL=..., for counting kernels and for the calls that must not compile.
+#include <thrust/device_ptr.h>
+
 #include <axisfold/axisfold.cuh>
+#if __has_include(<cuda/std/mdspan>)
+#include "../accessors.cuh"
+#endif
 
 #ifndef CALL
 #define CALL argmax(x, index, shape, 1)
 #endif
 
 using namespace axisfold;
+
+template <class T>
+const T* constant(T* pointer) {  // NOLINT(misc-use-internal-linkage)
+  return pointer;
+}
 
 struct operands {  // NOLINT(misc-use-internal-linkage): its call would be dropped as unused.
   float* x;
@@ -15,6 +25,11 @@ struct operands {  // NOLINT(misc-use-internal-linkage): its call would be dropp
   int* index;
   short* narrow_index;
   std::int64_t* keys;
+  thrust::device_ptr<float> wrapped;
+#if __has_include(<cuda/std/mdspan>)
+  using vector_of_int = harness::vector_span<int>;
+  harness::vector_span<float, harness::negating_accessor> negated;
+#endif
   axisfold::shape shape;
   cudaStream_t stream;
 

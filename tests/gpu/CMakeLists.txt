@@ -1,4 +1,5 @@
-add_executable(axisfold_gpu_tests ${typed_tests} callers.cpp execution_test.cpp large_test.cpp resources_test.cpp)
+add_executable(axisfold_gpu_tests ${typed_tests} callers.cpp execution_test.cpp green_context_test.cpp
+  large_test.cpp resources_test.cpp)
 target_link_libraries(axisfold_gpu_tests PRIVATE axisfold_test_bodies axisfold_harness_gpu)
 target_compile_options(axisfold_gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 set_target_properties(axisfold_gpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -12,6 +13,9 @@ axisfold_add_gpu_test(tests axisfold_gpu_tests)
 foreach(fresh first_capture beside_capture threads pending_error reset no_memory)
   axisfold_add_gpu_test(${fresh} axisfold_gpu_tests [${fresh}])
 endforeach()
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.5)
+  axisfold_add_gpu_test(green_context axisfold_gpu_tests [green_context])
+endif()
 
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
 add_custom_target(sanitize)

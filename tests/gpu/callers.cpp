@@ -18,7 +18,7 @@ void verify_every_kind(const caller& make_call) {
   }
   std::vector<std::string> wanted = {"rows,", "rows held", "rows partials", "tiles,",  "packed",
                                      "fused", "gathered",  "overwritten",   "general", "atomics"};
-  if (kinds.find("bulk") != std::string::npos) wanted.emplace_back("cluster");
+  if (kernels_have_sm90()) wanted.insert(wanted.end(), {"bulk", "cluster"});
   for (const std::string& kind : wanted) CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
 }
 

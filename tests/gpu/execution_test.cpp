@@ -75,17 +75,34 @@ TEST_CASE("Every kind of plan can be captured while another thread calls", "[exe
   verify_every_kind([](const call& it, const operands& memory) { replay_on_new_data(it, memory, true); });
 }
 
-TEST_CASE("A graph has no allocation nodes with a workspace, or where a plan can do without", "[execution]") {
-  experiment it({op::logsumexp, type::f32, {1, 60000}, {1}}, std::vector<double>(60000, 1));
-  for (const auto& bytes : {std::optional<std::size_t>(), std::optional(axisfold::workspace_bytes())}) {
-    it.workspace_bytes = bytes;
-    verify(it, [](const call& what, const operands& memory) {
-      const auto stream = make_stream();
-      const auto graph = capture(stream.get(), [&] { run_on_device(what, memory, stream.get()); });
-      const auto first = instantiate(graph);
-      check(cudaGraphLaunch(instantiate(graph).get(), stream.get()));  // A graph that allocates has only one instance.
-    });
+TEST_CASE("A call takes the same plan without a workspace, captured or not", "[execution]") {
+  for (const call& what :
+       {call(op::amax, type::u8, {6, 3, 224, 224}, {0, 2, 3}), call(op::amax, type::f32, {19, 32, 64, 64}, {0, 2}),
+        call(op::argmax, type::f64, {2368, 13}, {0}), call(op::argmax_logprob, type::bf16, {131260, 12}, {0})}) {
+    experiment it;
+    it.what = what;
+    it.span = generator(0).data(what, what.input().size());
+    const std::string plain = to_string(verify(it).planned);
+    const auto captured =
+        verify(it, [](const call& same, const operands& memory) { replay_on_new_data(same, memory, false); });
+    it.workspace_bytes = axisfold::workspace_bytes();
+    CHECK(plain == to_string(verify(it).planned));
+    CHECK(plain == to_string(captured.planned));
   }
+}
+
+TEST_CASE("Every kind of plan can be cloned and instantiated twice, and outlives the captured graph", "[execution]") {
+  verify_every_kind([](const call& it, const operands& memory) {
+    const auto stream = make_stream();
+    auto graph = capture(stream.get(), [&] { run_on_device(it, memory, stream.get()); });
+    cudaGraph_t copy = nullptr;
+    check(cudaGraphClone(&copy, graph.get()));
+    graph.reset(copy, cudaGraphDestroy);
+    const auto first = instantiate(graph);
+    const auto second = instantiate(graph);
+    graph.reset();
+    check(cudaGraphLaunch(second.get(), stream.get()));
+  });
 }
 
 TEST_CASE("A call stays in its stream's order, and does not wait for it", "[execution]") {

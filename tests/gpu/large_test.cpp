@@ -124,11 +124,34 @@ TEST_CASE("The count of lines passes 2^31", "[large]") {
 TEST_CASE("A softmax's count passes 2^32", "[large]") {
   const int axis = GENERATE(0, 1, 2);
   const call what(op::softmax, type::bf16, {669, 128, 50259}, {axis});
+  const auto input = what.input();
+  const int64_t stride = input.strides[axis];
+  const auto length = static_cast<double>(input.length());
   const large_call it(what);
+  // Each of these lies in a line of its own, and is e^4 times as likely as the others there.
+  const std::vector<int64_t> marks = {5, two_to(31) + 77, two_to(32) + 1234, input.size() - 1};
+  for (const int64_t mark : marks) it.mark(mark, 4);
   it.run();
-  const double even = 1.0 / static_cast<double>(what.input().length());
-  for (const int64_t end : {two_to(20), two_to(31) + two_to(19), two_to(32) + two_to(19), what.input().size()}) {
-    CHECK(all_near(it.values(end - two_to(20), two_to(20)), even, 0x1p-7));
+
+  const double sum = std::exp(4.0) + length - 1;
+  for (const int64_t mark : marks) {
+    const int64_t neighbour = mark / stride % input.length() == 0 ? mark + stride : mark - stride;
+    CHECK(all_near(it.values(mark, 1), std::exp(4.0) / sum, 0x1p-7));
+    CHECK(all_near(it.values(neighbour, 1), 1 / sum, 0x1p-7));
+  }
+  const auto shares_line = [&](int64_t a, int64_t b) {
+    return a % stride == b % stride && a / stride / input.length() == b / stride / input.length();
+  };
+  for (const int64_t end : {two_to(20), two_to(31) + two_to(19), two_to(32) + two_to(19), input.size()}) {
+    std::vector<double> unmarked;
+    int64_t place = end - two_to(20);
+    for (const double result : it.values(place, two_to(20))) {
+      if (std::none_of(marks.begin(), marks.end(), [&](int64_t mark) { return shares_line(mark, place); })) {
+        unmarked.push_back(result);
+      }
+      ++place;
+    }
+    CHECK(all_near(unmarked, 1 / length, 0x1p-7));
   }
 }
 

@@ -50,20 +50,45 @@ TEST_CASE("Calls work after cudaDeviceReset", "[.reset]") {
   }
 }
 
-TEST_CASE("Without free memory a call works or throws cuda_error, and the next is sound", "[.no_memory]") {
-  verify(long_columns(), [](const call& it, const operands& memory) {
-    {
-      const auto taken = take_all_memory();
-      try {
-        run_on_device(it, memory);
-        return check(cudaDeviceSynchronize());
-      } catch (const axisfold::cuda_error& error) {
-        CHECK(error.code() == cudaErrorMemoryAllocation);
-      }
+TEST_CASE("Without free memory a call takes a plan that needs no scratch, and leaves no error", "[.no_memory]") {
+  const experiment long_row({op::logsumexp, type::f32, {1 << 24}, {0}}, std::vector<double>(1 << 24, 1));
+  const auto stream = make_stream();
+  for (const experiment& large : {long_row, long_columns()}) {
+    for (const bool captured : {false, true}) {
+      CAPTURE(to_string(large.what), captured);
+      const outcome result = verify(large, [&](const call& it, const operands& memory) {
+        call loading = it;  // CUDA itself needs memory to load a kernel.
+        loading.options.set(axisfold::workspace{nullptr, 0});
+        run_on_device(loading, memory);
+        check(cudaMemset(memory.values, 0xFF, static_cast<std::size_t>(it.value_bytes())));
+
+        auto taken = take_all_memory();
+        const auto enqueue = [&] { run_on_device(it, memory, stream.get()); };
+        const graph_owner graph = captured ? capture(stream.get(), enqueue) : (enqueue(), nullptr);
+        CHECK(cudaGetLastError() == cudaSuccess);
+        taken.clear();
+        if (captured) check(cudaGraphLaunch(instantiate(graph).get(), stream.get()));
+      });
+      CHECK(result.planned.scratch_bytes == 0);
     }
+  }
+  CHECK(verify(long_row).planned.scratch_bytes > 0);
+  verify_every_kind(call_directly);
+}
+
+TEST_CASE("A graph gives its scratch back", "[execution]") {
+  const experiment columns({op::softmax, type::f32, {1 << 17, 128}, {0}}, std::vector<double>(1 << 24, 1));
+  verify(columns, [](const call& it, const operands& memory) {
+    const auto stream = make_stream();
+    const auto capture_and_drop = [&] { capture(stream.get(), [&] { run_on_device(it, memory, stream.get()); }); };
+    capture_and_drop();
+    const int64_t scratch_bytes = it.options.chosen->scratch_bytes;
+    REQUIRE(scratch_bytes > 100'000);
+    const std::size_t before = settled_free_bytes();
+    for (int64_t lent = 0; lent < 1 << 30; lent += scratch_bytes) capture_and_drop();
+    CHECK(settled_free_bytes() + (128 << 20) > before);
     run_on_device(it, memory);
   });
-  verify_every_kind(call_directly);
 }
 
 TEST_CASE("A CUDA failure is a cuda_error", "[execution]") {

@@ -28,6 +28,8 @@ std::optional<std::string> missing_device() { return std::nullopt; }
 
 bool device_is_fast() { return false; }
 
+bool kernels_have_sm90() { return true; }
+
 std::shared_ptr<unsigned char> allocate(std::size_t size, std::size_t offset) {
   if (size == 0) return nullptr;
   void* memory = nullptr;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 using std::int64_t;
 using std::uint32_t;
@@ -92,4 +93,5 @@ class divisor {
   int shift_ = 0;
 };
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

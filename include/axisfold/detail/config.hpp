@@ -25,13 +25,26 @@
 #define AXISFOLD_HIDDEN
 #endif
 
-#define AXISFOLD_PASTE(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...) \
-  v##a##_##b##_##c##_sm##d##e##f##g##h##i##j##k##l##m##n##o##p
-#define AXISFOLD_EXPAND_AND_PASTE(...) AXISFOLD_PASTE(__VA_ARGS__, , , , , , , , , , , , , )
+// Where this is defined, stream 0 means the calling thread's own stream.
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define AXISFOLD_STREAM_ZERO per_thread
+#else
+#define AXISFOLD_STREAM_ZERO legacy
+#endif
 
-// The inline namespace of kernels and of everything that leads to a launch. Its name carries the version and the
-// architectures, so that a linker cannot merge code that was built for different GPUs.
-#define AXISFOLD_THIS_BUILD                                                                         \
-  AXISFOLD_EXPAND_AND_PASTE(AXISFOLD_VERSION_MAJOR, AXISFOLD_VERSION_MINOR, AXISFOLD_VERSION_PATCH, \
-                            __CUDA_ARCH_LIST__)                                                     \
-  AXISFOLD_HIDDEN
+#define AXISFOLD_PASTE(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, ...) \
+  v##a##_##b##_##c##_##d##e##f##g##h##i##j##k##l##m##n##o##p##q##r##s##t##u##w##x##y##z
+// MSVC's traditional preprocessor hands __VA_ARGS__ on as one argument, unless the call is formed in a second scan.
+#define AXISFOLD_RESCAN(macro, arguments) macro arguments
+#define AXISFOLD_VERSIONED_NAME(...)                                                                       \
+  AXISFOLD_RESCAN(AXISFOLD_PASTE, (AXISFOLD_VERSION_MAJOR, AXISFOLD_VERSION_MINOR, AXISFOLD_VERSION_PATCH, \
+                                   __VA_ARGS__, , , , , , , , , , , , , , , , , , , , , , ))
+
+// A linker keeps one copy of each inline function, whichever file or library it came from. So all but the public types
+// lives in one of two hidden inline namespaces, whose names say what the code depends on.
+
+// For plain C++, which depends on the library's version alone.
+#define AXISFOLD_THIS_VERSION AXISFOLD_VERSIONED_NAME(host) AXISFOLD_HIDDEN
+
+// For kernels and all that leads to a launch, which also depend on the meaning of stream 0 and on the architectures.
+#define AXISFOLD_THIS_BUILD AXISFOLD_VERSIONED_NAME(AXISFOLD_STREAM_ZERO, _sm, __CUDA_ARCH_LIST__) AXISFOLD_HIDDEN

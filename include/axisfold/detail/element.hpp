@@ -1,6 +1,7 @@
 // Which element types the calls take, and how their bits are laid out. Needs no CUDA header.
 #pragma once
 
+#include <axisfold/detail/config.hpp>
 #include <cstdint>
 #include <type_traits>
 
@@ -12,6 +13,7 @@ struct __nv_fp8_e5m2;
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 template <class T, class... Candidates>
 inline constexpr bool is_one_of = (std::is_same_v<T, Candidates> || ...);
@@ -55,4 +57,5 @@ using bits_of =
 template <class T>
 using format_of = std::conditional_t<is_floating<T>, T, bits_of<T>>;
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

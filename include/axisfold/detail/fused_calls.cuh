@@ -7,14 +7,13 @@
 #include <axisfold/detail/softmax_calls.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class T>
 folded_source<T> folded_source_of(direction wanted, const T* x, const fused_tensor& fused) {
   return {reinterpret_cast<const bits_of<T>*>(x), running_extremes<T>(wanted), fused.input.extents[fused.folded_axis],
           fused.input.strides[fused.folded_axis]};
 }
-
-inline namespace AXISFOLD_THIS_BUILD {
 
 /// Returns false, and launches nothing, where the planner prefers two passes.
 template <class T, class Out>

@@ -5,6 +5,7 @@
 #include <axisfold/layout.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// A position, or a step, in each of the three arrays that a call walks together.
 struct offsets {
@@ -76,4 +77,5 @@ struct problem {
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t pitch() const { return reduced.axes[0].stride.input; }
 };
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -11,9 +11,11 @@
 #include <axisfold/detail/kernels/rows.cuh>
 #include <axisfold/detail/kernels/tiles.cuh>
 #include <axisfold/detail/platform/runtime.cuh>
+#include <axisfold/detail/platform/scratch.cuh>
 #include <memory>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// Which kernels a reduction may launch. Only those are compiled.
 enum class kernel_set : std::uint8_t { all, general, tiles };
@@ -50,15 +52,13 @@ inline workspace usable_part(workspace given) {
   return {given.memory, lesser(given.bytes, workspace_bytes())};
 }
 
-inline namespace AXISFOLD_THIS_BUILD {
-
 template <kernel_set Kernels, class Source, class Op, class Sink>
 class reduction {
  public:
   reduction(const Source& source, const Op& op, const Sink& sink, const problem& layout, const settings& options,
             cudaStream_t stream)
       : job_{{}, source, op, sink, nullptr, false, false, nullptr, 0, layout},
-        task_{job_.layout, describe<Op>(sink), current_device(clear_kernel<uint64_t>),
+        task_{job_.layout, describe<Op>(sink), limits_of(stream, clear_kernel<uint64_t>),
               options.tuned != nullptr ? *options.tuned : tuning{}},
         options_(options),
         stream_(stream) {
@@ -86,8 +86,14 @@ class reduction {
 
   void run() {
     const plan best = make_plan(task_);
-    const bool would_allocate = best.scratch_bytes > 0 && !options_.workspace;
-    run(would_allocate ? prefer_no_scratch(task_, best, is_capturing(stream_)) : best);
+    if (options_.workspace) job_.scratch = usable_part(*options_.workspace).memory;
+    if (options_.workspace || best.scratch_bytes == 0) return run(best);
+
+    const pooled_scratch pooled(best.scratch_bytes, stream_);
+    job_.scratch = pooled.memory();
+    if (job_.scratch != nullptr) return run(best);
+    task_.scratch_bytes = 0;  // The device is out of memory, and every problem has a slower plan that needs none.
+    run(make_plan(task_));
   }
 
   void run(const plan& planned) {
@@ -105,13 +111,8 @@ class reduction {
   void run_in_pieces() {
     const plan& planned = job_.planned;
     const int64_t lines = job_.layout.lines;
-    std::optional<pooled_scratch> pooled;
-    if (planned.scratch_bytes == 0) {
-      if constexpr (Op::merges_atomically) job_.scratch = job_.sink.spare_words();
-    } else if (options_.workspace) {
-      job_.scratch = usable_part(*options_.workspace).memory;
-    } else {
-      job_.scratch = pooled.emplace(planned.scratch_bytes, stream_).memory();
+    if constexpr (Op::merges_atomically) {
+      if (planned.scratch_bytes == 0) job_.scratch = job_.sink.spare_words();
     }
 
     if (planned.meet == meeting::atomics) {

@@ -4,6 +4,7 @@
 #include <axisfold/detail/extremum_calls.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Key>
 struct key_decoding {
@@ -11,8 +12,6 @@ struct key_decoding {
   index_output indices;
   int64_t count;
 };
-
-inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Key>
 __global__ void decode_keys_kernel(const key_decoding<Key> job) {

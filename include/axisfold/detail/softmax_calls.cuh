@@ -5,13 +5,12 @@
 #include <axisfold/detail/reduction.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <template <class> class Formula, class T, class Out>
 mapping_sink<T, Out, Formula<T>> softmax_sink(Out* y) {
   return {reinterpret_cast<bits_of<Out>*>(y)};
 }
-
-inline namespace AXISFOLD_THIS_BUILD {
 
 template <template <class> class Formula, kernel_set Kernels, class T, class Out>
 void take_softmax(const T* x, Out* y, const tensor& input, const settings& options, cudaStream_t stream) {

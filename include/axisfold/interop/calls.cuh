@@ -6,7 +6,8 @@
 #pragma once
 
 #include <axisfold/detail/hide_macros.hpp>
-// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/axisfold.cuh>
 #include <axisfold/detail/host/adapter.hpp>
 

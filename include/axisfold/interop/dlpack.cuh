@@ -7,7 +7,8 @@
 #include <dlpack/dlpack.h>
 
 #include <axisfold/detail/hide_macros.hpp>
-// Between the two, windows.h's macros cannot reach CUB.
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/interop/calls.cuh>
 
 namespace axisfold::detail {

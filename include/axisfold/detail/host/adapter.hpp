@@ -10,7 +10,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// Each interop header specializes this for its tensor type, as a true_type with:
 /// - `static strided layout(call, name, tensor)`
 /// - `template <class Role, class In> static void visit(call, tensor, use)`, which calls `use(pointer)`
-template <class Tensor>
+template <class Tensor, class = void>
 struct adapter : std::false_type {};
 
 template <class Tensor>

@@ -1,6 +1,7 @@
 // The one way that bad input is reported.
 #pragma once
 
+#include <axisfold/detail/config.hpp>
 #include <axisfold/layout.hpp>
 #include <cstdio>
 #include <initializer_list>
@@ -8,6 +9,7 @@
 #include <string>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 inline std::string to_text(const char* text) { return text; }
 
@@ -45,4 +47,5 @@ template <class... Parts>
   throw_joined({"axisfold::", call, ": ", to_text(parts)...});
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

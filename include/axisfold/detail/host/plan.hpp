@@ -5,6 +5,7 @@
 #include <string>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 inline constexpr int64_t sector_bytes = 32;  ///< The least that the caches move.
 inline constexpr int64_t cache_line_bytes = 128;
@@ -146,4 +147,5 @@ inline std::string to_string(const plan& it) {
   return text;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

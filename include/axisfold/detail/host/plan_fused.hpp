@@ -4,6 +4,7 @@
 #include <axisfold/detail/host/plan_tiles.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// The lines that a fused call takes the extremes of.
 struct folded_lines {
@@ -60,4 +61,5 @@ inline std::optional<plan> plan_fused(const task& job, const folded_lines& folde
   return is_brief || reads_well ? held : std::nullopt;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// More than a warp of `lanes`, or a cluster, means a whole block of at most `most_threads`. Otherwise lines share a
 /// block of `shared_threads`.
@@ -39,4 +40,5 @@ inline plan plan_general(const task& job) {
   return it;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

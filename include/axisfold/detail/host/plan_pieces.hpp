@@ -4,6 +4,7 @@
 #include <axisfold/detail/host/task.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// Finishing is bound by latency, so lanes are added until each has a few partials, or the GPU is full. A whole warp
 /// merges in fewer steps than a part of one.
@@ -48,4 +49,5 @@ inline void cut_lines_in_memory(plan& it, const task& job, int64_t wanted, int64
   }
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -5,6 +5,7 @@
 #include <optional>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// The most lanes for each piece with which the whole grid is resident at once.
 inline int64_t resident_lanes(const plan& it, const task& job) {
@@ -88,10 +89,18 @@ inline std::optional<int64_t> pieces_for_one_launch(const task& job) {
   const int64_t wanted = job.device.multiprocessors * 3 / 2 / job.layout.lines;
   const int64_t pieces = clamp<int64_t>(lesser(wanted, job.line_bytes() / tuned.least_piece_bytes), 1, most);
 
-  const int lone_bytes = 4 * pieces < share ? tuned.row_piece_bytes : tuned.lone_block_bytes;
-  const int most_bytes = job.wants_one_launch ? tuned.whole_row_bytes : lone_bytes;
+  const int most_bytes = 4 * pieces < share ? tuned.row_piece_bytes : tuned.lone_block_bytes;
   if (!job.is_quick() || job.line_bytes() / pieces > most_bytes) return std::nullopt;
   return pieces;
+}
+
+/// The GPU may pack three blocks of clusters onto one multiprocessor while others have one. Where most need two, asking
+/// for over a third of the shared memory spreads them evenly.
+inline void spread_clusters(plan& it, const task& job) {
+  const int64_t multiprocessors = job.device.multiprocessors;
+  if (3 * it.blocks() > 4 * multiprocessors && it.blocks() <= 2 * multiprocessors) {
+    it.shared_bytes = greater(it.shared_bytes, job.device.block_shared_bytes / 3 + 1);
+  }
 }
 
 inline std::optional<plan> plan_streamed_rows(const task& job) {
@@ -111,6 +120,7 @@ inline std::optional<plan> plan_streamed_rows(const task& job) {
   if (it.piece_length > 1 << 30) return std::nullopt;  // The kernel counts within a piece in an int.
   const bool is_light = !job.op.maps() && job.bytes_of(it.piece_length) / 2 < tuned.row_piece_bytes;
   assign_row_lanes(it, job, it.pieces == 1 || is_light ? tuned.light_row_threads : tuned.row_threads);
+  if (it.meet == meeting::cluster) spread_clusters(it, job);
   return it;
 }
 
@@ -138,4 +148,5 @@ inline std::optional<plan> plan_rows(const task& job) {
   return plan_streamed_rows(job);
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -6,6 +6,7 @@
 #include <optional>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 class tile_planner {
  public:
@@ -211,4 +212,5 @@ inline std::optional<plan> plan_tiles(const task& job) {
   return whole ? whole : tile_planner(job).long_lines();
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -5,6 +5,7 @@
 #include <axisfold/detail/host/plan_tiles.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 inline int shortest_row_bytes(const task& job) {
   const tuning& tuned = job.tuned;
@@ -45,17 +46,5 @@ inline plan make_plan(const task& job) {
   return fast ? *fast : plan_general(job);
 }
 
-/// For a call without a workspace, whose `best` plan needs scratch. A graph that allocates cannot be cloned or
-/// instantiated twice, so a captured call does without unless that leaves a lot of work to a few blocks. Any other
-/// call does without where that costs the device less than allocating costs the host.
-inline plan prefer_no_scratch(task job, const plan& best, bool captured) {
-  job.scratch_bytes = 0;
-  job.wants_one_launch = job.is_quick();
-  const plan frugal = make_plan(job);
-  const int64_t enough = captured ? job.device.multiprocessors : lesser(best.blocks(), job.balancing_blocks());
-  const bool fills = frugal.kind == best.kind && frugal.blocks() >= enough;
-  const bool is_short = job.input_bytes() / frugal.blocks() <= job.tuned.whole_row_bytes;
-  return fills || (is_short && (captured || job.wants_one_launch)) ? frugal : best;
-}
-
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -6,6 +6,7 @@
 #include <optional>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 struct plan;
 struct tuning;
@@ -104,10 +105,16 @@ using extremum_options = std::conditional_t<std::is_same_v<Index, unwanted>, val
 
 // Each of these fails with one message and then returns false, so that the caller can skip code that would add more.
 
+template <class Out>
+constexpr bool is_writable() {
+  static_assert(!std::is_const_v<Out>, "axisfold: an output is const; pass memory that the call may write");
+  return !std::is_const_v<Out>;
+}
+
 template <class Index>
 constexpr bool takes_index() {
   constexpr bool taken = is_index<Index> || std::is_same_v<Index, unwanted>;
-  static_assert(taken, "axisfold: an index is a signed 32- or 64-bit integer");
+  static_assert(!is_writable<Index>() || taken, "axisfold: an index is a signed 32- or 64-bit integer");
   return taken;
 }
 
@@ -116,23 +123,26 @@ constexpr bool takes_ordered() {
   static_assert(is_ordered<T>,
                 "axisfold: the element type must be float, double, __half, __nv_bfloat16, __nv_fp8_e4m3, "
                 "__nv_fp8_e5m2, bool or an integer of 8 to 64 bits");
-  static_assert(!is_ordered<T> || is_one_of<Value, T, unwanted>, "axisfold: values have the input's element type");
+  static_assert(!is_ordered<T> || !is_writable<Value>() || is_one_of<Value, T, unwanted>,
+                "axisfold: values have the input's element type");
   return is_ordered<T> && is_one_of<Value, T, unwanted>;
 }
 
 template <class T, class Key>
 constexpr bool takes_keys() {
   constexpr bool taken = is_ordered<T> && sizeof(T) <= 4 && is_index<Key> && sizeof(Key) == 8;
-  static_assert(taken, "axisfold: keys are int64_t, and take the ordered element types of at most 32 bits");
+  static_assert(!is_writable<Key>() || taken,
+                "axisfold: keys are int64_t, and take the ordered element types of at most 32 bits");
   return taken;
 }
 
 template <class In, class Out>
 constexpr bool takes_softmax() {
-  static_assert(is_softmax_pair<In, Out>,
+  static_assert(!is_writable<Out>() || is_softmax_pair<In, Out>,
                 "axisfold: the softmax family takes float, double, __half or __nv_bfloat16, and writes the input's "
                 "type, or float from a 16-bit input");
   return is_softmax_pair<In, Out>;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -6,6 +6,7 @@
 #include <utility>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// What a call's results need of the layout, and so what simplifying has to preserve.
 struct observed {
@@ -91,4 +92,5 @@ inline problem simplify(const tensor& input, observed needs) {
   return simple;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

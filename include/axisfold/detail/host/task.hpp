@@ -7,6 +7,7 @@
 #include <axisfold/detail/problem.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// The sizes and abilities of an operator and its sink.
 struct operation {
@@ -34,7 +35,6 @@ struct task {
   bool aligned_origin = true;         ///< The first element is at a multiple of vector_bytes.
   int64_t scratch_bytes = 0;          ///< The most that the plan may use.
   bool output_mirrors_input = false;  ///< A softmax has the same strides, element size and alignment on both sides.
-  bool wants_one_launch = false;      ///< Even at some cost to the device.
 
   [[nodiscard]] int threads(int64_t preferred) const {
     if (block_size != any_block_size) return block_size;
@@ -87,4 +87,5 @@ struct task {
   }
 };
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

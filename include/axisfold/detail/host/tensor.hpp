@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// Rank 0 appears as one axis of extent 1.
 struct tensor {
@@ -124,4 +125,5 @@ inline tensor check_view(const char* call, const view& layout, const axes& reduc
   return input;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

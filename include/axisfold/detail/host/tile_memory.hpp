@@ -4,6 +4,7 @@
 #include <axisfold/detail/host/task.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// Whether copying `step` elements for each `wanted` wastes little: under half, or no more than a sector.
 inline bool is_close(const task& job, int64_t step, int64_t wanted) {
@@ -113,4 +114,5 @@ inline bool lay_out_shared_memory(plan& it, const task& job) {
   return end <= job.device.block_shared_bytes;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -2,7 +2,10 @@
 // Any positive values give right results.
 #pragma once
 
+#include <axisfold/detail/config.hpp>
+
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 inline constexpr int kib = 1024;
 inline constexpr int mib = 1024 * kib;
@@ -74,4 +77,5 @@ struct tuning {
   int longest_fused_fold = 128;        ///< Beyond it, the extremes are few enough that a second pass costs nothing.
 };
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

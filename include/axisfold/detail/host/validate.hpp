@@ -6,6 +6,7 @@
 #include <cfloat>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
 
 /// A range of elements that a call touches.
 struct buffer {
@@ -139,7 +140,15 @@ template <class T, class Out>
 tensor check_softmax(const char* call, const T* x, const Out* y, const view& layout, const axes& reduced,
                      const settings& options) {
   const tensor input = check_lines(call, layout, reduced, options);
-  const bool in_place = std::is_same_v<T, Out> && static_cast<const void*>(x) == y && input.is_dense();
+  const bool in_place = x != nullptr && static_cast<const void*>(x) == y && input.size() > 0;
+  if (in_place && !std::is_same_v<T, Out>) {
+    misuse(call, "the output overlaps the input, and has a wider type; expected separate memory, or one type");
+  }
+  if (in_place && !input.is_dense()) {
+    misuse(call, "the output is dense, so it overlaps the input of shape ", layout.extents, " with strides ",
+           layout.strides, " without being in place; expected separate memory, or for padded rows the pitch as the ",
+           "extent, with lengths");
+  }
   check_operands(call, options, input.size() == 0 ? 0 : input.lines(), in_place ? buffer{} : input_buffer(x, input),
                  output_buffer("output", y, input.size()));
   return input;
@@ -169,4 +178,5 @@ fused_tensor check_fused(const char* call, const T* x, const Out* y, const view&
   return fused;
 }
 
+}  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

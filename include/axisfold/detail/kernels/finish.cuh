@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/merge.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 AXISFOLD_DEVICE int64_t thread_in_grid() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
@@ -12,8 +13,6 @@ struct word_array {
   Word* words;
   int64_t count;
 };
-
-inline namespace AXISFOLD_THIS_BUILD {
 
 /// Unlike a memset, this can overlap the launches on either side of it.
 template <class Word>

@@ -6,6 +6,7 @@
 #include <axisfold/detail/ops/running_extremes.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Format>
 struct folded_source {
@@ -107,4 +108,5 @@ struct folded_source {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/lines.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Job>
 class general_walker {
@@ -48,4 +49,5 @@ class general_walker {
   assignment mine_;
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

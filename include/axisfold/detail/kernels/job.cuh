@@ -10,6 +10,7 @@
 #define AXISFOLD_ANY_BLOCK_SIZE __launch_bounds__(max_block_size, 1)
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class T>
 AXISFOLD_DEVICE T* shared_at(int byte) {
@@ -133,4 +134,5 @@ AXISFOLD_DEVICE void in_batches(int first, int end, int stride, Visit visit) {
   for (; step < end; step += stride) visit(step, std::integral_constant<int, 1>{});
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -5,6 +5,7 @@
 #include <axisfold/detail/kernels/merge.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// One thread's place in the work.
 struct assignment {
@@ -15,8 +16,6 @@ struct assignment {
   int lanes;
   int slot;  ///< Which of the block's lines.
 };
-
-inline namespace AXISFOLD_THIS_BUILD {
 
 template <template <class> class Walker, class Job>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE lines_kernel(const __grid_constant__ Job job) {

@@ -5,6 +5,7 @@
 #include <axisfold/detail/platform/collectives.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// A team is the lanes that an operator's pool() merges over. Each of them gets the result.
 struct warp_team {
@@ -92,4 +93,5 @@ AXISFOLD_DEVICE typename Op::partial merge_cluster(const Op& op, const typename 
   return merge_shared(op, of_blocks, blocks, needs);
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

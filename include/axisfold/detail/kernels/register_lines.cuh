@@ -5,6 +5,7 @@
 #include <axisfold/detail/kernels/tile_results.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// Moves lines that fill more than half of `Capacity` registers between those and memory.
 template <int Capacity>
@@ -75,4 +76,5 @@ AXISFOLD_DEVICE void follow_in_registers(const Job& job, const staged_tile<Job>&
   });
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/lines.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Job>
 class row_walker {
@@ -154,4 +155,5 @@ class row_walker {
   vector_split<bits> parts_;
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/job.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// Calls `visit(run, item)` for each of `items` in each of `count` runs, spread over the block.
 template <class Visit>
@@ -86,4 +87,5 @@ AXISFOLD_DEVICE void store_runs(const runs& all, Bits* tensor, bool bulk) {
   if (bulk) await_bulk_stores();
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/runs.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// The caller's tensor.
 template <class Bits>
@@ -89,4 +90,5 @@ struct plain_source {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

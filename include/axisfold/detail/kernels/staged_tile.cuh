@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/sources.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// The rows of a tile that are in shared memory. Rows are counted from the start of the piece.
 struct stage {
@@ -152,4 +153,5 @@ class staged_tile {
   int turn_ = 0;  ///< How many stages have been requested.
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/staged_tile.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Job>
 class tile_results {
@@ -68,4 +69,5 @@ class tile_results {
   const stage& rows_;
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

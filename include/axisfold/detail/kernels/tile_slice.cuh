@@ -4,6 +4,7 @@
 #include <axisfold/detail/kernels/tile_results.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// The word that starts at any address, which is `phase` modulo 4.
 AXISFOLD_DEVICE uint32_t unaligned_word(const unsigned char* start, int phase) {
@@ -107,4 +108,5 @@ class tile_slice {
   int unmasked_rows_;
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -7,6 +7,7 @@
 #include <axisfold/detail/kernels/tile_slice.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// One block's work. A thread follows `Lanes` neighbouring lines at once.
 template <class Job, int Lanes>
@@ -174,8 +175,6 @@ class tile_block {
   const tile_shape& shape_;
   staged_tile<Job> tile_;
 };
-
-inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Job, int Lanes>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE tiles_kernel(const __grid_constant__ Job job) {

@@ -4,6 +4,7 @@
 #include <axisfold/detail/ops/words.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class First, class Second>
 struct both {
@@ -62,4 +63,5 @@ struct both {
   using along = accumulators<typename First::along, typename Second::along>;
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -10,6 +10,7 @@
 #include <cmath>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Format>
 struct exp_sum {
@@ -139,4 +140,5 @@ struct exp_sum {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -5,6 +5,7 @@
 #include <axisfold/detail/ops/order.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// A key and the precedence of its index. Key 0 also stands for no element, so its precedence means nothing.
 template <class Key, class Precedence>
@@ -154,4 +155,5 @@ struct extremum {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

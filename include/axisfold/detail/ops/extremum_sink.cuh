@@ -5,6 +5,7 @@
 #include <axisfold/detail/ops/real.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// An optional array of 32- or 64-bit indices. The width is a run-time value, so that both share their kernels.
 struct index_output {
@@ -70,4 +71,5 @@ struct extremum_sink {
       static_cast<bits_of<Format>>(is_floating<Format> ? (uint64_t{1} << (8 * sizeof(Format) - 1)) - 1 : 0);
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

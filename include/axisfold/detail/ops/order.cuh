@@ -9,6 +9,7 @@
 #include <axisfold/detail/platform/intrinsics.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Format>
 class order {
@@ -103,4 +104,5 @@ class order {
   uint64_t tie_flip_ = 0;
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

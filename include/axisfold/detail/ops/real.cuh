@@ -11,6 +11,7 @@
 #include <limits>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class T>
 using real_of = std::conditional_t<std::is_same_v<T, double>, double, float>;
@@ -73,4 +74,5 @@ AXISFOLD_DEVICE bits_of<T> to_bits(real_of<T> number) {
   return static_cast<bits_of<T>>(to_word<T>(padded));
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -8,6 +8,7 @@
 #include <cmath>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// Follows one line in each lane of a word. A NaN stays.
 template <class Format>
@@ -42,4 +43,5 @@ class running_extremes {
   word best_ = minus_infinities<Format>;
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

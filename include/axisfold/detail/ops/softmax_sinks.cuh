@@ -6,6 +6,7 @@
 #include <axisfold/detail/ops/extremum_sink.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Format>
 struct probability {
@@ -101,4 +102,5 @@ struct logprob_sink {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -5,6 +5,7 @@
 #include <axisfold/detail/element.hpp>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 /// A register's worth of elements, each in a lane, the lowest address in the lowest bits.
 template <class T>
@@ -80,4 +81,5 @@ struct vector_split {
   }
 };
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -6,6 +6,7 @@
 #include <cub/warp/warp_reduce.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 inline constexpr unsigned all_lanes = 0xFFFFFFFFU;
 
@@ -21,16 +22,19 @@ AXISFOLD_DEVICE T greatest_in_warp(T mine) {
 #if CUB_VERSION >= 200800
   const ::cuda::maximum<> maximum{};
 #else
-  const cub::Max maximum{};
+  const CUB_NS_QUALIFIER::Max maximum{};
 #endif
-  typename cub::WarpReduce<T>::TempStorage unused_by_shuffles;
-  return cub::ShuffleIndex<warp_size>(cub::WarpReduce<T>(unused_by_shuffles).Reduce(mine, maximum), 0, all_lanes);
+  typename CUB_NS_QUALIFIER::WarpReduce<T>::TempStorage unused_by_shuffles;
+  return CUB_NS_QUALIFIER::ShuffleIndex<warp_size>(
+      CUB_NS_QUALIFIER::WarpReduce<T>(unused_by_shuffles).Reduce(mine, maximum), 0, all_lanes);
 }
 
 template <class T>
 AXISFOLD_DEVICE T sum_in_warp(T mine) {
-  typename cub::WarpReduce<T>::TempStorage unused_by_shuffles;
-  return cub::ShuffleIndex<warp_size>(cub::WarpReduce<T>(unused_by_shuffles).Sum(mine), 0, all_lanes);
+  typename CUB_NS_QUALIFIER::WarpReduce<T>::TempStorage unused_by_shuffles;
+  return CUB_NS_QUALIFIER::ShuffleIndex<warp_size>(CUB_NS_QUALIFIER::WarpReduce<T>(unused_by_shuffles).Sum(mine), 0,
+                                                   all_lanes);
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -13,6 +13,7 @@
 #endif
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 AXISFOLD_DEVICE unsigned char* shared_memory() {
   extern __shared__ __align__(128) unsigned char axisfold_shared_memory[];
@@ -44,34 +45,11 @@ AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits
   return __funnelshift_r(low, high, bits);
 }
 
-/// Most GPUs multiply doubles too slowly for it.
-template <class T>
-inline constexpr bool has_packed_fma =
-    is_one_of<T, float, __half> || (std::is_same_v<T, __nv_bfloat16> && AXISFOLD_ARCH >= 800) ||
-    (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
-
-/// `lanes * factors + 0` on each T of a word. That makes every zero +0 and every NaN the largest positive pattern,
-/// and as PTX it keeps subnormals under --use_fast_math.
-template <class T, class Word>
-AXISFOLD_DEVICE Word canonical_product(Word lanes, Word factors) {
-  if constexpr (std::is_same_v<T, double>) {  // Its NaNs would keep their bits.
-    asm("{ .reg .pred is_nan; fma.rn.f64 %0, %0, %1, %2; setp.nan.f64 is_nan, %0, %0; @is_nan mov.b64 %0, %3; }"
-        : "+l"(lanes)
-        : "l"(factors), "l"(Word{0}), "n"(INT64_MAX));
-  } else if constexpr (std::is_same_v<T, float>) {
-    asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
-  } else if constexpr (std::is_same_v<T, __half>) {
-    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
-  } else {
-    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
-  }
-  return lanes;
-}
-
 template <class T>
 inline constexpr bool has_packed_maximum = is_one_of<T, float, __half, __nv_bfloat16> && AXISFOLD_ARCH >= 800;
 
-/// The greater of each pair of T in two words, or NaN if either is.
+/// The greater of each pair of T in two words. Where either is NaN, PTX promises the canonical NaN: every bit set but
+/// the sign.
 template <class T>
 AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t lanes, uint32_t others) {
   if constexpr (std::is_same_v<T, float>) {
@@ -82,6 +60,31 @@ AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t lanes, uint32_t others) {
     asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(lanes) : "r"(others));
   }
   return lanes;
+}
+
+/// Most GPUs multiply doubles too slowly for canonical_product to pay.
+template <class T>
+inline constexpr bool has_packed_fma = has_packed_maximum<T> || (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
+
+/// `lanes * factors + 0` on each T of a word, which makes every zero +0. PTX leaves the bits of a NaN from fma open, so
+/// a second step makes it the canonical NaN. Written as PTX, this keeps subnormals under --use_fast_math.
+template <class T, class Word>
+AXISFOLD_DEVICE Word canonical_product(Word lanes, Word factors) {
+  if constexpr (std::is_same_v<T, double>) {
+    asm("{ .reg .pred is_nan; fma.rn.f64 %0, %0, %1, %2; setp.nan.f64 is_nan, %0, %0; @is_nan mov.b64 %0, %3; }"
+        : "+l"(lanes)
+        : "l"(factors), "l"(Word{0}), "n"(INT64_MAX));
+    return lanes;
+  } else {
+    if constexpr (std::is_same_v<T, float>) {
+      asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+    } else if constexpr (std::is_same_v<T, __half>) {
+      asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+    } else {
+      asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+    }
+    return packed_maximum<T>(lanes, lanes);
+  }
 }
 
 /// To one unit in the last place.
@@ -159,6 +162,16 @@ AXISFOLD_DEVICE void await_copies() {
 #define AXISFOLD_SM90_PTX(...) __trap()
 #endif
 
+// sm_120 and sm_121 emulate a bulk copy to a cluster's shared memory in the driver, slowly and with gigabytes of
+// reserved memory. The form for a block's own shared memory came with CUDA 12.8.
+#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define AXISFOLD_BULK_DESTINATION "shared::cta"
+inline constexpr bool bulk_copies_name_the_cluster = false;
+#else
+#define AXISFOLD_BULK_DESTINATION "shared::cluster"
+inline constexpr bool bulk_copies_name_the_cluster = true;
+#endif
+
 /// A phase of the barrier ends when `arrivals` threads have arrived and their bulk copies have landed.
 AXISFOLD_DEVICE void bulk_barrier_init([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] int arrivals) {
   AXISFOLD_SM90_PTX("mbarrier.init.shared.b64 [%0], %1; fence.proxy.async.shared::cta;" ::"r"(shared_address(barrier)),
@@ -168,11 +181,9 @@ AXISFOLD_DEVICE void bulk_barrier_init([[maybe_unused]] uint64_t* barrier, [[may
 /// Starts copying whole aligned vectors from global to shared memory.
 AXISFOLD_DEVICE void bulk_copy([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] void* to,
                                [[maybe_unused]] const void* from, [[maybe_unused]] int bytes) {
-  AXISFOLD_SM90_PTX(
-      "mbarrier.expect_tx.shared.b64 [%0], %3;"
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];" ::"r"(
-          shared_address(barrier)),
-      "r"(shared_address(to)), "l"(from), "r"(bytes));
+  AXISFOLD_SM90_PTX("mbarrier.expect_tx.shared.b64 [%0], %3; cp.async.bulk." AXISFOLD_BULK_DESTINATION
+                    ".global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];" ::"r"(shared_address(barrier)),
+                    "r"(shared_address(to)), "l"(from), "r"(bytes));
 }
 
 AXISFOLD_DEVICE void bulk_barrier_arrive([[maybe_unused]] uint64_t* barrier) {
@@ -213,6 +224,8 @@ AXISFOLD_DEVICE T* in_cluster_block(T* shared, [[maybe_unused]] int block) {
   return shared;
 }
 
+#undef AXISFOLD_BULK_DESTINATION
 #undef AXISFOLD_SM90_PTX
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -3,7 +3,9 @@
 
 #include <axisfold/detail/reference/loops.hpp>
 
-namespace axisfold::detail::loops {
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+namespace loops {
 
 /// The reference has no use for a stream, so one before the options is passed over.
 template <class OptionSet, class First = std::nullptr_t, class... Rest>
@@ -51,4 +53,6 @@ void fused_call(const char* call, direction wanted, const T* x, Out* y, const vi
   }
 }
 
-}  // namespace axisfold::detail::loops
+}  // namespace loops
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -6,7 +6,9 @@
 #include <axisfold/detail/reference/numbers.hpp>
 #include <vector>
 
-namespace axisfold::detail::loops {
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+namespace loops {
 
 inline constexpr double inf = std::numeric_limits<double>::infinity();
 inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
@@ -179,4 +181,6 @@ void fused(direction wanted, const T* x, Out* y, const fused_tensor& input, cons
   softmax(false, extremes.data(), y, input.extremes().dense(), options);
 }
 
-}  // namespace axisfold::detail::loops
+}  // namespace loops
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

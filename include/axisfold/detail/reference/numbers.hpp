@@ -7,7 +7,9 @@
 #include <cstring>
 #include <limits>
 
-namespace axisfold::detail::loops {
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+namespace loops {
 
 template <class T>
 struct small_float {
@@ -61,4 +63,6 @@ void store_number(T& element, double number) {
   }
 }
 
-}  // namespace axisfold::detail::loops
+}  // namespace loops
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

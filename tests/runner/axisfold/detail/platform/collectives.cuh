@@ -4,6 +4,7 @@
 #include <axisfold/detail/platform/intrinsics.cuh>
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 template <class T>
 T value_of_partner(T mine, int distance) {
@@ -23,4 +24,5 @@ T sum_in_warp(T mine) {
   return mine;
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

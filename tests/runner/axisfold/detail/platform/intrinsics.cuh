@@ -23,6 +23,7 @@ inline void __syncwarp() { runner::sync_warp(); }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
 
 using runner::await_bulk_stores;
 using runner::bulk_barrier_arrive;
@@ -96,4 +97,5 @@ T* in_cluster_block(T* shared, int block) {
   return static_cast<T*>(runner::in_cluster_block(shared, block));
 }
 
+}  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

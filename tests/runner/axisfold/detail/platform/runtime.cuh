@@ -4,7 +4,6 @@
 #include <axisfold/detail/host/plan.hpp>
 #include <axisfold/error.hpp>
 
-#include "harness/memory.hpp"
 #include "runner.hpp"
 
 namespace axisfold::detail {
@@ -14,7 +13,7 @@ inline int current_device_number() { return 0; }
 
 /// Every feature, but so few multiprocessors that small inputs fill them.
 template <class Kernel>
-device_limits current_device(Kernel /*sample*/) {
+device_limits limits_of(cudaStream_t /*stream*/, Kernel /*sample*/) {
   return {4, 99 * 1024, max_cluster_blocks, true, true, true};
 }
 
@@ -27,19 +26,6 @@ void launch(void (*kernel)(Arguments), const Arguments& arguments, const launch_
                   "a launch is within the device's limits");
   runner::run_grid(shape.blocks, shape.threads, shape.shared_bytes, shape.cluster_blocks, [&] { kernel(arguments); });
 }
-
-inline bool is_capturing(cudaStream_t /*stream*/) { return false; }
-
-class pooled_scratch {
- public:
-  pooled_scratch(int64_t bytes, cudaStream_t /*stream*/)
-      : memory_(harness::allocate(static_cast<std::size_t>(bytes))) {}
-
-  [[nodiscard]] void* memory() const { return memory_.get(); }
-
- private:
-  std::shared_ptr<unsigned char> memory_;
-};
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

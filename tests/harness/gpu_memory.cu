@@ -2,6 +2,11 @@
 #include "memory.hpp"
 
 namespace harness {
+namespace {
+
+__global__ void sample_kernel() {}
+
+}  // namespace
 
 std::optional<std::string> missing_device() {
   int count = 0;
@@ -11,6 +16,12 @@ std::optional<std::string> missing_device() {
 }
 
 bool device_is_fast() { return true; }
+
+bool kernels_have_sm90() {
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, sample_kernel));
+  return compiled.ptxVersion >= 90;
+}
 
 std::shared_ptr<unsigned char> allocate(std::size_t size, std::size_t offset) {
   if (size == 0) return nullptr;

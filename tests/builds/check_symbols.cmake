@@ -1,0 +1,23 @@
+# Fails if LIBRARY could share code of ours with another version: all but the public types is hidden and versioned.
+function(list_symbols variable)
+  execute_process(COMMAND ${NM} --defined-only --demangle ${ARGN} ${LIBRARY} OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+  set(${variable} "${symbols}" PARENT_SCOPE)
+endfunction()
+
+list_symbols(exported --dynamic)
+if(NOT exported MATCHES "new_first" OR exported MATCHES "[^\n]*::v[0-9]+_[0-9]+_[0-9]+_[^\n]*")
+  message(FATAL_ERROR "Expected the library's own functions, and nothing versioned: ${CMAKE_MATCH_0}")
+endif()
+
+list_symbols(all)
+string(REGEX MATCHALL "axisfold::(detail::|reference::)?[a-z0-9_]+" names "${all}")
+list(REMOVE_DUPLICATES names)
+if(NOT names MATCHES "_host" OR NOT names MATCHES "_legacy_sm" OR NOT names MATCHES "_per_thread_sm")
+  message(FATAL_ERROR "Expected a namespace for the host, and one for each meaning of stream 0: ${names}")
+endif()
+list(FILTER names EXCLUDE REGEX "::v[0-9]+_[0-9]+_[0-9]+_")
+list(FILTER names EXCLUDE REGEX "^axisfold::(shape|strided|axes|workspace|lengths|line_scales|cuda_error)$")
+list(FILTER names EXCLUDE REGEX "^axisfold::detail::(max_rank|integer|integer_list|view|option|[a-z_]+_tag)$")
+if(names)
+  message(FATAL_ERROR "Neither versioned nor part of a public type: ${names}")
+endif()
