@@ -21,7 +21,7 @@ BUILT_IN = ["floor", "axisfold", "cub", "cudnn", "block_per_output", "thread_per
 
 
 def shared_workloads() -> list[peers.Workload]:
-    """Those that every peer can spell: dense, without options, over one axis."""
+    """Those that every peer can spell: dense, and without options other than the output's type."""
     with (Path(__file__).parent / "workloads.csv").open() as table:
         rows = list(csv.DictReader(table))
     return [
@@ -30,11 +30,15 @@ def shared_workloads() -> list[peers.Workload]:
             row["op"],
             row["dtype"],
             tuple(map(int, row["shape"].split("x"))),
-            int(row["axis"]),
+            tuple(map(int, row["axis"].split("x"))),
             int(row["softmax_axis"] or 0),
+            row["options"] == "float_output",
         )
         for row in rows
-        if row["op"] in peers.OPERATIONS and row["axis"].isdigit() and not row["strides"] and not row["options"]
+        if row["op"] in peers.OPERATIONS + peers.TORCH_OPERATIONS
+        and (row["axis"].isdigit() or row["op"] not in ("argmax", "argmin"))
+        and not row["strides"]
+        and row["options"] in ("", "float_output")
     ]
 
 

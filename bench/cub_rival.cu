@@ -1,4 +1,4 @@
-// CUB's device-wide argmax and argmin, which take contiguous lines.
+// CUB's device-wide argmax, argmin and sum, which take contiguous lines.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -34,11 +34,26 @@ contender with_storage(const Reduce& reduce) {
   }};
 }
 
-template <class T>
-contender segmented(bool least, int64_t lines, int64_t length) {
+harness::device_array<int64_t> starts_of(int64_t lines, int64_t length) {
   std::vector<int64_t> starts;
   for (int64_t line = 0; line <= lines; ++line) starts.push_back(line * length);
-  const harness::device_array<int64_t> offsets(starts);
+  return harness::device_array<int64_t>(starts);
+}
+
+contender float_sum(int64_t lines, int64_t length) {
+  return with_storage([=, offsets = starts_of(lines, length)](void* storage, std::size_t& bytes, const operands& memory,
+                                                              cudaStream_t stream) {
+    const auto* x = static_cast<const float*>(memory.x);
+    auto* sums = static_cast<float*>(memory.values);
+    if (lines == 1) return cub::DeviceReduce::Sum(storage, bytes, x, sums, length, stream);
+    return cub::DeviceSegmentedReduce::Sum(storage, bytes, x, sums, static_cast<int>(lines), offsets.data(),
+                                           offsets.data() + 1, stream);
+  });
+}
+
+template <class T>
+contender segmented(bool least, int64_t lines, int64_t length) {
+  const auto offsets = starts_of(lines, length);
   const harness::device_array<winner<T>> winners{std::vector<winner<T>>(static_cast<std::size_t>(lines))};
 
   contender it = with_storage([=](void* storage, std::size_t& bytes, const operands& memory, cudaStream_t stream) {
@@ -62,14 +77,16 @@ bool cub_applies(const workload& work) {
   const harness::call& what = work.what;
   const bool compiled = what.element == type::f32 || what.element == type::f16 || what.element == type::bf16 ||
                         what.element == type::i8 || what.element == type::u8;
-  return what.operation <= op::argmin && compiled && is_plain(work) && inner_extent(what) == 1 &&
-         what.input().size() <= INT32_MAX;
+  const bool has_call =
+      (what.operation <= op::argmin && compiled) || (what.operation == op::sum && what.element == type::f32);
+  return has_call && is_plain(work) && inner_extent(what) == 1 && what.input().size() <= INT32_MAX;
 }
 
 contender cub_call(const harness::call& what) {
   const bool least = what.operation == op::argmin;
   const int64_t lines = what.input().lines();
   const int64_t length = what.input().length();
+  if (what.operation == op::sum) return float_sum(lines, length);
 #if CUB_VERSION >= 200800
   if (lines == 1 && what.element == type::f32 && !least) {
     const harness::device_array<float> value({0});

@@ -15,8 +15,7 @@ void check(cudnnStatus_t status) {
 }  // namespace
 
 bool cudnn_applies(const workload& work) {
-  return work.what.is_softmax() && work.what.element != type::f64 && is_plain(work) &&
-         work.what.input().size() <= INT32_MAX;
+  return work.what.maps() && work.what.element != type::f64 && is_plain(work) && work.what.input().size() <= INT32_MAX;
 }
 
 contender cudnn_call(const harness::call& what) {

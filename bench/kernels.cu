@@ -9,7 +9,7 @@ namespace {
 using axisfold::detail::bit_cast;
 using axisfold::detail::bits_of;
 using axisfold::detail::ceil_div;
-using axisfold::detail::tensor;
+using axisfold::detail::domain;
 using std::uint64_t;
 
 constexpr int threads = 256;
@@ -56,7 +56,7 @@ struct gatherer {
   const unsigned char* first;
   unsigned char* gathered;
   int64_t element_bytes;
-  tensor layout;
+  domain layout;
 
   __device__ void operator()(int64_t byte) const {
     int64_t rest = byte / element_bytes;
@@ -128,8 +128,8 @@ void fill(void* x, harness::type element, int64_t count, data_kind kind) {
   });
 }
 
-harness::bytes sample(const void* x, int64_t element_bytes, const tensor& whole, double position) {
-  tensor part = whole;
+harness::bytes sample(const void* x, int64_t element_bytes, const domain& whole, double position) {
+  domain part = whole;
   const auto* first = static_cast<const unsigned char*>(x);
   for (int axis = 0; axis < whole.rank; ++axis) {
     if (whole.reduced[axis]) continue;

@@ -10,7 +10,7 @@ namespace bench {
 void fill(void* x, harness::type element, int64_t count, data_kind kind);
 
 /// The elements at the reduced axes of `whole`, with the kept coordinates at `position` of their range, from 0 to 1.
-harness::bytes sample(const void* x, int64_t element_bytes, const axisfold::detail::tensor& whole, double position);
+harness::bytes sample(const void* x, int64_t element_bytes, const axisfold::detail::domain& whole, double position);
 
 /// Whether each pair is within `tolerance` of max(least_size, |expected|), or both are NaN. 0 asks for the same bits.
 bool agree(const void* expected, const void* actual, harness::type element, int64_t count, double tolerance,

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-OPERATIONS = ["argmax", "argmin", "amax", "softmax", "log_softmax", "logsumexp", "min_softmax"]
+OPERATIONS = ["argmax", "argmin", "amax", "softmax", "log_softmax", "logsumexp", "min_softmax", "sum"]
+TORCH_OPERATIONS = ["var_mean", "aminmax", "rms_norm"]  # The other peers have no such single call.
 TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16", "i8": "int8", "u8": "uint8"}
 COLD_BYTES = 400_000_000  # Calls rotate over this much input, so that none finds its own in the L2 cache.
 REPLAYS = 5
@@ -27,18 +28,24 @@ class Workload:
     op: str
     dtype: str
     shape: tuple[int, ...]
-    axis: int
-    softmax_axis: int
+    axes: tuple[int, ...]
+    softmax_axis: int = 0
+    float_output: bool = False
 
     def spelled(self, find: Callable[[str], Any]) -> Call:
-        """`find` gives a library's function of that name, which takes an array and an axis."""
-        axis = self.axis
-        if self.op != "min_softmax":
-            function = find(self.op)
-            return lambda x: function(x, axis)
-        amin, softmax = find("amin"), find("softmax")
-        remaining_axis = self.softmax_axis - (self.softmax_axis > axis)
-        return lambda x: softmax(amin(x, axis), remaining_axis)
+        """`find` gives what a library has under that name. Its functions take an array and an axis."""
+        axis: Any = self.axes[0] if len(self.axes) == 1 else self.axes
+        if self.op == "min_softmax":
+            amin, softmax = find("amin"), find("softmax")
+            remaining_axis = self.softmax_axis - (self.softmax_axis > axis)
+            return lambda x: softmax(amin(x, axis), remaining_axis)
+        if self.op == "rms_norm":
+            return lambda x: (x * (x.float().square().mean(axis, keepdim=True) + 1e-5).rsqrt()).to(x.dtype)
+        function = find(self.op)
+        if self.op == "aminmax":
+            return lambda x: function(x, dim=axis) if x.ndim > 1 else function(x)
+        keywords = {"dtype": find("float32")} if self.float_output else {}
+        return lambda x: function(x, axis, **keywords)
 
 
 def start_worker(lock: AbstractContextManager[Any]) -> None:
@@ -124,9 +131,11 @@ def make_autotuner_take_turns() -> None:
     CachingAutotuner.bench = in_turn
 
 
-def time_jax(work: Workload) -> float:
+def time_jax(work: Workload) -> float | None:
     import jax
 
+    if work.op in TORCH_OPERATIONS:
+        return None
     with jax.enable_x64(work.dtype == "f64"):
         call = jax.jit(work.spelled(lambda name: getattr(jax.nn, name, None) or getattr(jax.numpy, name)))
         return time_by_clock(call, [jax.dlpack.from_dlpack(x) for x in make_inputs(work)], jax.block_until_ready)
@@ -136,7 +145,7 @@ def time_cupy(work: Workload) -> float | None:
     import cupy
     from cupyx.scipy import special
 
-    if work.dtype == "bf16":
+    if work.dtype == "bf16" or work.op in TORCH_OPERATIONS:
         return None
     cupy.get_default_memory_pool().free_all_blocks()
     call = work.spelled(lambda name: getattr(cupy, name, None) or getattr(special, name))

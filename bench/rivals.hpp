@@ -13,9 +13,7 @@ inline bool is_plain(const workload& work) {
 }
 
 /// The distance between a line's elements.
-inline int64_t inner_extent(const harness::call& what) {
-  return what.input().strides[axisfold::detail::check_axis("", what.view(), what.axes[0])];
-}
+inline int64_t inner_extent(const harness::call& what) { return what.input().strides[what.first_axis()]; }
 
 bool cub_applies(const workload& work);
 contender cub_call(const harness::call& what);

@@ -10,8 +10,8 @@ namespace bench {
 namespace {
 
 using axisfold::detail::ceil_div;
+using axisfold::detail::domain;
 using axisfold::detail::strategy_kind;
-using axisfold::detail::tensor;
 using harness::type;
 
 /// Calls rotate over this much input, so that none finds its own in the L2 cache.
@@ -41,14 +41,22 @@ unsigned char* arena(double bytes) {
   return memory.get();
 }
 
-/// Twice the library's bound, since both sides may be off by it.
+/// Twice the softmax's bound, since both sides may be off by it. Sums of normal numbers stay well within that.
 double tolerance_of(const harness::call& what) {
-  if (!what.is_softmax_family()) return 0;
+  if (!what.rounds()) return 0;
   const type out = what.value_type();
   return out == type::f64 ? 2e-12 : out == type::f32 ? 4e-5 : out == type::f16 ? 0x1p-9 : 0x1p-6;
 }
 
-tensor one_per_line(tensor input) {
+/// The size that the tolerance is relative to, where a result is smaller by chance or through cancellation.
+double least_size_of(const harness::call& what) {
+  const double typical_sum = std::sqrt(static_cast<double>(what.input().length()));
+  if (what.operation == harness::op::sum) return typical_sum;
+  if (what.operation == harness::op::mean || what.operation == harness::op::var_mean) return 1 / typical_sum;
+  return what.is_logarithmic() ? 1 : what.value_type() == type::f16 ? 0x1p-14 : 1e-30;
+}
+
+domain one_per_line(domain input) {
   for (int axis = 0; axis < input.rank; ++axis) {
     if (input.reduced[axis]) input.extents[axis] = 1;
   }
@@ -62,7 +70,7 @@ contender library_call(const harness::call& what) {
 }
 
 testbed::testbed(const workload& work) : what_(work.what) {
-  const tensor input = what_.input();
+  const domain input = what_.input();
   const int64_t span = input.highest - input.lowest + 1;
   // In floating point first, so that an absurd shape is reported before its bytes overflow.
   arena(static_cast<double>(span) * static_cast<double>(size_of(what_.element)));
@@ -94,7 +102,7 @@ harness::operands testbed::operands(int64_t copy) const {
 /// The host reference is too slow for gigabytes. So a textbook kernel computes all the lines, and the reference
 /// vouches for a few of them, unless they are very long.
 void testbed::compute_expected() {
-  const tensor input = what_.input();
+  const domain input = what_.input();
   harness::call textbook = what_;
   const bool many_lines = input.lines() >= 1 << 16 || input.length() < 256;
   textbook.options.strategy = many_lines ? strategy_kind::thread_per_output : strategy_kind::block_per_output;
@@ -109,7 +117,7 @@ void testbed::compute_expected() {
 }
 
 void testbed::check_sample_on_host(double position) const {
-  const tensor input = what_.input();
+  const domain input = what_.input();
   harness::call part = what_;
   part.strides.clear();
   for (std::size_t axis = 0; axis < part.extents.size(); ++axis) {
@@ -121,12 +129,14 @@ void testbed::check_sample_on_host(double position) const {
     part.options.set(axisfold::lengths{reinterpret_cast<const int64_t*>(length.data())});
   }
 
-  tensor values = what_.is_softmax() ? input.dense() : one_per_line(input);
-  if (what_.is_fused()) {
-    values = input.first_along(axisfold::detail::check_axis("", what_.view(), what_.axes[0])).dense();
-  }
+  domain values = what_.maps() ? input.dense() : one_per_line(input);
+  if (what_.is_fused()) values = input.first_along(what_.first_axis()).dense();
   harness::results got;
-  if (what_.has_values()) got.values = sample(expected().values, size_of(what_.value_type()), values, position);
+  for (int i = 0; i < what_.facts().value_outputs; ++i) {
+    const auto* output = static_cast<const char*>(expected().values) + i * what_.value_bytes() / 2;
+    const harness::bytes part_of_output = sample(output, size_of(what_.value_type()), values, position);
+    got.values.insert(got.values.end(), part_of_output.begin(), part_of_output.end());
+  }
   if (what_.has_indices()) {
     got.indices = sample(expected().indices, what_.narrow_index ? 4 : 8, one_per_line(input), position);
   }
@@ -144,10 +154,9 @@ void testbed::check(const contender& it) const {
   harness::check(cudaDeviceSynchronize());
   if (it.convert) it.convert(actual);
 
-  const double least_size = what_.is_logarithmic() ? 1 : what_.value_type() == type::f16 ? 0x1p-14 : 1e-30;
   if (!agree(expected().indices, actual.indices, type::i32, what_.index_bytes() / 4, 0, 0) ||
       !agree(expected().values, actual.values, what_.value_type(), what_.value_count(), tolerance_of(what_),
-             least_size)) {
+             least_size_of(what_))) {
     throw std::runtime_error("wrong result");
   }
 }

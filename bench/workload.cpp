@@ -26,11 +26,11 @@ void apply_option(workload& it, const std::string& option) {
                                 "last_tie", "lengths",   "index32",  "float_output"};
   const std::size_t position = parse_name(option, names, "option");
   if (position <= static_cast<std::size_t>(data_kind::nans)) it.data = static_cast<data_kind>(position);
-  it.what.options.skip_nan |= option == "skip_nan" && !it.what.is_softmax_family();
-  it.what.options.last_tie |= option == "last_tie" && !it.what.is_softmax_family() && !it.what.makes_keys();
+  it.what.options.skip_nan |= option == "skip_nan" && it.what.facts().takes_skip_nan;
+  it.what.options.last_tie |= option == "last_tie" && it.what.facts().takes_last_tie;
   it.has_lengths |= option == "lengths" && !it.what.is_fused();
   it.what.narrow_index |= option == "index32";
-  it.what.float_output |= option == "float_output" && it.what.is_softmax_family() && size_of(it.what.element) == 2;
+  it.what.float_output |= option == "float_output" && it.what.takes_float_output();
 }
 
 }  // namespace

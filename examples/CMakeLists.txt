@@ -6,7 +6,7 @@ function(axisfold_add_example name)
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
 endfunction()
 
-foreach(name demo minimal sampler segmentation)
+foreach(name demo layer_norm minimal sampler segmentation soft_argmax)
   axisfold_add_example(${name})
 endforeach()
 add_custom_target(run_demo COMMAND axisfold_demo USES_TERMINAL)

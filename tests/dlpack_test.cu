@@ -38,8 +38,8 @@ TEST_CASE("A DLTensor of any type and view gives the pointer call's results", "[
     x.byte_offset = 64;
     x.strides = it.strides.empty() ? nullptr : it.strides.data();
     const DLTensor index = describe(memory.indices, it.narrow_index ? type::i32 : type::i64, lines);
-    const DLTensor y = describe(memory.values, it.value_type(), it.is_softmax() ? it.extents : lines);
-    it.is_softmax() ? af::softmax(x, y, -1, nullptr, simply) : af::min_with_index(x, y, index, -1, nullptr, simply);
+    const DLTensor y = describe(memory.values, it.value_type(), it.maps() ? it.extents : lines);
+    it.maps() ? af::softmax(x, y, -1, nullptr, simply) : af::min_with_index(x, y, index, -1, nullptr, simply);
   };
   generator random(0);
   for (const op operation : {op::min_with_index, op::softmax}) {
@@ -51,11 +51,22 @@ TEST_CASE("A DLTensor of any type and view gives the pointer call's results", "[
         it.input_shift = 64;
         if (varied) it.what.strides = {1, 9};
         it.what.narrow_index = varied;
-        it.what.float_output = varied && it.what.is_softmax() && size_of(element) == 2;
+        it.what.float_output = varied && it.what.maps() && size_of(element) == 2;
         verify(it, through_dlpack);
       }
     }
   }
+}
+
+TEST_CASE("A DLTensor of integers sums into int64", "[interop]") {
+  const device_array<std::int8_t> x({100, 100, -3, 4});
+  const auto sums = output<int64_t>(2);
+  std::vector<int64_t> extents = {2, 2};
+  std::vector<int64_t> lines = {2};
+  CHECK(af::sum(describe(x.data(), type::i8, extents), describe(sums.data(), type::i64, lines), 1, nullptr, simply,
+                af::nothrow)
+            .ok());
+  CHECK(sums.download() == std::vector<int64_t>{200, 1});
 }
 
 TEST_CASE("A DLTensor on the wrong device, or of the wrong type or shape, is misuse", "[interop][misuse]") {

@@ -13,8 +13,9 @@ namespace {
 std::set<std::string> kernels_of(const call& what) {
   std::set<std::string> kernels = {"rows", "tiles", "general", "partials", "registers"};
   if (what.is_fused()) kernels.insert({"fused", "strategy"});
-  if (!what.is_softmax_family() && size_of(what.element) <= 4) kernels.insert("atomics");
-  if ((what.is_fused() || !what.is_softmax_family()) && size_of(what.element) <= 2) kernels.insert("packed");
+  const bool picks_alone = what.is_ordered() && what.operation != op::aminmax;
+  if (picks_alone && size_of(what.element) <= 4) kernels.insert("atomics");
+  if ((what.is_fused() || what.is_ordered()) && size_of(what.element) <= 2) kernels.insert("packed");
   return kernels;
 }
 
@@ -48,11 +49,12 @@ void reach_kernels_of(const call& model, generator& random, int cluster_blocks) 
 void reach_every_kernel(int cluster_blocks) {
   generator random(0);
   for (const op operation :
-       {op::max_with_index, op::softmax, op::log_softmax, op::logsumexp, op::argmax_logprob, op::min_softmax}) {
+       {op::max_with_index, op::amax, op::aminmax, op::softmax, op::log_softmax, op::logsumexp, op::argmax_logprob,
+        op::min_softmax, op::sum, op::var_mean, op::inverse_rms, op::rms_norm}) {
     for (const type element : types_of(operation)) {
       call model(operation, element, {}, {});
       reach_kernels_of(model, random, cluster_blocks);
-      model.float_output = model.is_softmax_family() && size_of(element) == 2;
+      model.float_output = model.takes_float_output();
       if (model.float_output) reach_kernels_of(model, random, cluster_blocks);
     }
   }

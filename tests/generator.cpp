@@ -16,7 +16,7 @@ experiment generator::next(const std::vector<op>& operations, int64_t most_eleme
   do {
     what.element = static_cast<type>(between(0, type_names.size() - 1));
   } while (!what.takes_element());
-  what.float_output = what.is_softmax_family() && size_of(what.element) == 2 && one_in(3);
+  what.float_output = what.takes_float_output() && one_in(3);
   return next_like(what, most_elements);
 }
 
@@ -80,11 +80,12 @@ void generator::choose_options(experiment& it) {
     for (int64_t i = 0; i < input.lines(); ++i) it.lengths.push_back(between(-1, input.length() + 1));
     it.narrow_lengths = one_in(2);
   }
-  if (!what.is_softmax_family()) {
-    what.options.skip_nan = one_in(3);
-    what.options.last_tie = what.has_indices() && !what.makes_keys() && one_in(3);
-    if (what.makes_keys()) what.options.index_offset = pick<int64_t>({0, 1000, INT32_MAX - input.length()});
-  } else if (one_in(3)) {
+  what.options.skip_nan = what.facts().takes_skip_nan && one_in(3);
+  what.options.last_tie = what.facts().takes_last_tie && one_in(3);
+  if (what.makes_keys()) what.options.index_offset = pick<int64_t>({0, 1000, INT32_MAX - input.length()});
+  if (what.facts().takes_correction) what.options.correction = pick<double>({0, 1, 1, 2.5, -1});
+  if (!what.is_softmax_family()) return;
+  if (one_in(3)) {
     what.options.scale = pick<double>({0.01, 0.7, 3, 100});
   } else if (!what.is_fused() && one_in(3)) {
     for (int64_t i = 0; i < input.lines(); ++i) {
@@ -103,7 +104,7 @@ void generator::choose_execution(experiment& it) {
   if (one_in(3)) it.workspace_bytes = pick<std::size_t>({0, 7, 100, 3000, 100000});
   it.input_shift = one_in(2) ? static_cast<int>(between(1, 17)) : 0;
   it.output_shift = one_in(2) ? it.input_shift : static_cast<int>(between(0, 3));
-  it.in_place = what.is_softmax() && what.strides.empty() && !what.float_output && one_in(3);
+  it.in_place = what.maps() && what.strides.empty() && !what.float_output && one_in(3);
 }
 
 axisfold::detail::tuning generator::tiny_tuning() {
@@ -113,7 +114,8 @@ axisfold::detail::tuning generator::tiny_tuning() {
 }
 
 bytes generator::data(const call& what, int64_t count) {
-  return what.is_softmax_family() ? logits(what.element, count) : ordered_data(what.element, count);
+  if (!what.rounds()) return ordered_data(what.element, count);
+  return reals(what.element, count, what.is_softmax_family());
 }
 
 bytes generator::ordered_data(type element, int64_t count) {
@@ -142,11 +144,11 @@ bytes generator::ordered_data(type element, int64_t count) {
   return elements;
 }
 
-bytes generator::logits(type element, int64_t count) {
+bytes generator::reals(type element, int64_t count, bool are_logits) {
   const auto centre = pick<double>({0, 0, -50, 1000, 1e4});
   const auto spread = pick<double>({0, 1, 10, 100});
   const double slope = pick<double>({0, 0, 30}) / static_cast<double>(count);
-  const int masked = pick<int>({1, 2, 30, 1 << 30, 1 << 30, 1 << 30});
+  const int masked = are_logits || one_in(8) ? pick<int>({1, 2, 30, 1 << 30, 1 << 30, 1 << 30}) : 1 << 30;
   const int rarity = pick<int>({100, 5000, 1 << 30, 1 << 30});
   std::vector<double> numbers;
   for (int64_t i = 0; i < count; ++i) {

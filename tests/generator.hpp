@@ -41,7 +41,7 @@ class generator {
   void choose_execution(experiment& it);
   std::vector<int> shuffled_axes(std::size_t rank);
   bytes ordered_data(type element, int64_t count);
-  bytes logits(type element, int64_t count);
+  bytes reals(type element, int64_t count, bool are_logits);
 
   std::mt19937_64 random_;
 };

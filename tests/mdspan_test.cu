@@ -3,6 +3,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "accessors.cuh"
+#include "harness/rms.hpp"
 #include "typed.hpp"
 
 namespace af = axisfold;
@@ -50,6 +51,26 @@ TEST_CASE("Each form of call takes mdspans", "[interop]") {
   CHECK(indices.download() == std::vector{1, 0});
   af::argmax(x, tensor<int, 0>(indices.data()), af::all_axes, nullptr, simply);
   CHECK(indices.download() == std::vector{2, 0});
+}
+
+TEST_CASE("Sums and a caller's operator take mdspans", "[interop]") {
+  const device_array<float> memory({3, 3, 1, 7});
+  const tensor<const float, 2> x(memory.data(), 2, 2);
+  const auto values = output<float>(4);
+  const tensor<float, 1> first(values.data(), 2);
+  const tensor<float, 1> second(values.data() + 2, 2);
+
+  af::var_mean(x, first, second, 1, nullptr, simply);
+  CHECK(values.download() == std::vector<float>{0, 18, 3, 4});
+  af::var_mean(x, second, nullptr, 1, nullptr, simply, af::correction{0});
+  CHECK(values.download() == std::vector<float>{0, 18, 0, 9});
+  af::reduce(x, first, 1, harness::squares<float>{}, nullptr, simply);
+  CHECK(close(values.download(), {1.0 / 3, 0.2, 0, 9}));
+  af::reduce_map(x, tensor<float, 2>(values.data(), 2, 2), 1, harness::squares<float>{}, harness::times{}, nullptr,
+                 simply);
+  CHECK(close(values.download(), {1, 1, 0.2, 1.4}));
+  CHECK(af::sum(x, tensor<float, 1>(values.data(), 3), 1, nullptr, simply, af::nothrow).message() ==
+        "axisfold::sum: the output has shape [3]; expected [2]");
 }
 
 TEST_CASE("Pointer calls still work beside the mdspan ones", "[interop]") {

@@ -42,7 +42,7 @@ void expect_misuse(const std::vector<op>& operations, const std::string& text, c
     if (it.is_fused()) it.axes = {1, 2};
     spoil(it, pointers);
 
-    const std::string name = op_names.at(static_cast<std::size_t>(operation));
+    const std::string name = it.facts().library_name;
     const std::string message = message_of([&] { run_on_device(it, pointers); });
     REQUIRE_THAT(message,
                  StartsWith("axisfold::" + name + ": ") && ContainsSubstring(text) && ContainsSubstring("; expected "));
@@ -89,7 +89,7 @@ TEST_CASE("A bad shape or view is misuse", "[misuse]") {
 
 TEST_CASE("An empty line has no extreme", "[misuse]") {
   const auto picks = [](const call& it) {
-    return !it.makes_keys() && !it.is_softmax() && it.operation != op::logsumexp;
+    return it.is_fused() || it.facts().kind == axisfold::detail::call_kind::picks;
   };
   expect_misuse(ops_that(picks), "is empty", [](call& it) { it.extents[1] = 0; });
   expect_misuse(ops_that(picks), "is empty", [](call& it) { it.extents = {0, 0, 8}; });
@@ -129,7 +129,7 @@ TEST_CASE("Overlapping memory is misuse", "[misuse]") {
   const auto output = [](const call& it, operands& at) -> void*& { return it.has_values() ? at.values : at.indices; };
   expect_misuse(all_ops, "overlaps the input", [&](call& it, operands& at) { output(it, at) = shifted(at.x, 760); });
   expect_misuse(all_ops, "overlaps the input", [&](call& it, operands& at) { output(it, at) = shifted(at.x, -8); });
-  expect_misuse(two_outputs, "overlaps the value", [](call&, operands& at) { at.indices = at.values; });
+  expect_misuse(two_outputs, "expected separate memory", [](call&, operands& at) { at.indices = at.values; });
   expect_misuse(all_ops, "overlaps the workspace",
                 [&](call& it, operands& at) { it.options.set(axisfold::workspace{shifted(output(it, at), 7), 1}); });
   expect_misuse(all_ops, "workspace at",
@@ -141,15 +141,14 @@ TEST_CASE("Overlapping memory is misuse", "[misuse]") {
   expect_misuse(ops_that(&call::has_values), "overlaps the input", [](call& it) { it.strides = {-84, 8, 1}; });
 }
 
-TEST_CASE("Only a dense softmax of one type runs in place", "[misuse]") {
+TEST_CASE("Only a call that maps runs in place, on a dense input of its output's type", "[misuse]") {
   const auto in_place = [](call& /*it*/, operands& at) { at.values = shifted(at.x, 0); };
-  const auto softmaxes = ops_that(&call::is_softmax);
-  expect_misuse(ops_that([](const call& it) { return it.has_values() && !it.is_softmax(); }), "overlaps", in_place);
-  expect_misuse(softmaxes, "the pitch as the extent, with lengths", [&](call& it, operands& at) {
+  expect_misuse(ops_that([](const call& it) { return it.has_values() && !it.maps(); }), "overlaps", in_place);
+  expect_misuse(ops_that(&call::maps), "the pitch as the extent, with lengths", [&](call& it, operands& at) {
     it.strides = {1, 4, 24};
     in_place(it, at);
   });
-  expect_misuse(softmaxes, "separate memory, or one type", [&](call& it, operands& at) {
+  expect_misuse({op::softmax, op::log_softmax}, "separate memory, or one type", [&](call& it, operands& at) {
     it.element = type::f16;
     it.float_output = true;
     in_place(it, at);

@@ -16,22 +16,34 @@ constexpr device_limits workstation{188, 99 * 1024, 8, true, true, true};
 constexpr auto all_scratch = static_cast<int64_t>(axisfold::workspace_bytes());
 
 problem problem_of(const view& layout, const axisfold::axes& reduced, bool maps = false) {
-  return simplify(check_view("", layout, reduced), {!maps, maps});
+  domain input;
+  REQUIRE_FALSE(check_view("", layout, reduced, input));
+  return simplify(input, operand_strides(input, maps), !maps);
 }
 
-operation argmax_of(int element_bytes) {
-  const int lanes = greater(4 / element_bytes, 1);
-  return {element_bytes, 16, lanes > 1 ? 4 : 2 * element_bytes, lanes, lanes == 2 ? 65535 : 1 << 23, element_bytes < 8};
+job_traits argmax_of(int element_bytes) {
+  const int lines = greater(4 / element_bytes, 1);
+  return {element_bytes,
+          16,
+          lines > 1 ? 4 : 2 * element_bytes,
+          lines,
+          lesser(4, vector_bytes / element_bytes),
+          lines == 2 ? 65535 : 1 << 23,
+          element_bytes < 8};
 }
 
-operation softmax_of(int element_bytes) {
+job_traits softmax_of(int element_bytes) {
   const int real_bytes = greater(element_bytes, 4);
-  return {element_bytes, 2 * real_bytes, 3 * real_bytes, 1, 1 << 30, false, false, element_bytes, 3 * real_bytes};
+  return {element_bytes, 2 * real_bytes, 3 * real_bytes, 1, 2 * vector_bytes / element_bytes, 1 << 30,
+          false,         element_bytes,  3 * real_bytes};
 }
 
-plan plan_for(const problem& layout, const operation& op, const device_limits& device = h100,
+plan plan_for(const problem& layout, const job_traits& traits, const device_limits& device = h100,
               int block_size = any_block_size, int64_t scratch_bytes = all_scratch) {
-  return make_plan({layout, op, device, {}, strategy_kind::fastest, block_size, false, true, scratch_bytes});
+  const auto planned =
+      make_plan({layout, traits, device, {}, strategy_kind::fastest, block_size, false, true, scratch_bytes});
+  REQUIRE(planned);
+  return planned.value_or(plan{});
 }
 
 }  // namespace
@@ -56,7 +68,7 @@ TEST_CASE("Every plan fits its device, its scratch and its block size", "[planne
     CAPTURE(i, extents, element_bytes, maps, to_string(it));
     REQUIRE(it.scratch_bytes <= scratch_bytes);
     REQUIRE(it.shared_bytes <= device.block_shared_bytes);
-    REQUIRE(it.blocks_per_group() <= max_grid_blocks);
+    REQUIRE(it.blocks_per_band() <= max_grid_blocks);
     REQUIRE(it.pieces * it.piece_length >= layout.length());
     REQUIRE((it.meet != meeting::cluster || it.pieces <= device.cluster_blocks));
     REQUIRE((device.has_bulk_copies || !it.tile.bulk));

@@ -28,7 +28,7 @@ void check_random_experiments(const std::vector<op>& operations, int count, cons
 
 TEST_CASE("Order-based calls match the reference", "[properties]") {
   check_random_experiments({op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index,
-                            op::argmax_keys, op::argmin_keys},
+                            op::argmax_keys, op::argmin_keys, op::aminmax},
                            3000,
                            {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk",
                             "tiles registers", "tiles slices", "tiles slices packed", "tiles slices packed bulk",
@@ -38,7 +38,7 @@ TEST_CASE("Order-based calls match the reference", "[properties]") {
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
   check_random_experiments(
-      {op::softmax, op::log_softmax}, 1500,
+      {op::softmax, op::log_softmax}, 2000,
       {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered", "tiles registers",
        "tiles registers bulk", "tiles registers gathered", "tiles registers overwritten", "tiles slices gathered",
        "tiles overwritten", "tiles slices bulk overwritten partials", "tiles slices cluster",
@@ -50,6 +50,19 @@ TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
   check_random_experiments({op::logsumexp, op::argmax_logprob}, 1000,
                            {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
                             "tiles slices partials", "general", "general partials"});
+}
+
+TEST_CASE("Sums, means and variances match the reference", "[properties]") {
+  check_random_experiments({op::sum, op::mean, op::var_mean}, 2000,
+                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
+                            "tiles slices partials", "general", "general partials"});
+}
+
+TEST_CASE("reduce and reduce_map match the reference", "[properties]") {
+  check_random_experiments(
+      {op::inverse_rms, op::rms_norm}, 1500,
+      {"rows", "rows held", "rows cluster", "rows held cluster", "rows partials", "tiles", "tiles registers",
+       "tiles slices cluster", "tiles slices partials", "general", "general partials"});
 }
 
 TEST_CASE("Fused calls match the reference", "[properties]") {
@@ -67,7 +80,7 @@ TEST_CASE("Fused calls over short last axes match the reference in a misaligned 
       it.span = generator(static_cast<unsigned>(channels)).data(it.what, it.what.input().size());
       it.output_shift = 1;
       const auto tile = verify(it).planned.tile;
-      CHECK(tile.results == axisfold::detail::results_by::gathering);
+      CHECK(tile.outputs == axisfold::detail::outputs_by::gathering);
       CHECK((tile.load_bytes != 0 && tile.whole_lines && !tile.in_registers));
     }
   }
@@ -130,7 +143,8 @@ TEST_CASE("Lines of a few elements match the reference", "[properties]") {
 TEST_CASE("A repeated call gives the same bits", "[properties]") {
   for (unsigned seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);
-    const experiment it = generator(seed).next({op::softmax, op::logsumexp, op::argmax_logprob, op::min_softmax}, 6000);
+    const experiment it = generator(seed).next(
+        {op::softmax, op::logsumexp, op::argmax_logprob, op::min_softmax, op::sum, op::var_mean, op::rms_norm}, 6000);
     REQUIRE(perform(it).got.values == perform(it).got.values);
   }
 }

@@ -8,8 +8,8 @@
 #include <axisfold/detail/hide_macros.hpp>
 #include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/extremum_calls.cuh>
-#include <axisfold/detail/wrapped_pointers.hpp>
+#include <axisfold/detail/ops/amax.cuh>
+#include <axisfold/detail/ops/argmax.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -18,72 +18,76 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// `index` is any signed 32- or 64-bit integer that can count the line.
 /// Options: skip_nan, last_tie, lengths, a strategy, workspace.
 template <class T, class Index, class... Options>
-void argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
-            const Options&... options) {
-  detail::extremum_call("argmax", detail::direction::greatest, x, detail::no_output, index, layout, reduced, stream,
-                        options...);
+detail::outcome<Options...> argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced,
+                                   cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::argmax, stream, options...).run(layout, reduced, x, index);
 }
 
 /// As argmax, for the least element. The first NaN wins here too.
 template <class T, class Index, class... Options>
-void argmin(const T* x, Index* index, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
-            const Options&... options) {
-  detail::extremum_call("argmin", detail::direction::least, x, detail::no_output, index, layout, reduced, stream,
-                        options...);
+detail::outcome<Options...> argmin(const T* x, Index* index, const detail::view& layout, const axes& reduced,
+                                   cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::argmin, stream, options...).run(layout, reduced, x, index);
 }
 
 /// argmax with the axis, and optionally the block size, as template arguments.
 /// The block size is a multiple of 32 from 32 to 1024, and binds every reducing kernel of the call.
 template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-void argmax(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
-            const Options&... options) {
-  axisfold::argmax(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+detail::outcome<Options...> argmax(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
+                                   const Options&... options) {
+  return axisfold::argmax(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
 }
 
 /// argmin with the axis, and optionally the block size, as template arguments.
 template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-void argmin(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
-            const Options&... options) {
-  axisfold::argmin(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+detail::outcome<Options...> argmin(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
+                                   const Options&... options) {
+  return axisfold::argmin(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
 }
 
 /// Each line's greatest element, or NaN if it has one. Of -0 and +0, either may be returned.
 /// Options: skip_nan, lengths, a strategy, workspace.
 template <class T, class Value, class... Options>
-void amax(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
-          const Options&... options) {
-  detail::extremum_call("amax", detail::direction::greatest, x, value, detail::no_output, layout, reduced, stream,
-                        options...);
+detail::outcome<Options...> amax(const T* x, Value* value, const detail::view& layout, const axes& reduced,
+                                 cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::amax, stream, options...).run(layout, reduced, x, value);
 }
 
 /// As amax, for the least element.
 template <class T, class Value, class... Options>
-void amin(const T* x, Value* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
-          const Options&... options) {
-  detail::extremum_call("amin", detail::direction::least, x, value, detail::no_output, layout, reduced, stream,
-                        options...);
+detail::outcome<Options...> amin(const T* x, Value* value, const detail::view& layout, const axes& reduced,
+                                 cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::amin, stream, options...).run(layout, reduced, x, value);
+}
+
+/// amin and amax in one read, with their options.
+template <class T, class Least, class Greatest, class... Options>
+detail::outcome<Options...> aminmax(const T* x, Least* least, Greatest* greatest, const detail::view& layout,
+                                    const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::aminmax, stream, options...).run(layout, reduced, x, least, greatest);
 }
 
 /// argmax, and the element at that index, bit for bit.
 template <class T, class Value, class Index, class... Options>
-void max_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced,
-                    cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("max_with_index", detail::direction::greatest, x, value, index, layout, reduced, stream,
-                        options...);
+detail::outcome<Options...> max_with_index(const T* x, Value* value, Index* index, const detail::view& layout,
+                                           const axes& reduced, cudaStream_t stream = nullptr,
+                                           const Options&... options) {
+  return detail::device_call(detail::calls::max_with_index, stream, options...).run(layout, reduced, x, value, index);
 }
 
 /// argmin, and the element at that index, bit for bit.
 template <class T, class Value, class Index, class... Options>
-void min_with_index(const T* x, Value* value, Index* index, const detail::view& layout, const axes& reduced,
-                    cudaStream_t stream = nullptr, const Options&... options) {
-  detail::extremum_call("min_with_index", detail::direction::least, x, value, index, layout, reduced, stream,
-                        options...);
+detail::outcome<Options...> min_with_index(const T* x, Value* value, Index* index, const detail::view& layout,
+                                           const axes& reduced, cudaStream_t stream = nullptr,
+                                           const Options&... options) {
+  return detail::device_call(detail::calls::min_with_index, stream, options...).run(layout, reduced, x, value, index);
 }
 
 AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax)
 AXISFOLD_REFUSE_WRAPPED_POINTERS(argmin)
 AXISFOLD_REFUSE_WRAPPED_POINTERS(amax)
 AXISFOLD_REFUSE_WRAPPED_POINTERS(amin)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(aminmax)
 AXISFOLD_REFUSE_WRAPPED_POINTERS(max_with_index)
 AXISFOLD_REFUSE_WRAPPED_POINTERS(min_with_index)
 

@@ -6,11 +6,14 @@
 // - It reads nothing outside the span of the input and writes nothing outside its outputs, at any alignment that the
 //   element type allows.
 // - Misuse throws std::invalid_argument before anything is launched. A CUDA failure throws axisfold::cuda_error.
+//   With the option nothrow, a call returns an axisfold::status instead.
 //
 // layout.hpp describes shapes, views and axes, and options.hpp the options. docs/api.md is the full reference.
 #pragma once
 
 #include <axisfold/argminmax.cuh>
 #include <axisfold/min_softmax.cuh>
+#include <axisfold/reduce.cuh>
 #include <axisfold/shards.cuh>
 #include <axisfold/softmax.cuh>
+#include <axisfold/sum.cuh>

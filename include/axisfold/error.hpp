@@ -1,10 +1,12 @@
-// The exception for CUDA failures. Misuse throws std::invalid_argument instead.
+// How a call reports a failure. It throws std::invalid_argument for misuse and cuda_error for the rest, or with the
+// option nothrow it returns a status.
 #pragma once
 
 #include <driver_types.h>
 
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace axisfold {
 
@@ -17,6 +19,23 @@ class cuda_error : public std::runtime_error {
 
  private:
   cudaError_t code_;
+};
+
+/// What a call returns where it is given `nothrow`.
+class [[nodiscard]] status {
+ public:
+  status() = default;
+  status(cudaError_t code, std::string message) : code_(code), message_(std::move(message)) {}
+
+  [[nodiscard]] bool ok() const noexcept { return code_ == cudaSuccess; }
+  /// Misuse is cudaErrorInvalidValue.
+  [[nodiscard]] cudaError_t code() const noexcept { return code_; }
+  /// The text that the exception would have had. It is empty after a success.
+  [[nodiscard]] const std::string& message() const noexcept { return message_; }
+
+ private:
+  cudaError_t code_ = cudaSuccess;
+  std::string message_;
 };
 
 }  // namespace axisfold

@@ -8,40 +8,43 @@
 #include <axisfold/detail/hide_macros.hpp>
 #include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/fused_calls.cuh>
-#include <axisfold/detail/wrapped_pointers.hpp>
+#include <axisfold/detail/ops/fused.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// softmax(amin(x, folded), normalized). A NaN reaches its whole softmax line and no other.
 template <class T, class Out, class... Options>
-void min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,
-                 cudaStream_t stream = nullptr, const Options&... options) {
-  detail::fused_call("min_softmax", detail::direction::least, x, y, layout, folded, normalized, stream, options...);
+detail::outcome<Options...> min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded,
+                                        softmax_axis normalized, cudaStream_t stream = nullptr,
+                                        const Options&... options) {
+  return detail::device_call(detail::calls::min_softmax, stream, options...)
+      .run(layout, detail::fused_axes{folded, normalized}, x, y);
 }
 
 /// min_softmax with the axes, and optionally the block size, as template arguments.
 template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
-void min_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
-                 const Options&... options) {
-  axisfold::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
-                        detail::block_size<BlockSize>{});
+detail::outcome<Options...> min_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
+                                        const Options&... options) {
+  return axisfold::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
+                               detail::block_size<BlockSize>{});
 }
 
 /// softmax(amax(x, folded), normalized).
 template <class T, class Out, class... Options>
-void max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,
-                 cudaStream_t stream = nullptr, const Options&... options) {
-  detail::fused_call("max_softmax", detail::direction::greatest, x, y, layout, folded, normalized, stream, options...);
+detail::outcome<Options...> max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded,
+                                        softmax_axis normalized, cudaStream_t stream = nullptr,
+                                        const Options&... options) {
+  return detail::device_call(detail::calls::max_softmax, stream, options...)
+      .run(layout, detail::fused_axes{folded, normalized}, x, y);
 }
 
 /// max_softmax with the axes, and optionally the block size, as template arguments.
 template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
-void max_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
-                 const Options&... options) {
-  axisfold::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
-                        detail::block_size<BlockSize>{});
+detail::outcome<Options...> max_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
+                                        const Options&... options) {
+  return axisfold::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
+                               detail::block_size<BlockSize>{});
 }
 
 AXISFOLD_REFUSE_WRAPPED_POINTERS(min_softmax)

@@ -26,6 +26,8 @@ struct block_per_output_tag : option {};
 struct thread_per_output_tag : option {};
 struct skip_nan_tag : option {};
 struct last_tie_tag : option {};
+struct nothrow_tag : option {};
+struct no_launch_overlap_tag : option {};
 
 }  // namespace detail
 
@@ -44,6 +46,12 @@ inline constexpr detail::skip_nan_tag skip_nan{};
 
 /// Order-based calls that return an index: the highest index wins among ties, and among NaNs.
 inline constexpr detail::last_tie_tag last_tie{};
+
+/// Any device call: it returns a status and throws nothing, so its file can be compiled with -fno-exceptions.
+inline constexpr detail::nothrow_tag nothrow{};
+
+/// Any call: its kernels start only when the stream's earlier ones have ended, so a captured graph has ordinary edges.
+inline constexpr detail::no_launch_overlap_tag no_launch_overlap{};
 
 inline namespace AXISFOLD_THIS_VERSION {
 
@@ -89,6 +97,14 @@ struct line_scales : detail::option {
   constexpr explicit line_scales(const float* per_line) : per_line(per_line) {}
 
   const float* per_line;
+};
+
+/// var_mean: the variance divides by the line's count less this. It is 1 by default, and 0 for a population's.
+struct correction : detail::option {
+  template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
+  constexpr explicit correction(Number count) : count(static_cast<double>(count)) {}
+
+  double count;
 };
 
 /// Keys: the index of the shard's first element. It is not negative, and offset + extent < 2^31.

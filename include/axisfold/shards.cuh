@@ -8,8 +8,7 @@
 #include <axisfold/detail/hide_macros.hpp>
 #include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/shard_calls.cuh>
-#include <axisfold/detail/wrapped_pointers.hpp>
+#include <axisfold/detail/ops/argmax.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -17,29 +16,24 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// A key for each line of one shard. Key 0 means no candidate: an empty shard, length 0, or only skipped NaNs.
 /// Options: index_offset, skip_nan, lengths, a strategy, workspace.
 template <class T, class Key, class... Options>
-void argmax_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
-                 cudaStream_t stream = nullptr, const Options&... options) {
-  detail::keys_call("argmax_keys", detail::direction::greatest, shard, keys, layout, reduced, stream, options...);
+detail::outcome<Options...> argmax_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
+                                        cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::argmax_keys, stream, options...).run(layout, reduced, shard, keys);
 }
 
 /// As argmax_keys, for the least element. These keys merge by their maximum too.
 template <class T, class Key, class... Options>
-void argmin_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
-                 cudaStream_t stream = nullptr, const Options&... options) {
-  detail::keys_call("argmin_keys", detail::direction::least, shard, keys, layout, reduced, stream, options...);
+detail::outcome<Options...> argmin_keys(const T* shard, Key* keys, const detail::view& layout, const axes& reduced,
+                                        cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::argmin_keys, stream, options...).run(layout, reduced, shard, keys);
 }
 
 /// The index in each of `count` merged keys, or -1 for key 0.
-template <class Key, class Index>
-void indices_from_keys(const Key* keys, Index* index, detail::integer count, cudaStream_t stream = nullptr) {
-  using namespace detail;
-  if constexpr (takes_keys<float, Key>() && takes_index<Index>()) {
-    check_decoding("indices_from_keys", keys, index, count.value);
-    if (count.value == 0) return;
-    const auto kernel = decode_keys_kernel<Key>;
-    launch(kernel, {keys, index_output(index), count.value}, {ceil_div(count.value, max_block_size), max_block_size},
-           limits_of(stream, kernel), stream);
-  }
+template <class Key, class Index, class... Options>
+detail::outcome<Options...> indices_from_keys(const Key* keys, Index* index, detail::integer count,
+                                              cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::report<Options...>(
+      detail::decode_keys(keys, index, count.value, stream, detail::option_set<>::gather(options...)));
 }
 
 AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax_keys)

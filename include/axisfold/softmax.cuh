@@ -8,8 +8,7 @@
 #include <axisfold/detail/hide_macros.hpp>
 #include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/softmax_calls.cuh>
-#include <axisfold/detail/wrapped_pointers.hpp>
+#include <axisfold/detail/ops/softmax.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -17,45 +16,31 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// exp(x) over its line's sum, dense and row-major in the input's shape. `y` may be `x` if that is dense.
 /// A line with NaN or +inf, or of nothing but -inf, becomes all NaN.
 template <class T, class Out, class... Options>
-void softmax(const T* x, Out* y, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
-             const Options&... options) {
-  detail::softmax_call<detail::probability>("softmax", x, y, layout, reduced, stream, options...);
+detail::outcome<Options...> softmax(const T* x, Out* y, const detail::view& layout, const axes& reduced,
+                                    cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::softmax, stream, options...).run(layout, reduced, x, y);
 }
 
 /// The logarithm of softmax, without its underflow.
 template <class T, class Out, class... Options>
-void log_softmax(const T* x, Out* y, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
-                 const Options&... options) {
-  detail::softmax_call<detail::log_probability>("log_softmax", x, y, layout, reduced, stream, options...);
+detail::outcome<Options...> log_softmax(const T* x, Out* y, const detail::view& layout, const axes& reduced,
+                                        cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::log_softmax, stream, options...).run(layout, reduced, x, y);
 }
 
 /// log(sum(exp(x))) of each line: NaN if it has a NaN, else +inf if it has +inf, and -inf if it is empty or all -inf.
 template <class T, class Out, class... Options>
-void logsumexp(const T* x, Out* value, const detail::view& layout, const axes& reduced, cudaStream_t stream = nullptr,
-               const Options&... options) {
-  using namespace detail;
-  if constexpr (takes_softmax<T, Out>()) {
-    const settings given = softmax_options::gather(options...);
-    const tensor input = check_logsumexp("logsumexp", x, value, layout, reduced, given);
-    const logsumexp_sink<T, Out> sink{reinterpret_cast<bits_of<Out>*>(value)};
-    detail::reduce<kernels_for<Options...>>(source_of(x, input), exp_sum<T>::of(given), sink, input, false, given,
-                                            stream);
-  }
+detail::outcome<Options...> logsumexp(const T* x, Out* value, const detail::view& layout, const axes& reduced,
+                                      cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::logsumexp, stream, options...).run(layout, reduced, x, value);
 }
 
 /// Each line's argmax, and the log_softmax of that element, in one read.
 template <class T, class Index, class Out, class... Options>
-void argmax_logprob(const T* x, Index* index, Out* logprob, const detail::view& layout, const axes& reduced,
-                    cudaStream_t stream = nullptr, const Options&... options) {
-  using namespace detail;
-  if constexpr (takes_softmax<T, Out>() && takes_index<Index>()) {
-    const settings given = softmax_options::gather(options...);
-    const tensor input = check_extremum("argmax_logprob", x, logprob, index, layout, reduced, given);
-    const both<extremum<T>, exp_sum<T>> op{{order<T>::template of<T>(direction::greatest, given)},
-                                           exp_sum<T>::of(given)};
-    const logprob_sink<T, Out> sink{index_output(index), reinterpret_cast<bits_of<Out>*>(logprob)};
-    detail::reduce<kernels_for<Options...>>(source_of(x, input), op, sink, input, true, given, stream);
-  }
+detail::outcome<Options...> argmax_logprob(const T* x, Index* index, Out* logprob, const detail::view& layout,
+                                           const axes& reduced, cudaStream_t stream = nullptr,
+                                           const Options&... options) {
+  return detail::device_call(detail::calls::argmax_logprob, stream, options...).run(layout, reduced, x, index, logprob);
 }
 
 AXISFOLD_REFUSE_WRAPPED_POINTERS(softmax)

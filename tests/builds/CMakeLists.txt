@@ -36,6 +36,7 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   add_nvcc_test(sm_100_relaxed_constexpr ${nvcc} every_call.cu -arch=sm_100 --expt-relaxed-constexpr)
   add_nvcc_test(sm_120_debug ${nvcc} every_call.cu -arch=sm_120 -G)
 endif()
+add_nvcc_test(no_exceptions ${nvcc} no_exceptions.cu -arch=sm_90 -Xcompiler=-fno-exceptions)
 add_build_test(build_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_90 -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
 
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
@@ -52,7 +53,7 @@ function(add_only_error_test name message compiler)
                                           FAIL_REGULAR_EXPRESSION "error:.*error:")
 endfunction()
 
-foreach(header axisfold argminmax softmax min_softmax shards interop_mdspan)
+foreach(header axisfold argminmax softmax min_softmax reduce shards sum interop_mdspan)
   add_only_error_test(error_host_compiler_${header} "a .cuh header needs a CUDA compiler" ${CMAKE_CXX_COMPILER}
                       -x c++ axisfold_${header}_cuh.cu)
 endforeach()
@@ -79,7 +80,7 @@ endfunction()
 
 check_one_call(kernels_argmax KERNELS=6 "argmax(halves, index, shape, 1)")
 check_one_call(kernels_softmax KERNELS=6 "softmax(halves, x, shape, 1)")
-check_one_call(kernels_fused KERNELS=12 "min_softmax<__half, 2, 1>(halves, x, shape)")
+check_one_call(kernels_fused KERNELS=11 "min_softmax<__half, 2, 1>(halves, x, shape)")
 check_one_call(kernels_strategy KERNELS=2 "argmax(x, index, shape, 1, stream, strategy::block_per_output)")
 
 set(repeated "MESSAGE=.* is repeated")
@@ -108,6 +109,13 @@ check_one_call(error_const_keys "MESSAGE=an output is const" "argmax_keys(x, con
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   check_one_call(error_accessor "MESSAGE=this mdspan's accessor" "argmax(negated, vector_of_int(index, 1), 0)")
 endif()
+check_one_call(error_sum_type "MESSAGE=sum writes" "sum(index, index, shape, 1)")
+check_one_call(error_no_state "MESSAGE=an operator needs `using state" "reduce(x, x, shape, 1, no_state{})")
+check_one_call(error_large_state "MESSAGE=an operator's state" "reduce(x, x, shape, 1, large_state{})")
+check_one_call(error_no_identity "MESSAGE=an operator needs `state identity" "reduce(x, x, shape, 1, no_identity{})")
+check_one_call(error_no_lift "MESSAGE=an operator needs `state lift" "reduce(x, x, shape, 1, no_lift{})")
+check_one_call(error_no_combine "MESSAGE=an operator needs `state combine" "reduce_map(x, x, shape, 1, no_combine{}, 0)")
+check_one_call(error_bad_finish "MESSAGE=an operator's finish" "reduce(x, x, shape, 1, bad_finish{})")
 check_one_call(error_block_size "MESSAGE=a block size" "argmax<float, 1, 100>(x, index, shape)")
 
 # Two shared libraries of two translation units each: one for an old architecture, one for this machine's. In the second

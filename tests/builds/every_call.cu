@@ -4,6 +4,19 @@
 
 namespace af = axisfold;
 
+namespace {
+
+struct count_above {
+  using state = int;
+  double threshold;
+  __host__ __device__ static state identity() { return 0; }
+  __host__ __device__ state lift(double x, std::int64_t /*index*/) const { return x > threshold ? 1 : 0; }
+  __host__ __device__ static state combine(state a, state b) { return a + b; }
+  __host__ __device__ double operator()(state count, double x) const { return x * count; }
+};
+
+}  // namespace
+
 // NOLINTNEXTLINE(misc-use-internal-linkage): it would be dropped as unused.
 void call_everything(const __half* halves, const __nv_bfloat16* brains, const __nv_fp8_e4m3* bytes,
                      const double* doubles, float* y, double* wide, std::int64_t* keys, int* index) {
@@ -14,6 +27,11 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::logsumexp(brains, y, {3, 4}, 1, nullptr, af::strategy::thread_per_output);
   af::argmax_logprob(brains, index, y, {3, 4}, 1, nullptr, af::strategy::block_per_output);
   af::min_softmax<__half, 1, 0, 128>(halves, y, {3, 4});
+  af::aminmax(keys, keys, keys, {3, 4}, 1, nullptr, af::strategy::block_per_output);
+  af::sum(brains, y, {3, 4}, 1, nullptr, af::strategy::block_per_output);
+  af::var_mean(halves, y, nullptr, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::correction{0});
+  af::reduce_map(doubles, y, {3, 4}, 1, count_above{0}, count_above{}, nullptr, af::strategy::block_per_output);
+  af::reference::reduce_map(doubles, y, {3, 4}, 1, count_above{0}, count_above{});
   af::reference::min_softmax<__half, 1, 0>(halves, y, {3, 4});
   af::reference::argmin(bytes, index, {3, 4}, 0);
 }

@@ -17,6 +17,27 @@ const T* constant(T* pointer) {  // NOLINT(misc-use-internal-linkage)
   return pointer;
 }
 
+// Each of these operators has one more member than the one before.
+// NOLINTBEGIN(misc-use-internal-linkage)
+struct no_state {};
+struct large_state {
+  using state = double[5];
+};
+struct no_identity {
+  using state = float;
+};
+struct no_lift : no_identity {
+  __device__ static state identity() { return 0; }
+};
+struct no_combine : no_lift {
+  __device__ static state lift(float x, std::int64_t /*index*/) { return x; }
+};
+struct bad_finish : no_combine {
+  __device__ static state combine(state a, state b) { return a + b; }
+  __device__ static float finish(state total) { return total; }
+};
+// NOLINTEND(misc-use-internal-linkage)
+
 struct operands {  // NOLINT(misc-use-internal-linkage): its call would be dropped as unused.
   float* x;
   __half* halves;

@@ -8,7 +8,7 @@
 
 namespace af = axisfold;
 
-extern float *x, *y, *value, *logprob, *inverse_temperatures;
+extern float *x, *y, *value, *logprob, *least, *greatest, *variance, *mean, *inverse_temperatures;
 extern int* valid;
 extern std::int64_t* keys;
 extern void* memory;

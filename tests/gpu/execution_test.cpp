@@ -105,6 +105,27 @@ TEST_CASE("Every kind of plan can be cloned and instantiated twice, and outlives
   });
 }
 
+TEST_CASE("Without launch overlap, a captured graph has only ordinary edges", "[execution]") {
+  std::size_t all_edges = 0;
+  verify_every_kind([&](call it, const operands& memory) {
+    const auto stream = make_stream();
+    it.options.set(axisfold::no_launch_overlap);
+    const auto graph = capture(stream.get(), [&] { run_on_device(it, memory, stream.get()); });
+    std::array<cudaGraphNode_t, 16> from{};
+    std::array<cudaGraphNode_t, 16> to{};
+    std::size_t edges = from.size();
+    // This query fails where an edge is not an ordinary one, since it has no place to say what the edge is.
+#if CUDART_VERSION >= 13000
+    check(cudaGraphGetEdges(graph.get(), from.data(), to.data(), nullptr, &edges));
+#else
+    check(cudaGraphGetEdges(graph.get(), from.data(), to.data(), &edges));
+#endif
+    all_edges += edges;
+    check(cudaGraphLaunch(instantiate(graph).get(), stream.get()));
+  });
+  CHECK(all_edges > 0);
+}
+
 TEST_CASE("A call stays in its stream's order, and does not wait for it", "[execution]") {
   verify_every_kind([](const call& it, const operands& memory) {
     const auto stream = make_stream();

@@ -8,8 +8,7 @@
 #include <driver_types.h>
 
 #include <array>
-#include <axisfold/detail/host/settings.hpp>
-#include <axisfold/detail/host/tensor.hpp>
+#include <axisfold/detail/calls/validate.hpp>
 #include <string>
 #include <vector>
 
@@ -17,16 +16,15 @@ namespace harness {
 
 using std::int64_t;
 
-// clang-format off
-enum class op : std::uint8_t {
-  argmax, argmin, amax, amin, max_with_index, min_with_index, argmax_keys, argmin_keys,
-  softmax, log_softmax, logsumexp, argmax_logprob, min_softmax, max_softmax,
-};
-inline constexpr std::array op_names = {
-  "argmax", "argmin", "amax", "amin", "max_with_index", "min_with_index", "argmax_keys", "argmin_keys",
-  "softmax", "log_softmax", "logsumexp", "argmax_logprob", "min_softmax", "max_softmax",
-};
+/// The library's calls, and then one of reduce and one of reduce_map, with the operators of rms.hpp.
+#define HARNESS_EACH_OP(each) AXISFOLD_EACH_CALL(each, each, each) each(inverse_rms) each(rms_norm)
+#define HARNESS_ENUMERATOR(name) name,
+#define HARNESS_NAME(name) #name,
 
+enum class op : std::uint8_t { HARNESS_EACH_OP(HARNESS_ENUMERATOR) };
+inline constexpr std::array op_names = {HARNESS_EACH_OP(HARNESS_NAME)};
+
+// clang-format off
 enum class type : std::uint8_t { f32, f64, f16, bf16, e4m3, e5m2, boolean, i8, u8, i16, u16, i32, u32, i64, u64 };
 inline constexpr std::array type_names = {
   "f32", "f64", "f16", "bf16", "e4m3", "e5m2", "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64",
@@ -61,13 +59,29 @@ inline int64_t size_of(type element) {
 
 inline bool is_floating(type element) { return element <= type::e5m2; }
 
+/// What the library's description of a call says, as run-time values.
+struct op_facts {
+  const char* library_name;
+  axisfold::detail::call_kind kind;
+  int value_outputs;
+  int index_outputs;  ///< Keys count as indices.
+  bool takes_skip_nan;
+  bool takes_last_tie;
+  bool takes_scale;
+  bool takes_index_offset;
+  bool takes_correction;
+  std::array<bool, type_names.size()> takes_element;
+};
+
+const op_facts& facts_of(op operation);
+
 struct call {
   op operation = op::argmax;
   type element = type::f32;
   std::vector<int64_t> extents;
   std::vector<int> axes;         ///< In a fused call: the reduced axis, then the softmax axis.
   std::vector<int64_t> strides;  ///< Empty for a dense input.
-  bool float_output = false;     ///< From a 16-bit softmax input.
+  bool float_output = false;     ///< From a 16-bit input.
   bool narrow_index = false;
   axisfold::detail::settings options;
 
@@ -75,23 +89,30 @@ struct call {
   call(op operation, type element, std::vector<int64_t> extents, std::vector<int> axes)
       : operation(operation), element(element), extents(std::move(extents)), axes(std::move(axes)) {}
 
-  [[nodiscard]] bool is_softmax_family() const { return operation >= op::softmax; }
-  [[nodiscard]] bool is_fused() const { return operation >= op::min_softmax; }
-  [[nodiscard]] bool is_softmax() const { return operation == op::softmax || operation == op::log_softmax; }
-  [[nodiscard]] bool makes_keys() const { return operation == op::argmax_keys || operation == op::argmin_keys; }
+  [[nodiscard]] const op_facts& facts() const { return facts_of(operation); }
+  [[nodiscard]] bool is_ordered() const { return facts().takes_skip_nan; }
+  [[nodiscard]] bool is_softmax_family() const { return facts().takes_scale; }
+  [[nodiscard]] bool is_fused() const { return facts().kind == axisfold::detail::call_kind::fuses; }
+  [[nodiscard]] bool maps() const { return facts().kind == axisfold::detail::call_kind::maps; }
+  [[nodiscard]] bool makes_keys() const { return facts().takes_index_offset; }
+  [[nodiscard]] bool has_values() const { return facts().value_outputs > 0; }
+  [[nodiscard]] bool has_indices() const { return facts().index_outputs > 0; }
+  [[nodiscard]] bool takes_element() const { return facts().takes_element.at(static_cast<std::size_t>(element)); }
+  [[nodiscard]] bool has_own_operator() const { return operation >= op::inverse_rms; }
   [[nodiscard]] bool is_logarithmic() const { return is_softmax_family() && !is_fused() && operation != op::softmax; }
-  [[nodiscard]] bool has_values() const { return operation > op::argmin && !makes_keys(); }
-  [[nodiscard]] bool has_indices() const {
-    return is_softmax_family() ? operation == op::argmax_logprob : operation != op::amax && operation != op::amin;
-  }
-  [[nodiscard]] bool takes_element() const {
-    return is_softmax_family() ? element <= type::bf16 : !makes_keys() || size_of(element) <= 4;
-  }
+  /// Whether its values are computed in floating point, rather than picked or counted.
+  [[nodiscard]] bool rounds() const { return !is_ordered() && is_floating(element); }
+  [[nodiscard]] bool takes_float_output() const { return rounds() && size_of(element) == 2 && !has_own_operator(); }
 
-  [[nodiscard]] type value_type() const { return float_output ? type::f32 : element; }
+  [[nodiscard]] type value_type() const {
+    return float_output ? type::f32 : is_ordered() || rounds() ? element : type::i64;
+  }
   [[nodiscard]] axisfold::detail::view view() const;
   /// Marks both axes of a fused call as reduced. Throws as the call would.
-  [[nodiscard]] axisfold::detail::tensor input() const;
+  [[nodiscard]] axisfold::detail::domain input() const;
+  /// The first of `axes`, counted from the front.
+  [[nodiscard]] int first_axis() const { return axes.at(0) + (axes.at(0) < 0 ? input().rank : 0); }
+  /// Where a call has two outputs of values, the second follows the first in memory, and both count here.
   [[nodiscard]] int64_t value_count() const;
   [[nodiscard]] int64_t value_bytes() const { return value_count() * size_of(value_type()); }
   [[nodiscard]] int64_t index_bytes() const { return has_indices() ? input().lines() * (narrow_index ? 4 : 8) : 0; }

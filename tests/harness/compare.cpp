@@ -15,26 +15,47 @@ T read(const bytes& elements, std::size_t i) {
   return element;
 }
 
-double allowed_error(const call& it, double expected) {
-  const double size = it.is_logarithmic() ? std::max(1.0, std::fabs(expected)) : std::fabs(expected);
-  if (size < 1e-30 && it.value_type() != type::f16) return 1e-30;
-  switch (it.value_type()) {
-    case type::f32:
-      return 2e-5 * size;
-    case type::f64:
-      return 1e-12 * size;
-    case type::f16:
-      return std::ldexp(1.0, std::max(std::ilogb(size), -14) - 10);
-    default:
-      return std::ldexp(1.0, std::ilogb(size) - 7);
-  }
+/// One unit in the last place of a 16-bit output, or else 0.
+double last_place(type output, double size) {
+  if (output == type::f16) return std::ldexp(1.0, std::max(std::ilogb(size), -14) - 10);
+  return output == type::bf16 ? std::ldexp(1.0, std::max(std::ilogb(size), -126) - 7) : 0;
 }
 
-bool is_close(const call& it, double expected, double actual) {
+double allowed_softmax_error(const call& it, double expected) {
+  const double size = it.is_logarithmic() ? std::max(1.0, std::fabs(expected)) : std::fabs(expected);
+  if (size < 1e-30 && it.value_type() != type::f16) return 1e-30;
+  if (size_of(it.value_type()) == 2) return last_place(it.value_type(), size);
+  return (it.element == type::f64 ? 1e-12 : 2e-5) * size;
+}
+
+/// For value `i`, which is a sum, a mean, a variance, or made from the plain sum of rms.hpp.
+double allowed_sum_error(const call& it, const results& expected, std::size_t i, double wanted) {
+  const bool is_double = it.element == type::f64;
+  const double rounding = last_place(it.value_type(), std::fabs(wanted));
+  if (it.has_own_operator())
+    return rounding + (1e-6 + 0x1p-25 * static_cast<double>(it.input().length())) * std::fabs(wanted);
+  const std::size_t lines = expected.magnitudes.size();
+  if (it.operation == op::var_mean && i < lines) return rounding + (is_double ? 1e-12 : 1e-4) * wanted;
+  return rounding + (is_double ? 1e-14 : 2e-6) * expected.magnitudes.at(i % lines);
+}
+
+bool is_close(const call& it, double expected, double actual, double allowed_error) {
   if (std::isnan(expected) || std::isnan(actual)) return std::isnan(expected) && std::isnan(actual);
   if (std::isinf(expected)) return actual == expected;
-  if (std::isinf(actual)) return actual == to_doubles(it.value_type(), from_doubles(it.value_type(), {expected}))[0];
-  return std::fabs(actual - expected) <= allowed_error(it, expected);
+  if (std::isinf(actual)) {  // The output's type may be too narrow for the result.
+    const double furthest = expected + std::copysign(allowed_error, expected);
+    return actual == to_doubles(it.value_type(), from_doubles(it.value_type(), {furthest}))[0];
+  }
+  return std::fabs(actual - expected) <= allowed_error;
+}
+
+/// The sums or the means of the lines' magnitudes, which bound the errors. `it` takes doubles.
+std::vector<double> magnitudes_of(call it, std::vector<double> numbers) {
+  for (double& number : numbers) number = std::fabs(number);
+  if (it.operation != op::sum) it.operation = op::mean;
+  std::vector<double> magnitudes(static_cast<std::size_t>(it.value_count()));
+  run_reference(it, {numbers.data() - it.input().lowest, magnitudes.data(), nullptr});
+  return magnitudes;
 }
 
 template <class T>
@@ -56,10 +77,10 @@ std::vector<int64_t> indices_of(const call& it, const bytes& raw) {
   return indices;
 }
 
-/// Extremes match bit for bit, but without an index any zero or NaN will do.
-bool same_extreme(const call& it, const results& expected, const results& actual, std::size_t i, bool has_index,
-                  double wanted, double got) {
-  const auto size = static_cast<std::size_t>(size_of(it.element));
+/// Extremes and sums of integers match bit for bit, but without an index any zero or NaN will do.
+bool same_exact_value(const call& it, const results& expected, const results& actual, std::size_t i, bool has_index,
+                      double wanted, double got) {
+  const auto size = static_cast<std::size_t>(size_of(it.value_type()));
   if (std::memcmp(&expected.values.at(i * size), &actual.values.at(i * size), size) == 0) return true;
   return !has_index && ((wanted == 0 && got == 0) || (std::isnan(wanted) && std::isnan(got)));
 }
@@ -88,17 +109,17 @@ bytes from_doubles(type element, const std::vector<double>& numbers) {
 }
 
 results expected_results(call it, const bytes& span) {
-  bytes widened;
-  if (it.is_softmax_family()) {
-    widened = from_doubles(type::f64, to_doubles(it.element, span));
-    it.element = type::f64;
-    it.float_output = false;
-  }
+  const std::vector<double> numbers = it.rounds() ? to_doubles(it.element, span) : std::vector<double>{};
+  const void* lowest = it.rounds() ? static_cast<const void*>(numbers.data()) : span.data();
+  if (it.rounds()) it.element = type::f64;
+  it.float_output = false;
   it.options.workspace.reset();
   results expected{bytes(static_cast<std::size_t>(it.value_bytes())),
                    bytes(static_cast<std::size_t>(it.index_bytes()))};
-  const unsigned char* x = (it.is_softmax_family() ? widened : span).data() - it.input().lowest * size_of(it.element);
+  const auto* x = static_cast<const unsigned char*>(lowest) - it.input().lowest * size_of(it.element);
   run_reference(it, {x, expected.values.data(), expected.indices.data()});
+  if (it.rounds() && !it.is_softmax_family() && !it.has_own_operator())
+    expected.magnitudes = magnitudes_of(it, numbers);
   return expected;
 }
 
@@ -108,13 +129,14 @@ std::string first_mismatch(const call& it, const results& expected, const result
   for (std::size_t i = 0; i < wanted_indices.size(); ++i) {
     if (indices.at(i) != wanted_indices[i]) return difference("index", i, wanted_indices[i], indices[i]);
   }
-  const auto wanted = to_doubles(it.is_softmax_family() ? type::f64 : it.element, expected.values);
+  const auto wanted = to_doubles(it.rounds() ? type::f64 : it.value_type(), expected.values);
   const auto values = to_doubles(it.value_type(), actual.values);
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const bool matches =
-        it.is_softmax_family()
-            ? is_close(it, wanted[i], values.at(i))
-            : same_extreme(it, expected, actual, i, it.has_indices() && indices[i] >= 0, wanted[i], values.at(i));
+        !it.rounds()
+            ? same_exact_value(it, expected, actual, i, it.has_indices() && indices[i] >= 0, wanted[i], values.at(i))
+        : it.is_softmax_family() ? is_close(it, wanted[i], values.at(i), allowed_softmax_error(it, wanted[i]))
+                                 : is_close(it, wanted[i], values.at(i), allowed_sum_error(it, expected, i, wanted[i]));
     if (!matches) return difference("value", i, wanted[i], values[i]);
   }
   return "";

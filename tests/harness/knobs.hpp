@@ -60,6 +60,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(cut_line_bytes), {512, k, 2 * k, 4 * k, 16 * k}, {16, 512}},
       {KNOB(piece_bytes), {32 * k, 64 * k, 256 * k, never}, {256, 4 * k}},
       {KNOB(piece_line_bytes), {128, 256, 512, k, 4 * k}, {8, 256}},
+      {KNOB(piece_per_partial), {32, 64, 128, 256, k}, {1, 16}},
       {KNOB(packed_elements), {32, 64, 128, 256, never}, {1, 16}},
       {KNOB(slice_rows), {4, 8, 16, 64}, {1, 8}},
       {KNOB(long_run_bytes), {128, 320, 512, 2 * k, never}, {1, never}},

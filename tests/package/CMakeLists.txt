@@ -11,5 +11,6 @@ endforeach()
 
 add_build_test(package_bare_include
                ${CUDAToolkit_NVCC_EXECUTABLE} -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/examples/minimal.cu)
-add_build_test(package_architectures ${cmake} -DCHECKOUT=${PROJECT_SOURCE_DIR}
+# CMake 3.22 misreads the architectures of CUDA 13, so this test is for the CMake at hand.
+add_build_test(package_architectures ${CMAKE_COMMAND} -DCHECKOUT=${PROJECT_SOURCE_DIR}
                -P ${CMAKE_CURRENT_SOURCE_DIR}/find_architectures.cmake)

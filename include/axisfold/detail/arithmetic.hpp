@@ -58,9 +58,13 @@ constexpr int64_t floor_power_of_two(int64_t value) {
 template <class To, class From>
 AXISFOLD_HOST_DEVICE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(To));
-  return to;
+  union storage {  // To need not have a default constructor.
+    AXISFOLD_HOST_DEVICE storage() : none() {}
+    char none;
+    To value;
+  } to;
+  memcpy(static_cast<void*>(&to.value), static_cast<const void*>(&from), sizeof(To));
+  return to.value;
 }
 
 struct division {

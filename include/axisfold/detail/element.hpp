@@ -43,19 +43,15 @@ inline constexpr bool is_index =
     std::is_integral_v<T> && std::is_signed_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
 template <class In, class Out>
-inline constexpr bool is_softmax_pair = (is_one_of<In, float, double> && std::is_same_v<In, Out>) ||
-                                        (is_one_of<In, __half, __nv_bfloat16> && is_one_of<Out, In, float>);
+inline constexpr bool is_real_pair = (is_one_of<In, float, double> && std::is_same_v<In, Out>) ||
+                                     (is_one_of<In, __half, __nv_bfloat16> && is_one_of<Out, In, float>);
 
-/// The unsigned integer of T's size. Kernels move elements in this form.
+/// The unsigned integer of T's size.
 template <class T>
 using bits_of =
     std::conditional_t<sizeof(T) == 1, std::uint8_t,
                        std::conditional_t<sizeof(T) == 2, std::uint16_t,
                                           std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
-
-/// The type that kernels are compiled for: integers of one size share theirs, whatever their sign.
-template <class T>
-using format_of = std::conditional_t<is_floating<T>, T, bits_of<T>>;
 
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -1,4 +1,4 @@
-// Sets aside the macros of windows.h, which break CUB and this library, until restore_macros.hpp.
+// Sets aside the macros of windows.h, which break this library, until restore_macros.hpp.
 // Every public header has the pair, so there is no include guard.
 #pragma push_macro("min")
 #pragma push_macro("max")

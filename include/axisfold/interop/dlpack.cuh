@@ -39,28 +39,26 @@ void for_each_dlpack_type(Visit visit) {
 
 template <>
 struct adapter<DLTensor> : std::true_type {
-  static strided layout(const char* call, const char* name, const DLTensor& tensor) {
-    check_device(call, name, tensor.device);
+  static failure find_layout(const char* call, const char* name, const DLTensor& tensor, view& layout) {
+    AXISFOLD_TRY(check_device(call, name, tensor.device));
     if (tensor.ndim > 0 && tensor.shape == nullptr) {
-      misuse(call, "the shape of the ", name, " is null; expected ", tensor.ndim, " extents");
+      return misuse(call, "the shape of the ", name, " is null; expected ", tensor.ndim, " extents");
     }
     const shape extents(tensor.shape, tensor.ndim);
-    if (tensor.strides != nullptr) return {extents, shape(tensor.strides, tensor.ndim)};
-    return {extents, shape(check_view(call, extents).strides, tensor.ndim)};
+    layout = tensor.strides == nullptr ? view(extents) : strided(extents, shape(tensor.strides, tensor.ndim));
+    return {};
   }
 
   template <class Role, class In, class Use>
-  static void visit(const char* call, const DLTensor& tensor, Use use) {
+  static failure visit(const char* call, const DLTensor& tensor, Use use) {
     void* data = tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset;
-    bool used = false;
+    std::optional<failure> used;
     for_each_dlpack_type([&](auto zero, [[maybe_unused]] int code, const char* /*name*/) {
       if constexpr (Role::template takes<decltype(zero), In>) {
-        if (!is(tensor.dtype, code, sizeof zero)) return;
-        use(static_cast<decltype(zero)*>(data));
-        used = true;
+        if (is(tensor.dtype, code, sizeof zero)) used = use(static_cast<decltype(zero)*>(data));
       }
     });
-    if (!used) reject<Role, In>(call, tensor.dtype);
+    return used ? *used : reject<Role, In>(call, tensor.dtype);
   }
 
  private:
@@ -68,19 +66,21 @@ struct adapter<DLTensor> : std::true_type {
     return type.code == code && type.bits == 8 * bytes && type.lanes == 1;
   }
 
-  static void check_device(const char* call, const char* name, DLDevice device) {
-    if (device.device_type == kDLCUDAManaged) return;
+  static failure check_device(const char* call, const char* name, DLDevice device) {
+    if (device.device_type == kDLCUDAManaged) return {};
     if (device.device_type != kDLCUDA) {
-      misuse(call, "the ", name, " is on DLPack device type ", static_cast<int>(device.device_type),
-             "; expected kDLCUDA or kDLCUDAManaged");
+      return misuse(call, "the ", name, " is on DLPack device type ", static_cast<int>(device.device_type),
+                    "; expected kDLCUDA or kDLCUDAManaged");
     }
-    if (const int current = current_device_number(); device.device_id != current) {
-      misuse(call, "the ", name, " is on CUDA device ", device.device_id, "; expected the current device, ", current);
-    }
+    int current = 0;
+    AXISFOLD_TRY(find_device(current));
+    if (device.device_id == current) return {};
+    return misuse(call, "the ", name, " is on CUDA device ", device.device_id, "; expected the current device, ",
+                  current);
   }
 
   template <class Role, class In>
-  [[noreturn]] static void reject(const char* call, DLDataType type) {
+  static failure reject(const char* call, DLDataType type) {
     std::string given =
         "(code " + to_text(type.code) + ", " + to_text(type.bits) + " bits, " + to_text(type.lanes) + " lanes)";
     std::string taken;
@@ -88,7 +88,7 @@ struct adapter<DLTensor> : std::true_type {
       if (is(type, code, sizeof zero)) given = name;
       if (Role::template takes<decltype(zero), In>) taken += (taken.empty() ? "" : ", ") + to_text(name);
     });
-    misuse(call, "the ", Role::name, " has type ", given.c_str(), "; expected ", taken.c_str());
+    return misuse(call, "the ", Role::name, " has type ", given.c_str(), "; expected ", taken.c_str());
   }
 };
 

@@ -47,8 +47,7 @@ struct adapter<Tensor, std::void_t<decltype(as_mdspan(std::declval<Tensor>()))>>
                 "axisfold: this mdspan's accessor may change values, and would be ignored; pass an mdspan with the "
                 "default accessor, over memory that holds the values");
 
-  static strided layout(const char* call, const char* name, const span& tensor) {
-    if constexpr (refers_to_memory) check_accessor(call, name, tensor);
+  static failure find_layout(const char* call, const char* name, const span& tensor, view& layout) {
     constexpr int rank = static_cast<int>(span::rank());
     int64_t extents[rank + 1] = {};
     int64_t strides[rank + 1] = {};
@@ -58,31 +57,60 @@ struct adapter<Tensor, std::void_t<decltype(as_mdspan(std::declval<Tensor>()))>>
         strides[i] = static_cast<int64_t>(tensor.stride(i));
       }
     }
-    return {shape(extents, rank), shape(strides, rank)};
+    layout = strided(shape(extents, rank), shape(strides, rank));
+    return check_accessor(call, name, tensor);
   }
 
   /// The pointer call rejects a wrong element type at compile time.
   template <class Role, class In, class Use>
-  static void visit(const char* /*call*/, const span& tensor, Use use) {
-    if constexpr (refers_to_memory) use(static_cast<element*>(tensor.data_handle()));
+  static failure visit(const char* /*call*/, [[maybe_unused]] const span& tensor, [[maybe_unused]] Use use) {
+    if constexpr (refers_to_memory) return use(static_cast<element*>(tensor.data_handle()));
+    if constexpr (!refers_to_memory) return {};
   }
 
  private:
   /// An accessor that returns a reference can still look in another place, such as at every second element.
-  static void check_accessor(const char* call, const char* name, const span& tensor) {
-    element* const data = tensor.data_handle();
-    if (tensor.size() == 0 || data == nullptr) return;
-    const auto last = static_cast<std::size_t>(tensor.mapping().required_span_size()) - 1;
-    for (const std::size_t offset : {std::size_t{0}, last / 2, last}) {
-      if (&host_callable(tensor.accessor()).access(tensor.data_handle(), offset) != data + offset) {
-        misuse(call, "the accessor of the ", name, " moves element ", offset,
-               ", and would be ignored; expected the default accessor, with the steps in a layout_stride");
+  static failure check_accessor([[maybe_unused]] const char* call, [[maybe_unused]] const char* name,
+                                [[maybe_unused]] const span& tensor) {
+    if constexpr (refers_to_memory) {
+      element* const data = tensor.data_handle();
+      if (tensor.size() == 0 || data == nullptr) return {};
+      const auto last = static_cast<std::size_t>(tensor.mapping().required_span_size()) - 1;
+      for (const std::size_t offset : {std::size_t{0}, last / 2, last}) {
+        if (&host_callable(tensor.accessor()).access(tensor.data_handle(), offset) == data + offset) continue;
+        return misuse(call, "the accessor of the ", name, " moves element ", offset,
+                      ", and would be ignored; expected the default accessor, with the steps in a layout_stride");
       }
     }
+    return {};
   }
 };
 
+template <class Tensor>
+using if_mdspan = std::enable_if_t<sizeof(as_mdspan(std::declval<Tensor>())) != 0, int>;
+
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail
+
+// A caller's operator needs the element type at compile time, so these two have no DLPack form.
+namespace axisfold {
+inline namespace AXISFOLD_THIS_BUILD {
+
+template <class Input, class Output, class Op, class... Options, detail::if_mdspan<Input> = 0>
+detail::outcome<Options...> reduce(const Input& x, const Output& value, const axes& reduced, const Op& op,
+                                   cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::run_adapted(detail::device_call(detail::calls::reduce(op), stream, options...), reduced, x, value);
+}
+
+template <class Input, class Output, class Op, class Function, class... Options, detail::if_mdspan<Input> = 0>
+detail::outcome<Options...> reduce_map(const Input& x, const Output& y, const axes& reduced, const Op& op,
+                                       const Function& function, cudaStream_t stream = nullptr,
+                                       const Options&... options) {
+  return detail::run_adapted(detail::device_call(detail::calls::reduce_map(op, function), stream, options...), reduced,
+                             x, y);
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold
 
 #include <axisfold/detail/restore_macros.hpp>

@@ -1,40 +1,58 @@
 // Everything that the planner knows about a call.
 #pragma once
 
+#include <axisfold/detail/host/controls.hpp>
 #include <axisfold/detail/host/plan.hpp>
-#include <axisfold/detail/host/settings.hpp>
 #include <axisfold/detail/host/tuning.hpp>
-#include <axisfold/detail/problem.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-/// The sizes and abilities of an operator and its sink.
-struct operation {
-  int element_bytes = 4;
-  int partial_bytes = 16;
-  int accumulator_bytes = 8;  ///< For each line that a thread follows.
-  int across_lanes = 1;
-  int max_steps = 1 << 30;  ///< The most elements of a line that an accumulator can count.
-  bool merges_atomically = false;
-  bool has_spare_words = false;
-  int mapped_bytes = 0;  ///< The size of an output element where each input element has one, else 0.
-  int formula_bytes = 0;
+/// The lines of the caller's tensor that a source folds, one for each of its elements.
+struct folded_lines {
+  int64_t length = 0;  ///< 0 where the source does not fold.
+  int64_t pitch = 0;   ///< How many of them lie side by side.
+  int misalignment = 0;
+};
 
-  [[nodiscard]] bool maps() const { return mapped_bytes != 0; }
+/// The sizes and abilities of a job's source, operator and store. Misalignments are bytes past a vector's boundary.
+struct job_traits {
+  int element_bytes = 4;
+  int state_bytes = 16;
+  int accumulator_bytes = 8;  ///< For each line that a thread follows.
+  int lines_per_word = 1;
+  int register_elements = 4;
+  int max_steps = 1 << 30;
+  bool combines_atomically = false;
+  int output_bytes = 0;  ///< The size of an element's output, or 0 where only lines have outputs.
+  int result_bytes = 0;
+  bool input_fits_words = true;
+  bool output_fits_words = true;
+  int input_misalignment = 0;
+  int output_misalignment = 0;
+  folded_lines folded = {};
+
+  [[nodiscard]] bool maps() const { return output_bytes != 0; }
+  [[nodiscard]] bool folds() const { return folded.length != 0; }
 };
 
 struct task {
   const problem& layout;
-  operation op;
+  job_traits traits;
   device_limits device;
   tuning tuned;
   strategy_kind strategy = strategy_kind::fastest;
   int block_size = any_block_size;
   bool has_lengths = false;
-  bool aligned_origin = true;         ///< The first element is at a multiple of vector_bytes.
-  int64_t scratch_bytes = 0;          ///< The most that the plan may use.
-  bool output_mirrors_input = false;  ///< A softmax has the same strides, element size and alignment on both sides.
+  bool has_spare_words = false;  ///< An output can hold the atomic words.
+  int64_t scratch_bytes = 0;     ///< The most that the plan may use.
+
+  /// Whether each output is as far from its pointer, and from a vector's boundary, as its element.
+  [[nodiscard]] bool output_mirrors_input() const {
+    return traits.output_bytes == traits.element_bytes && traits.output_misalignment == traits.input_misalignment &&
+           layout.origin.input() == 0 && layout.outer.output_follows_input() && layout.reduced.output_follows_input() &&
+           layout.inner.output_follows_input();
+  }
 
   [[nodiscard]] int threads(int64_t preferred) const {
     if (block_size != any_block_size) return block_size;
@@ -55,7 +73,7 @@ struct task {
 
   /// Saturates, since a broadcast view can be larger than any memory.
   [[nodiscard]] int64_t bytes_of(int64_t elements) const {
-    return lesser(elements, int64_t{1} << 56) * op.element_bytes;
+    return lesser(elements, int64_t{1} << 56) * traits.element_bytes;
   }
   [[nodiscard]] int64_t line_bytes() const { return bytes_of(layout.length()); }
   [[nodiscard]] int64_t input_bytes() const { return bytes_of(layout.lines * layout.length()); }
@@ -68,7 +86,7 @@ struct task {
     return lesser(preferred, greater<int64_t>(input_bytes() / filling_blocks(), tuned.least_piece_bytes));
   }
 
-  [[nodiscard]] int64_t elements_in(int64_t bytes) const { return bytes / op.element_bytes; }
+  [[nodiscard]] int64_t elements_in(int64_t bytes) const { return bytes / traits.element_bytes; }
 
   /// Whether that many elements make a multiple of `bytes`.
   [[nodiscard]] bool is_whole(int64_t elements, int64_t bytes) const { return elements % elements_in(bytes) == 0; }
@@ -76,9 +94,9 @@ struct task {
   /// Whether every outer position starts on a vector, a multiple of `bytes` from the first.
   [[nodiscard]] bool aligned_outers(int64_t bytes = vector_bytes) const {
     for (int i = 0; i < layout.outer.rank; ++i) {
-      if (!is_whole(layout.outer.axes[i].stride.input, bytes)) return false;
+      if (!is_whole(layout.outer.axes[i].stride.input(), bytes)) return false;
     }
-    return aligned_origin;
+    return (traits.input_misalignment + layout.origin.input() * traits.element_bytes) % vector_bytes == 0;
   }
 
   /// Whether contiguous lines are made of whole sectors.

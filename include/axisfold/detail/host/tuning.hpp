@@ -26,10 +26,10 @@ struct tuning {
   // Rows.
   int shortest_row_bytes = 512;            ///< Shorter rows go to tiles,
   int shortest_aligned_row_bytes = 64;     ///< unless they are made of whole sectors.
-  int shortest_held_row_bytes = 128;       ///< A softmax needs two lanes on those,
+  int shortest_held_row_bytes = 128;       ///< A job that maps needs two lanes on those,
   int shortest_split_row_bytes = 8 * kib;  ///< and realigns the others in tiles where that pays.
   int warp_row_bytes = 8 * kib;            ///< Longer rows get a block and shorter ones share one,
-  int longest_warp_row_bytes = 14 * kib;   ///< as do very many rows up to this size, except in a softmax.
+  int longest_warp_row_bytes = 14 * kib;   ///< as do very many rows up to this size, unless the job maps.
   int shared_row_threads = 64;             ///< A block that rows share,
   int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much.
   int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
@@ -39,19 +39,19 @@ struct tuning {
   int one_wave_bytes = 160 * mib;          ///< Up to this input, a few long rows run as one wave of large blocks.
   int whole_row_bytes = 320 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
   int row_piece_bytes = 32 * kib;          ///< into pieces of this size.
-  int held_piece_bytes = 55 * kib;         ///< A block's share of a softmax row, while the cluster can grow.
+  int held_piece_bytes = 55 * kib;         ///< A block's share of a held row, while the cluster can grow.
 
   // Tiles that hold whole lines.
   int tile_threads = 128;
   int tile_bytes = 16 * kib;             ///< Shared memory for a tile,
   int tile_row_bytes = 512;              ///< or more to make it this wide,
   int largest_tile_bytes = 48 * kib;     ///< up to this size. Longer lines pass through in stages.
-  int least_held_tile_bytes = 20 * kib;  ///< Shared memory for a softmax tile,
+  int least_held_tile_bytes = 20 * kib;  ///< Shared memory for a held tile,
   int held_tile_row_bytes = 256;         ///< or more to make it this wide,
   int split_tile_row_bytes = kib;        ///< or this wide if its rows split sectors,
   int held_tile_bytes = 90 * kib;        ///< up to this size. Longer lines take a narrower tile, or a cluster.
-  int cluster_tile_bytes = 50 * kib;     ///< A block's share of a softmax tile, while the cluster can grow.
-  int direct_store_bytes = 64;           ///< Shorter stores of softmax results go by shared memory.
+  int cluster_tile_bytes = 50 * kib;     ///< A block's share of a held tile, while the cluster can grow.
+  int direct_store_bytes = 64;           ///< Shorter stores of outputs go by shared memory.
 
   // Tiles that lines pass through in stages.
   int stage_threads = 256;
@@ -61,20 +61,21 @@ struct tuning {
   int cut_line_bytes = 2 * kib;     ///< Shorter lines are cut only to fill the GPU.
   int piece_bytes = 64 * kib;       ///< The input for a piece of a tile,
   int piece_line_bytes = 256;       ///< and the least for a piece of a line, which has to be worth its merge.
+  int piece_per_partial = 128;      ///< Or this many times its partial, where the merge is a launch of its own.
 
   // All tiles.
   int packed_elements = 128;  ///< A thread follows all the 8- or 16-bit lines of a word if they hold this many.
   int slice_rows = 16;        ///< Threads share a line only if each gets this many elements.
-  int long_run_bytes = 320;   ///< Runs from this size on go by the copy engine.
+  int long_run_bytes = 320;   ///< Runs from this size on go by bulk copies.
 
-  // The fused calls' single kernel.
+  // Tiles whose source folds, which fuses two passes into one.
   int fused_threads = 256;
   int fused_block_bytes = 128 * kib;   ///< A block's share of the input.
-  int fused_cluster_bytes = 24 * kib;  ///< The least share of the extremes for a block of a cluster.
+  int fused_cluster_bytes = 24 * kib;  ///< The least share of a tile for a block of a cluster.
   int fused_load_bytes = 4;            ///< The least load that the kernel reads well with.
   int fused_slab_bytes = 128;          ///< Runs under a sector suit it while the runs of one fold stay under this.
   int fused_cluster_rows = 256;        ///< The most for a cluster's blocks times the reduced extent.
-  int longest_fused_fold = 128;        ///< Beyond it, the extremes are few enough that a second pass costs nothing.
+  int longest_fused_fold = 128;        ///< Beyond it, the results are few enough that a second pass costs nothing.
 };
 
 }  // namespace AXISFOLD_THIS_VERSION

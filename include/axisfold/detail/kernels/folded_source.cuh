@@ -1,39 +1,31 @@
-// The source of a fused call's softmax: a tensor that is never stored, since each of its elements is taken as the
-// extreme of a line of the caller's.
+// A source whose elements are never stored. Each is the result of an operator over a short line of the caller's tensor,
+// and is computed as that line is read.
 #pragma once
 
 #include <axisfold/detail/kernels/sources.cuh>
-#include <axisfold/detail/ops/running_extremes.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-template <class Format>
-struct folded_source {
-  using bits = bits_of<Format>;
-  static constexpr bool is_staged_whole = true;
+/// `Op` returns a T, has a word accumulator, ignores indices, and is not changed by seeing an element twice.
+template <class T, class Op>
+struct folded_source : plain_load {
+  using element = T;
+  static constexpr bool folds = true;
 
-  const bits* data;
-  running_extremes<Format> start;
+  const T* data;
+  Op op;
   int64_t length;
   int64_t pitch;
 
-  /// The widest load that is aligned in every row.
-  [[nodiscard]] int alignment() const {
-    const uint64_t in_use =
-        reinterpret_cast<std::uintptr_t>(data) | static_cast<uint64_t>(pitch) * sizeof(bits) | vector_bytes;
-    return static_cast<int>(in_use & (0 - in_use));
+  /// `offset` is that of the first element of a line.
+  [[nodiscard]] AXISFOLD_DEVICE T read(int64_t offset) const {
+    auto total = op.identity();
+    for (int64_t row = 0; row < length; ++row) total = op.combine(total, op.lift(data[offset + row * pitch], row));
+    return op.finish(total, 1);
   }
 
-  /// `offset` is that of a line's first element.
-  [[nodiscard]] AXISFOLD_DEVICE bits element(int64_t offset) const {
-    auto extreme = start;
-    for (int64_t row = 0; row < length; ++row) extreme.add(data[offset + row * pitch]);
-    return static_cast<bits>(extreme.result());
-  }
-
-  // Tiles address the extremes as a dense tensor. They need the caller's to be dense, with short lines and a pitch
-  // below 2^32 bytes.
+  // Tiles address the results as a dense tensor. They need the caller's to be dense, with a pitch below 2^32 bytes.
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE static int misalignment(int64_t byte) {
     return static_cast<int>(byte & (vector_bytes - 1));
@@ -43,11 +35,11 @@ struct folded_source {
 
   AXISFOLD_DEVICE void request(const runs& tile, const tile_shape& shape, int /*turn*/) const {
     if (shape.load_bytes == vector_bytes) {
-      stage_by<vector_bytes>(tile);
+      stage_by<vector_of<T>>(tile);
     } else if (shape.load_bytes == vector_bytes / 2) {
-      stage_by<vector_bytes / 2>(tile);
+      stage_by<word_batch<T, per_vector<T> / 2>>(tile);
     } else {
-      stage_by<sizeof(bits)>(tile);
+      stage_by<T>(tile);
     }
   }
 
@@ -56,55 +48,52 @@ struct folded_source {
   }
 
  private:
-  template <int UnitBytes>
+  /// A unit is what one load reads: an element of each of some neighbouring lines.
+  template <class Unit>
   AXISFOLD_DEVICE void stage_by(const runs& tile) const {
-    using part = std::conditional_t<UnitBytes == sizeof(bits), bits, word_of<Format>>;
-    using unit = pack<part, UnitBytes / sizeof(part)>;
-    const auto row_bytes = static_cast<uint32_t>(pitch) * uint32_t{sizeof(bits)};
+    const auto row_bytes = static_cast<uint32_t>(pitch) * uint32_t{sizeof(T)};
     const auto last_row = static_cast<uint32_t>(length) - 1;
-    tile.for_each_unit<UnitBytes>([&](int to, int64_t from) {
+    tile.for_each_unit<sizeof(Unit)>([&](int to, int64_t from) {
       const auto byte = static_cast<uint64_t>(from);
       const auto* first = reinterpret_cast<const unsigned char*>(data) + byte + byte / row_bytes * row_bytes * last_row;
-      *shared_at<unit>(to) = fold<unit>(first, row_bytes, last_row);
+      store_batch(shared_at<T>(to), fold<Unit>(first, row_bytes, last_row));
     });
   }
 
-  /// A unit has an element of each of some neighbouring lines. Loads under a condition would wait for each other, so
-  /// they go in groups that may read the last row again, which cannot change an extreme.
+  /// Loads under a condition would wait for each other, so they go in groups of four, which may repeat the last row.
   template <class Unit>
-  AXISFOLD_DEVICE Unit fold(const unsigned char* first, uint32_t row_bytes, uint32_t last_row) const {
-    constexpr uint32_t group_rows = 4;
+  AXISFOLD_DEVICE auto fold(const unsigned char* first, uint32_t row_bytes, uint32_t last_row) const {
+    using lines = word_batch<T, sizeof(Unit) / sizeof(T)>;
+    using raw_unit = std::conditional_t<std::is_same_v<Unit, T>, bits_of<T>, Unit>;
     constexpr uint32_t rows_in_flight = sizeof(Unit) <= 4 ? 24 : 128 / sizeof(Unit);
-    running_extremes<Format> extremes[Unit::size];
-    AXISFOLD_UNROLL
-    for (auto& it : extremes) it = start;
+    using accumulator = typename Op::word_accumulator;
+    auto running = plain_batch<accumulator, lines::word_count>::of([&](int /*word*/) { return accumulator(op); });
 
     AXISFOLD_NO_UNROLL
     for (uint32_t row = 0; row <= last_row; row += rows_in_flight) {
       const auto for_each_row = [&](auto visit) {
         AXISFOLD_UNROLL
         for (uint32_t i = 0; i < rows_in_flight; ++i) {
-          if (i % group_rows == 0 && row + i > last_row) break;
+          if (i % 4 == 0 && row + i > last_row) break;
           visit(i);
         }
       };
-      Unit loaded[rows_in_flight];
+      lines loaded[rows_in_flight];
       for_each_row([&](uint32_t i) {
-        loaded[i] =
-            load_from_run(reinterpret_cast<const Unit*>(first + uint64_t{lesser(row + i, last_row)} * row_bytes));
+        const auto* unit = reinterpret_cast<const raw_unit*>(first + uint64_t{lesser(row + i, last_row)} * row_bytes);
+        if constexpr (std::is_same_v<Unit, T>) {
+          loaded[i].words[0] = load_from_run(unit);
+        } else {
+          loaded[i] = load_from_run(unit);
+        }
       });
       for_each_row([&](uint32_t i) {
         AXISFOLD_UNROLL
-        for (int k = 0; k < Unit::size; ++k) extremes[k].add(loaded[i].at[k]);
+        for (int k = 0; k < lines::word_count; ++k)
+          running.at[k].add(op, word_batch<word_of<T>, 1>{{loaded[i].words[k]}}, {});
       });
     }
-
-    Unit results;
-    AXISFOLD_UNROLL
-    for (int k = 0; k < Unit::size; ++k) {
-      results.at[k] = static_cast<std::decay_t<decltype(*results.at)>>(extremes[k].result());
-    }
-    return results;
+    return lines::of([&](int i) { return op.finish(running[i / per_word<T>].total(op, 0, i % per_word<T>), 1); });
   }
 };
 

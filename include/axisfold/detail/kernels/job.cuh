@@ -1,12 +1,12 @@
-// A kernel's one argument, and the steps that every geometry takes with it.
+// A kernel's one argument, and the steps that every geometry takes with it. Each element passes through `load` on its
+// way to the operator, and each result through `write` or `map` on its way out.
 #pragma once
 
 #include <axisfold/detail/host/plan.hpp>
-#include <axisfold/detail/ops/words.cuh>
+#include <axisfold/detail/kernels/operator.cuh>
 #include <axisfold/detail/platform/intrinsics.cuh>
-#include <axisfold/detail/problem.hpp>
 
-// Allows a kernel 64 registers. Without the second bound, the compiler would spill to reach 32.
+// This allows a kernel 64 registers. Without the second bound, the compiler would spill to reach 32.
 #define AXISFOLD_ANY_BLOCK_SIZE __launch_bounds__(max_block_size, 1)
 
 namespace axisfold::detail {
@@ -29,26 +29,61 @@ struct segment {
   int64_t end;
 };
 
-template <class Source, class Op, class Sink>
-struct job {
+template <class Source, class Op, class Store>
+struct job : schedule {
   using source_type = Source;
   using op_type = Op;
-  using sink_type = Sink;
-  using partial = typename Op::partial;
+  using store_type = Store;
+  using element = typename Source::element;
+  using state = typename Op::state;
+  using result = result_of<Op>;
 
-  plan planned;
+  /// Whether each element has an output, which is made from the element and its line's result.
+  static constexpr bool maps = Store::maps;
+  /// Words and padding bypass the load step, so they need one that changes nothing.
+  static constexpr int lines_per_word =
+      Source::is_plain && !std::is_void_v<typename Op::word_accumulator> ? per_word<element> : 1;
+  static constexpr bool pads = maps && Source::is_plain && Op::has_padding;
+  static constexpr int register_elements =
+      pads ? 2 * per_vector<element> : lesser(Op::register_elements, per_vector<element>);
+
   Source source;
   Op op;
-  Sink sink;
-  const void* lengths = nullptr;
-  bool wide_lengths = false;
-  bool has_totals = false;  ///< Set for the last launch of a softmax whose pieces met in scratch.
-  void* scratch = nullptr;
-  int64_t first_group = 0;  ///< Above 0 only where one grid cannot hold all the blocks.
-  problem layout;
+  Store store;
 
-  /// Whether this launch has only to map elements, from totals that earlier ones left.
-  [[nodiscard]] AXISFOLD_DEVICE bool only_maps() const { return Sink::maps && has_totals; }
+  /// The load step. It turns elements as they are stored into those that the operator sees.
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE auto load(const Batch& stored, const offsets& line, const places& at) const {
+    return source.load(stored, [&](int i) { return locate(line, at[i]); });
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE auto load(element stored, const offsets& line, int64_t index) const {
+    return load(batch<element, 1>::of([&](int /*i*/) { return stored; }), line, {index, 0, 0});
+  }
+
+  /// The store step, for a line's one result.
+  AXISFOLD_DEVICE void write(const result& of_line, const offsets& line) const {
+    store.write(of_line, line.number(), [&](int64_t index) { return source.read(locate(line, index).input()); });
+  }
+
+  /// The store step where each element has an output. The geometry moves the batch that this returns.
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE auto map(const result& of_line, const Batch& stored, const offsets& line,
+                                         const places& at) const {
+    return store.map(of_line, load(stored, line, at));
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE auto map(const result& of_line, element stored, const offsets& line,
+                                         int64_t index) const {
+    return store.map(of_line, load(stored, line, index))[0];
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE result finish(const Op& line_op, const state& total, const offsets& line) const {
+    return line_op.finish(total, counted({0, layout.length()}, line).end);
+  }
+
+  /// Whether this launch has only to map elements, from totals that earlier launches left.
+  [[nodiscard]] AXISFOLD_DEVICE bool only_maps() const { return maps && has_totals; }
 
   /// Whether this launch only leaves partials for the finishing one.
   [[nodiscard]] AXISFOLD_DEVICE bool defers() const { return planned.needs_finish() && !only_maps(); }
@@ -58,20 +93,8 @@ struct job {
     return only_maps() ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   }
 
-  /// Where the layout is not flat, both positions fit a `Position`.
-  template <class Position = int64_t>
-  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t outer, int64_t inner) const {
-    if (!layout.is_flat) {
-      return layout.origin.plus(layout.outer.locate(static_cast<Position>(outer)))
-          .plus(layout.inner.locate(static_cast<Position>(inner)));
-    }
-    return layout.origin.plus(layout.outer.axes[0].stride, outer).plus(layout.inner.axes[0].stride, inner);
-  }
-
-  /// Lines are counted in memory order.
-  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t ordinal) const {
-    const int64_t outer = layout.inner.rank == 0 ? ordinal : ordinal / layout.inner.size;
-    return line_at(outer, ordinal - outer * layout.inner.size);
+  [[nodiscard]] AXISFOLD_DEVICE offsets locate(const offsets& line, int64_t index) const {
+    return line.plus(layout.reduced.locate(index));
   }
 
   [[nodiscard]] AXISFOLD_DEVICE segment piece_at(int piece) const {
@@ -79,60 +102,30 @@ struct job {
     return {begin, piece + 1 == planned.pieces ? layout.length() : begin + planned.piece_length};
   }
 
-  /// The part of `piece` that the line's length leaves.
-  [[nodiscard]] AXISFOLD_DEVICE segment unmasked(const segment& piece, const offsets& line) const {
+  /// The part of `piece` that counts, where the caller gave lengths.
+  [[nodiscard]] AXISFOLD_DEVICE segment counted(const segment& piece, const offsets& line) const {
     if (lengths == nullptr) return piece;
-    const int64_t length = wide_lengths ? static_cast<const int64_t*>(lengths)[line.number]
-                                        : static_cast<const std::int32_t*>(lengths)[line.number];
+    const int64_t length = wide_lengths ? static_cast<const int64_t*>(lengths)[line.number()]
+                                        : static_cast<const std::int32_t*>(lengths)[line.number()];
     return {piece.begin, clamp(length, piece.begin, piece.end)};
   }
 
-  /// After the finishing launch of a softmax, piece 0 holds the line's total.
-  [[nodiscard]] AXISFOLD_DEVICE partial& stored_partial(const offsets& line, int piece) const {
-    return static_cast<partial*>(scratch)[piece * layout.lines + line.number];
+  /// Where the job maps, the finishing launch leaves the line's total in the place of piece 0.
+  [[nodiscard]] AXISFOLD_DEVICE state& partial(const offsets& line, int piece) const {
+    return static_cast<state*>(scratch)[piece * layout.lines + line.number()];
   }
 
   [[nodiscard]] AXISFOLD_DEVICE uint64_t& atomic_word(const offsets& line) const {
-    return static_cast<uint64_t*>(scratch)[line.number];
+    return static_cast<uint64_t*>(scratch)[line.number()];
   }
 
-  AXISFOLD_DEVICE void defer(const offsets& line, int piece, const partial& part) const {
-    if constexpr (Op::merges_atomically) {
-      if (planned.meet == meeting::atomics) return atomic_raise(&atomic_word(line), Op::to_atomic(part));
+  AXISFOLD_DEVICE void defer(const offsets& line, int piece, const state& of_piece) const {
+    if constexpr (Op::combines_atomically) {
+      if (planned.meet == meeting::atomics) return atomic_raise(&atomic_word(line), Op::to_atomic(of_piece));
     }
-    stored_partial(line, piece) = part;
+    partial(line, piece) = of_piece;
   }
-
-  /// For sinks with one result per line.
-  AXISFOLD_DEVICE void write(const Op& line_op, const offsets& line, const partial& total) const {
-    sink.write(line_op, total, line_facts{*this, line});
-  }
-
-  /// What a sink may ask about its line.
-  struct line_facts {
-    const job& whole;
-    const offsets& start;
-
-    [[nodiscard]] AXISFOLD_DEVICE int64_t number() const { return start.number; }
-    [[nodiscard]] AXISFOLD_DEVICE int64_t length() const {
-      return whole.unmasked({0, whole.layout.length()}, start).end;
-    }
-    AXISFOLD_DEVICE auto element(int64_t index) const {
-      return whole.source.element(start.input + whole.layout.reduced.locate(index).input);
-    }
-  };
 };
-
-/// Visits the steps first, first + stride, ... below `end`: by `visit(step, count)` four at a time, so that their
-/// reads overlap, and then singly. `count` is a type whose `value` says how many.
-template <class Visit>
-AXISFOLD_DEVICE void in_batches(int first, int end, int stride, Visit visit) {
-  int step = first;
-  AXISFOLD_NO_UNROLL
-  for (; step < end - 3 * stride; step += 4 * stride) visit(step, std::integral_constant<int, 4>{});
-  AXISFOLD_NO_UNROLL
-  for (; step < end; step += stride) visit(step, std::integral_constant<int, 1>{});
-}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -11,49 +11,46 @@ inline namespace AXISFOLD_THIS_BUILD {
 struct assignment {
   offsets line;
   segment piece;
-  segment unmasked;
+  segment counted;
   int lane;
   int lanes;
-  int slot;  ///< Which of the block's lines.
+  int group;  ///< Which of the block's groups the thread is in.
 };
 
 template <template <class> class Walker, class Job>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE lines_kernel(const __grid_constant__ Job job) {
-  constexpr bool maps = Job::sink_type::maps;
   const plan& planned = job.planned;
   const bool clustered = planned.meet == meeting::cluster;
   if (clustered) cluster_announce();
 
-  const auto [group, piece] = planned.pieces.divide(job.block_number());
-  const auto [slot, lane] = planned.lanes.divide(threadIdx.x);
-  const int64_t first_line = (job.first_group + group) * planned.lines_per_block;
-  const auto last_slot = static_cast<int>(lesser<int64_t>(job.layout.lines - first_line, max_block_size)) - 1;
-  // Threads past the last line fold it again, because merges need them all.
-  const offsets line = Walker<Job>::line_at(job, first_line + lesser(slot, last_slot));
-  const segment indices = job.piece_at(piece);
+  const auto [band, piece] = planned.pieces.divide(job.block_number());
+  const auto [group, lane] = planned.lanes.divide(threadIdx.x);
+  const int64_t first_line = (job.first_band + band) * planned.lines_per_block;
+  const auto last_group = static_cast<int>(lesser<int64_t>(job.layout.lines - first_line, max_block_size)) - 1;
+  const offsets line = Walker<Job>::line_at(job.layout, first_line + lesser(group, last_group));
+  segment indices = job.piece_at(piece);
+  // Groups past the last line have no elements, but they stay, because a merge needs every thread.
+  if (group > last_group) indices.end = indices.begin;
 
-  // All that can be worked out while an earlier kernel ends comes before the wait for it.
+  // Whatever can be worked out while an earlier kernel ends comes before the wait for that kernel.
   if (job.lengths != nullptr) await_earlier_kernels();
-  const Walker<Job> walker(job, {line, indices, job.unmasked(indices, line), lane, planned.lanes, slot});
+  const Walker<Job> walker(job, {line, indices, job.counted(indices, line), lane, planned.lanes, group});
   await_earlier_kernels();
-  const auto op = job.op.for_line(line.number);
+  const auto op = job.op.for_line(line.number());
 
-  typename Job::partial total;
-  if (job.only_maps()) {
-    total = job.stored_partial(line, 0);
-  } else {
-    const audience needs = maps ? audience::everyone : audience::first_warp;
-    total = merge_group(op, walker.fold(op), planned.lanes, clustered ? audience::first_warp : needs);
-    if (clustered) total = merge_cluster(op, total, piece, planned.pieces, needs);
-  }
+  const audience needs = Job::maps ? audience::everyone : audience::first_warp;
+  auto total = job.only_maps()
+                   ? job.partial(line, 0)
+                   : merge_group(op, walker.fold(op), planned.lanes, clustered ? audience::first_warp : needs);
+  if (clustered) total = merge_cluster(op, total, piece, planned.pieces, needs);
 
-  if (slot > last_slot) return;
+  if (group > last_group) return;
   if (job.defers()) {
     if (lane == 0) job.defer(line, piece, total);
-  } else if constexpr (maps) {
-    walker.map(Job::sink_type::formula::of(op, total));
+  } else if constexpr (Job::maps) {
+    walker.map(job.finish(op, total, line));
   } else {
-    if (lane == 0 && piece == 0) job.write(op, line, total);
+    if (lane == 0 && piece == 0) job.write(job.finish(op, total, line), line);
   }
 }
 

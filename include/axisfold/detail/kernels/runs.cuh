@@ -1,4 +1,4 @@
-// Runs of bytes between global and shared memory.
+// Moves runs of bytes between global and shared memory.
 #pragma once
 
 #include <axisfold/detail/kernels/job.cuh>
@@ -54,7 +54,7 @@ struct runs {
   }
 };
 
-/// Writes each run from shared memory to `tensor`: its whole vectors, by the copy engine if `bulk`, then the loose
+/// Writes each run from shared memory to `tensor`: its whole vectors, by bulk copies (TMA) if `bulk`, then the loose
 /// elements at its ends.
 template <class Bits>
 AXISFOLD_DEVICE void store_runs(const runs& all, Bits* tensor, bool bulk) {

@@ -1,4 +1,5 @@
-// Where a kernel's elements come from. A source reads one element, or stages a tile into shared memory.
+// Where a kernel's elements come from. A source reads one element, stages a tile into shared memory, and has the load
+// step, which each element then passes through in registers.
 #pragma once
 
 #include <axisfold/detail/kernels/runs.cuh>
@@ -6,16 +7,29 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// The caller's tensor.
-template <class Bits>
-struct plain_source {
-  static constexpr bool is_staged_whole = false;
+/// The load step that changes nothing. Another one can read more operands: `locate(i)` gives the offsets of the batch's
+/// element i in each of them.
+struct plain_load {
+  static constexpr bool is_plain = true;
 
-  const Bits* data;
-  int64_t span_begin;  ///< Bytes from `data`. Nothing outside the span is read.
+  template <class Batch, class Locate>
+  AXISFOLD_DEVICE static Batch load(const Batch& stored, Locate /*locate*/) {
+    return stored;
+  }
+};
+
+/// The caller's tensor.
+template <class T>
+struct tensor_source : plain_load {
+  using element = T;
+  static constexpr bool folds = false;
+
+  const T* data;
+  int64_t span_begin;  ///< In bytes from `data`. Nothing outside the span is read.
   int64_t span_end;
 
-  [[nodiscard]] AXISFOLD_DEVICE Bits element(int64_t offset) const { return data[offset]; }
+  [[nodiscard]] AXISFOLD_DEVICE const T* address(int64_t offset) const { return data + offset; }
+  [[nodiscard]] AXISFOLD_DEVICE T read(int64_t offset) const { return data[offset]; }
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE int misalignment(int64_t byte) const {
     return static_cast<int>((reinterpret_cast<std::uintptr_t>(data) + static_cast<uint64_t>(byte)) % vector_bytes);
@@ -54,12 +68,12 @@ struct plain_source {
 
   AXISFOLD_DEVICE static uint64_t* barrier_of(int turn) { return shared_at<uint64_t>(0) + (turn & 1); }
 
-  /// For the two vectors that hang over the span's ends.
+  /// Copies an element at a time, for the two vectors that hang over the span's ends.
   AXISFOLD_DEVICE void copy_within_span(int to, int64_t from) const {
     AXISFOLD_NO_UNROLL
-    for (int i = 0; i < vector_bytes; i += static_cast<int>(sizeof(Bits))) {
+    for (int i = 0; i < vector_bytes; i += static_cast<int>(sizeof(T))) {
       if (from + i < span_begin || from + i >= span_end) continue;
-      *shared_at<Bits>(to + i) = *reinterpret_cast<const Bits*>(bytes() + from + i);
+      *shared_at<T>(to + i) = *reinterpret_cast<const T*>(bytes() + from + i);
     }
   }
 

@@ -16,7 +16,7 @@ struct stage {
 template <class Job>
 class staged_tile {
  public:
-  static constexpr int element_bytes = sizeof(typename Job::op_type::format);
+  static constexpr int element_bytes = sizeof(typename Job::element);
 
   /// Touches no global memory, so it need not wait for earlier kernels.
   AXISFOLD_DEVICE explicit staged_tile(const Job& job) : job_(job), shape_(job.planned.tile) {
@@ -25,14 +25,12 @@ class staged_tile {
     length_ = static_cast<int>(job.piece_at(piece_).end - first_index());
     outers_ = static_cast<int>(lesser<int64_t>(shape_.outers, job.layout.outer.size - mine.outer));
     columns_ = static_cast<int>(lesser<int64_t>(shape_.width, job.layout.inner.size - mine.column));
-    corner_ = job.template line_at<uint32_t>(mine.outer, mine.column);
+    corner_ = job.layout.template line_at<uint32_t>(mine.outer, mine.column);
     job.source.prepare(shape_);
   }
 
-  /// Only a softmax shares a tile across a cluster.
-  [[nodiscard]] AXISFOLD_DEVICE bool is_clustered() const {
-    return Job::sink_type::maps && job_.planned.meet == meeting::cluster;
-  }
+  /// Only a job that maps shares a tile across a cluster, so as to read it once.
+  [[nodiscard]] AXISFOLD_DEVICE bool is_clustered() const { return Job::maps && job_.planned.meet == meeting::cluster; }
 
   [[nodiscard]] AXISFOLD_DEVICE int piece() const { return piece_; }
   [[nodiscard]] AXISFOLD_DEVICE int64_t first_index() const { return piece_ * job_.planned.piece_length; }
@@ -42,24 +40,31 @@ class staged_tile {
   [[nodiscard]] AXISFOLD_DEVICE const offsets& corner() const { return corner_; }
 
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int outer, int column) const {
-    if (job_.layout.is_flat) return flat_line_at(outer, column);
-    return job_.template line_at<uint32_t>(find_place().outer + outer, find_place().column + column);
+    const problem& layout = job_.layout;
+    if (layout.is_flat) {
+      return corner_.plus(layout.outer.axes[0].stride, static_cast<uint32_t>(outer))
+          .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
+    }
+    return job_.layout.template line_at<uint32_t>(find_place().outer + outer, find_place().column + column);
   }
 
-  /// Where the layout is known to be flat.
-  [[nodiscard]] AXISFOLD_DEVICE offsets flat_line_at(int outer, int column) const {
-    const problem& layout = job_.layout;
-    return corner_.plus(layout.outer.axes[0].stride, static_cast<uint32_t>(outer))
-        .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
+  /// The same in fewer instructions, where the layout is flat and the tile's line numbers differ by less than 2^31.
+  [[nodiscard]] AXISFOLD_DEVICE offsets nearby_line_at(int outer, int column) const {
+    const offsets& down = job_.layout.outer.axes[0].stride;
+    const offsets& across = job_.layout.inner.axes[0].stride;
+    offsets line = corner_.plus(down, static_cast<uint32_t>(outer)).plus(across, static_cast<uint32_t>(column));
+    line.of[line_operand] =
+        corner_.number() + (outer * static_cast<int>(down.number()) + column * static_cast<int>(across.number()));
+    return line;
   }
 
   /// Calls `visit(outer, column)` for each line, spread over the block.
   template <class Visit>
   AXISFOLD_DEVICE void for_each_line(Visit visit) const {
+    const int lines = outers_ * columns_;  // Only a tile of one outer position can have fewer columns than its width.
     AXISFOLD_NO_UNROLL
-    for (int number = thread_in_block(); number < outers_ * shape_.width; number += threads_in_block()) {
+    for (int number = thread_in_block(); number < lines; number += threads_in_block()) {
       const auto [outer, column] = shape_.width.divide(static_cast<uint32_t>(number));
-      if (column >= columns_) break;  // Only a tile of one outer position can be cut short.
       visit(outer, column);
     }
   }
@@ -69,14 +74,14 @@ class staged_tile {
     return rows.row_zero + outer * shape_.outer_pitch + column * element_bytes + row * shape_.row_pitch;
   }
 
-  /// The rows of the piece that the line's length leaves.
-  [[nodiscard]] AXISFOLD_DEVICE int unmasked_rows(const offsets& line) const {
-    return static_cast<int>(job_.unmasked({first_index(), first_index() + length_}, line).end - first_index());
+  /// How many of the piece's rows count, where the caller gave lengths.
+  [[nodiscard]] AXISFOLD_DEVICE int counted_rows(const offsets& line) const {
+    return static_cast<int>(job_.counted({first_index(), first_index() + length_}, line).end - first_index());
   }
 
   /// Starts copying the stage that begins with `first_row`, into the buffer that was used longest ago.
   AXISFOLD_DEVICE void request(int first_row) {
-    if (turn_ > 1) __syncthreads();  // Until all have left that buffer.
+    if (turn_ > 1) __syncthreads();  // Every thread has to leave that buffer first.
     job_.source.request(runs_of(stage_at(first_row, turn_)), shape_, turn_);
     ++turn_;
   }
@@ -96,7 +101,7 @@ class staged_tile {
               rows.end_row - rows.first_row,
               columns_ * element_bytes};
     if (shape_.runs != runs_by::row) {
-      tile = tile.joined(job_.layout.outer.step().input * element_bytes, shape_.outer_pitch, outers_);
+      tile = tile.joined(job_.layout.outer.step().input() * element_bytes, shape_.outer_pitch, outers_);
     }
     return shape_.runs == runs_by::tile ? tile.joined(0, 0, 1) : tile;
   }
@@ -105,7 +110,7 @@ class staged_tile {
   /// stays in shared memory.
   template <class Visit>
   AXISFOLD_DEVICE void sweep(Visit visit) {
-    if constexpr (Job::source_type::is_staged_whole) {
+    if constexpr (Job::source_type::folds) {
       visit(await(0, false));
     } else {
       AXISFOLD_NO_UNROLL
@@ -128,13 +133,13 @@ class staged_tile {
     // Blocks go through memory in order, but the pieces of a cluster have to be neighbours.
     const bool clustered = is_clustered();
     const auto [rest, fast] = (clustered ? job_.planned.pieces : shape_.per_row).divide(job_.block_number());
-    const auto [group, slow] = (clustered ? shape_.per_row : job_.planned.pieces).divide(static_cast<uint32_t>(rest));
-    return {(job_.first_group + group) * shape_.outers, int64_t{clustered ? slow : fast} * shape_.width,
+    const auto [band, slow] = (clustered ? shape_.per_row : job_.planned.pieces).divide(static_cast<uint32_t>(rest));
+    return {(job_.first_band + band) * shape_.outers, int64_t{clustered ? slow : fast} * shape_.width,
             clustered ? fast : slow};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t source_byte(int row) const {
-    return (corner_.input + (first_index() + row) * job_.layout.pitch()) * element_bytes;
+    return (corner_.input() + (first_index() + row) * job_.layout.pitch()) * element_bytes;
   }
 
   [[nodiscard]] AXISFOLD_DEVICE stage stage_at(int first_row, int turn) const {

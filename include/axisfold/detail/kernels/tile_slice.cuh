@@ -1,7 +1,7 @@
 // One thread's walk down a line of a tile, in shared memory.
 #pragma once
 
-#include <axisfold/detail/kernels/tile_results.cuh>
+#include <axisfold/detail/kernels/tile_outputs.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -12,9 +12,11 @@ AXISFOLD_DEVICE uint32_t unaligned_word(const unsigned char* start, int phase) {
   return funnel_shift(words[0], words[1], static_cast<uint32_t>(phase) * 8);
 }
 
-/// Every `stride`-th row of a line, or of `Lanes` neighbouring lines. `Aligned` promises a whole, contiguous line that
-/// starts on a vector. It moves four elements at a time, since single ones would meet a warp's others in a few banks.
-template <class Job, int Lanes>
+/// A slice is every `stride`-th row of a line, or of `Lines` neighbouring lines that share a word.
+///
+/// `Aligned` promises a whole, contiguous line that starts on a vector. Such a line moves four elements at a time,
+/// since single ones would meet those of the warp's other threads in a few banks.
+template <class Job, int Lines>
 class tile_slice {
  public:
   AXISFOLD_DEVICE tile_slice(const Job& job, const staged_tile<Job>& tile, int outer, int column, int first_row,
@@ -26,31 +28,33 @@ class tile_slice {
         first_row_(first_row),
         stride_(stride),
         line_(tile.line_at(outer, column)),
-        unmasked_rows_(tile.unmasked_rows(line_)) {}
+        counted_rows_(tile.counted_rows(line_)) {}
 
   [[nodiscard]] AXISFOLD_DEVICE const offsets& line() const { return line_; }
+  [[nodiscard]] AXISFOLD_DEVICE int counted_rows() const { return counted_rows_; }
 
   template <bool Aligned = false, class Accumulator>
   AXISFOLD_DEVICE void fold(const typename Job::op_type& op, Accumulator& running, const stage& rows) const {
-    read<Aligned>(rows, [&](const auto& elements, int row) { running.add(op, elements, row, stride_); });
+    read<Aligned>(rows,
+                  [&](const auto& stored, const places& at) { running.add(op, job_.load(stored, line_, at), at); });
   }
 
-  /// With `Aligned`, the line's results start on a vector in shared memory too.
-  template <bool Aligned = false, class Formula>
-  AXISFOLD_DEVICE void map(const Formula& formula, const stage& rows) const {
-    const tile_results<Job> results(job_, tile_, rows);
+  /// With `Aligned`, the line's outputs start on a vector in shared memory too.
+  template <bool Aligned = false>
+  AXISFOLD_DEVICE void map(const typename Job::result& result, const stage& rows) const {
+    const tile_outputs<Job> outputs(job_, tile_, rows);
     if constexpr (Aligned) {
-      map_into<true>(results.in_shared_memory(outer_, column_), 1, formula, rows);
+      map_into<true>(outputs.in_shared_memory(outer_, column_), 1, result, rows);
     } else {
-      results.write_line(outer_, column_, line_,
-                         [&](auto* first, auto step) { map_into<false>(first, step, formula, rows); });
+      outputs.write_line(outer_, column_, line_,
+                         [&](auto* first, auto step) { map_into<false>(first, step, result, rows); });
     }
   }
 
  private:
-  using bits = bits_of<typename Job::op_type::format>;
+  using element = typename Job::element;
 
-  /// Calls `visit(elements, row)` with batches of the unmasked elements; of words, for several lines.
+  /// Calls `visit(batch, places)` with the elements that count. For several lines, the batch holds their words.
   template <bool Aligned, class Visit>
   AXISFOLD_DEVICE void read(const stage& rows, Visit visit) const {
     const int row_pitch = job_.planned.tile.row_pitch;
@@ -59,42 +63,43 @@ class tile_slice {
     const int first_byte = tile_.byte_at(rows, outer_, column_, first_row);
     const auto* next = shared_at<unsigned char>(first_byte);
     const auto ahead = [&](int bytes) { return next + bytes; };
-    in_batches(first_row, lesser(rows.end_row, unmasked_rows_), stride_, [&](int row, auto count) {
-      using elements = batch<std::conditional_t<Lanes == 1, bits, uint32_t>, decltype(count)::value>;
-      // Four hops are whole words, so every batch starts as far into a word as the first.
-      const int phase = elements::size == 4 ? first_byte : first_byte + (row - first_row) * row_pitch;
-      if constexpr (Lanes > 1) {
-        visit(elements::of([&](int i) { return unaligned_word(ahead(i * hop), phase + i * hop); }), row);
-      } else if constexpr (Aligned && elements::size == 4) {
-        visit(elements(*reinterpret_cast<const elements*>(next)), row);
-      } else if (sizeof(bits) == 1 && elements::size == 4 && hop == 1) {
-        visit(elements{{unaligned_word(next, phase)}}, row);  // Four bytes of a contiguous line.
+    in_batches(first_row, lesser(rows.end_row, counted_rows_), stride_, [&](int row, auto count) {
+      using stored = word_batch<std::conditional_t<Lines == 1, element, uint32_t>, decltype(count)::value>;
+      const places at{tile_.first_index(), row, stride_};
+      // Four hops make whole words, so every batch of four starts as far into a word as the first one.
+      const int phase = stored::size == 4 ? first_byte : first_byte + (row - first_row) * row_pitch;
+      if constexpr (Lines > 1) {
+        visit(stored::of([&](int i) { return unaligned_word(ahead(i * hop), phase + i * hop); }), at);
+      } else if constexpr (Aligned && stored::size == 4) {
+        visit(stored(*reinterpret_cast<const stored*>(next)), at);
+      } else if (sizeof(element) == 1 && stored::size == 4 && hop == 1) {
+        visit(stored{{unaligned_word(next, phase)}}, at);  // These are four bytes of a contiguous line.
       } else {
-        visit(elements::of([&](int i) { return *reinterpret_cast<const bits*>(ahead(i * hop)); }), row);
+        visit(stored::of([&](int i) { return *reinterpret_cast<const element*>(ahead(i * hop)); }), at);
       }
-      next += elements::size * hop;
+      next += stored::size * hop;
     });
   }
 
-  template <bool Aligned, class Result, class Step, class Formula>
-  AXISFOLD_DEVICE void map_into(Result* results, Step step, const Formula& formula, const stage& rows) const {
-    const auto& sink = job_.sink;
-    Result* next = results + (rows.first_row + first_row_) * step;
-    read<Aligned>(rows, [&](const auto& elements, int /*row*/) {
-      constexpr int count = std::decay_t<decltype(elements)>::size;
+  template <bool Aligned, class Output, class Step>
+  AXISFOLD_DEVICE void map_into(Output* outputs, Step step, const typename Job::result& result,
+                                const stage& rows) const {
+    Output* next = outputs + (rows.first_row + first_row_) * step;
+    read<Aligned>(rows, [&](const auto& stored, const places& at) {
+      constexpr int count = std::decay_t<decltype(stored)>::size;
       if constexpr (Aligned && count == 4) {
-        *reinterpret_cast<batch<Result, count>*>(next) = sink.map(formula, elements);
+        store_batch(next, job_.map(result, stored, line_, at));
       } else {
         AXISFOLD_UNROLL
-        for (int i = 0; i < count; ++i) next[i * stride_ * step] = sink.map(formula, elements[i]);
+        for (int i = 0; i < count; ++i) next[i * stride_ * step] = job_.map(result, stored[i], line_, at[i]);
       }
       next += count * stride_ * step;
     });
 
-    if (unmasked_rows_ >= rows.end_row) return;
+    if (counted_rows_ >= rows.end_row) return;
     AXISFOLD_NO_UNROLL
     for (int row = rows.first_row + first_row_; row < rows.end_row; row += stride_) {
-      if (row >= unmasked_rows_) results[row * step] = sink.masked();
+      if (row >= counted_rows_) outputs[row * step] = job_.store.filler();
     }
   }
 
@@ -105,7 +110,7 @@ class tile_slice {
   int first_row_;
   int stride_;
   offsets line_;
-  int unmasked_rows_;
+  int counted_rows_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -1,66 +1,75 @@
 // Runs two operators over one read of the input.
 #pragma once
 
-#include <axisfold/detail/ops/words.cuh>
+#include <axisfold/detail/kernels/operator.cuh>
+#include <axisfold/detail/ops/stores.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
 template <class First, class Second>
-struct both {
-  using format = typename First::format;
-
-  struct partial {
-    typename First::partial first;
-    typename Second::partial second;
-  };
-
-  static constexpr int across_lanes = lesser(First::across_lanes, Second::across_lanes);
+struct both : default_hooks<both<First, Second>> {
+  using state = pair_of<typename First::state, typename Second::state>;
+  static constexpr bool uses_indices = First::uses_indices || Second::uses_indices;
   static constexpr int max_steps = lesser(First::max_steps, Second::max_steps);
-  static constexpr bool merges_atomically = false;
 
   First first;
   Second second;
 
   [[nodiscard]] AXISFOLD_DEVICE both for_line(int64_t number) const {
-    return {first.for_line(number), second.for_line(number)};
+    return {{}, first.for_line(number), second.for_line(number)};
   }
 
-  AXISFOLD_DEVICE static partial identity() { return {First::identity(), Second::identity()}; }
+  [[nodiscard]] AXISFOLD_DEVICE state identity() const { return {first.identity(), second.identity()}; }
 
-  [[nodiscard]] AXISFOLD_DEVICE partial lift(bits_of<format> element, int64_t index) const {
-    return {first.lift(element, index), second.lift(element, index)};
+  template <class T>
+  [[nodiscard]] AXISFOLD_DEVICE state lift(T x, int64_t index) const {
+    return {first.lift(x, index), second.lift(x, index)};
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE partial merge(const partial& a, const partial& b) const {
-    return {first.merge(a.first, b.first), second.merge(a.second, b.second)};
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& at) const {
+    return {first.lift_batch(x, at), second.lift_batch(x, at)};
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
+    return {first.combine(a.first, b.first), second.combine(a.second, b.second)};
   }
 
   template <class Team>
-  [[nodiscard]] AXISFOLD_DEVICE partial pool(const partial& mine, const Team& team) const {
-    return {first.pool(mine.first, team), second.pool(mine.second, team)};
+  [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {
+    return {first.combine_team(mine.first, team), second.combine_team(mine.second, team)};
   }
 
-  template <class FirstAccumulator, class SecondAccumulator>
-  struct accumulators {
-    FirstAccumulator first;
-    SecondAccumulator second;
+  [[nodiscard]] AXISFOLD_DEVICE pair_of<result_of<First>, result_of<Second>> finish(const state& total,
+                                                                                    int64_t count) const {
+    return {first.finish(total.first, count), second.finish(total.second, count)};
+  }
 
-    template <class... Arguments>
-    AXISFOLD_DEVICE void add(const both& op, const Arguments&... arguments) {
-      first.add(op.first, arguments...);
-      second.add(op.second, arguments...);
+  template <class OfFirst, class OfSecond>
+  struct accumulators {
+    OfFirst first;
+    OfSecond second;
+
+    AXISFOLD_DEVICE explicit accumulators(const both& op) : first(op.first), second(op.second) {}
+
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const both& op, const Batch& x, const places& at) {
+      first.add(op.first, x, at);
+      second.add(op.second, x, at);
     }
 
-    template <class... Arguments>
-    [[nodiscard]] AXISFOLD_DEVICE partial result(const both& op, Arguments... arguments) const {
-      return {first.result(op.first, arguments...), second.result(op.second, arguments...)};
+    [[nodiscard]] AXISFOLD_DEVICE state total(const both& op, int64_t origin, int slot) const {
+      return {first.total(op.first, origin, slot), second.total(op.second, origin, slot)};
     }
   };
 
-  template <int Lanes>
-  using across = accumulators<typename First::template across<Lanes>, typename Second::template across<Lanes>>;
-  using along = accumulators<typename First::along, typename Second::along>;
+  using accumulator = accumulators<typename First::accumulator, typename Second::accumulator>;
+  using vector_accumulator = accumulators<vector_accumulator_of<First>, vector_accumulator_of<Second>>;
+  using word_accumulator =
+      std::conditional_t<std::is_void_v<typename First::word_accumulator> ||
+                             std::is_void_v<typename Second::word_accumulator>,
+                         void, accumulators<typename First::word_accumulator, typename Second::word_accumulator>>;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

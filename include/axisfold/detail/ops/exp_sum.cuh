@@ -4,29 +4,49 @@
 // makes it NaN.
 #pragma once
 
-#include <axisfold/detail/host/settings.hpp>
-#include <axisfold/detail/ops/real.cuh>
-#include <axisfold/detail/platform/intrinsics.cuh>
-#include <cmath>
+#include <axisfold/detail/calls/settings.hpp>
+#include <axisfold/detail/kernels/operator.cuh>
+#include <axisfold/detail/ops/bit_patterns.cuh>
+#include <axisfold/detail/ops/convert.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-template <class Format>
-struct exp_sum {
-  using format = Format;
-  using real = real_of<Format>;
+/// The terms of the Taylor series of 2^x from x^Power on, over x^Power.
+template <int Power>
+AXISFOLD_DEVICE double series_from(double x, double coefficient) {
+  if constexpr (Power == 11) {
+    return coefficient;
+  } else {
+    return std::fma(series_from<Power + 1>(x, coefficient * 0.6931471805599453 / (Power + 1)), x, coefficient);
+  }
+}
 
-  struct alignas(2 * sizeof(real)) partial {
-    real half_pivot;  ///< Differences are taken between halves, where they cannot overflow.
+/// Within 1e-14, for exponents up to 1000, +inf and NaN. CUDA's exp2 branches, which makes the kernels spill registers.
+AXISFOLD_DEVICE double power_of_two(double exponent) {
+  const double whole = std::rint(exponent);
+  const uint64_t whole_in_low_bits = bit_cast<uint64_t>(whole + 0x1.8p52);
+  const uint64_t power = bit_cast<uint64_t>(series_from<0>(exponent - whole, 1)) + (whole_in_low_bits << 52);
+  return std::fabs(exponent) <= 1000 ? bit_cast<double>(power) : exponent < 0 ? 0 : exponent;
+}
+
+/// Differences are taken between halves, where they cannot overflow.
+template <class Real>
+AXISFOLD_DEVICE Real half_gap(Real x, Real half_pivot) {
+  return std::fma(x, Real{0.5}, -half_pivot);
+}
+
+/// `Result::of(operator, state)` makes a line's result.
+template <class T, class Result>
+struct exp_sum : default_hooks<exp_sum<T, Result>> {
+  using real = real_of<T>;
+  static constexpr bool uses_indices = false;
+  static constexpr bool has_padding = true;
+
+  struct alignas(2 * sizeof(real)) state {
+    real half_pivot;
     real sum;
   };
-
-  static constexpr int across_lanes = 1;
-  static constexpr int max_steps = 1 << 30;
-  static constexpr bool merges_atomically = false;
-  static constexpr auto padding = static_cast<bits_of<Format>>(minus_infinities<Format>);  ///< It adds nothing.
-  static constexpr auto log2_e = static_cast<real>(1.4426950408889634);
 
   real twice_scale;  ///< Turns half a difference into a natural exponent.
   real rate;         ///< Turns it into a binary one.
@@ -40,63 +60,61 @@ struct exp_sum {
   [[nodiscard]] AXISFOLD_DEVICE exp_sum for_line(int64_t number) const {
     if (line_scales == nullptr) return *this;
     const float scale = line_scales[number];
-    // By its bits, since fast math takes a subnormal for 0.
+    // The test is on the bits, since fast math takes a subnormal for 0.
     const bool finite_and_positive = bit_cast<uint32_t>(scale) - 1 < 0x7F7FFFFFU;
-    return finite_and_positive ? scaled_by(scale, nullptr) : exp_sum{not_a_number<real>, not_a_number<real>, nullptr};
+    return finite_and_positive ? scaled_by(scale, nullptr)
+                               : exp_sum{{}, not_a_number<real>, not_a_number<real>, nullptr};
   }
 
-  AXISFOLD_DEVICE static partial identity() { return {-largest_real<real> / 2, 0}; }
+  AXISFOLD_DEVICE static state identity() { return {-largest_real<real> / 2, 0}; }
 
-  AXISFOLD_DEVICE static real half_gap(real x, real half_pivot) { return std::fma(x, real{0.5}, -half_pivot); }
-
-  [[nodiscard]] AXISFOLD_DEVICE real weight(real half_gap) const { return power_of_two(half_gap * rate); }
-
-  /// Of elements that are all at hand, so that the pivot need not move.
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE partial total_of(const Batch& elements) const {
-    const real half_pivot = std::fmin(std::fmax(top_of(elements), -largest_real<real>), largest_real<real>) / 2;
-    return {half_pivot, add_weights(-real{0}, elements, half_pivot)};  // Unlike 0, -0 costs no addition.
+  [[nodiscard]] AXISFOLD_DEVICE state lift(T x, int64_t /*index*/) const {
+    return lift_batch(plain_batch<T, 1>{{x}}, {});
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE partial lift(bits_of<Format> element, int64_t /*index*/) const {
-    return total_of(batch<bits_of<Format>, 1>{{element}});
-  }
-
-  [[nodiscard]] AXISFOLD_DEVICE partial merge(const partial& a, const partial& b) const {
-    const partial high = a.half_pivot < b.half_pivot ? b : a;
-    const partial low = a.half_pivot < b.half_pivot ? a : b;
+  [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
+    const state high = a.half_pivot < b.half_pivot ? b : a;
+    const state low = a.half_pivot < b.half_pivot ? a : b;
     return {high.half_pivot, std::fma(low.sum, weight(low.half_pivot - high.half_pivot), high.sum)};
   }
 
+  [[nodiscard]] AXISFOLD_DEVICE Result finish(const state& total, int64_t /*count*/) const {
+    return Result::of(*this, total);
+  }
+
+  AXISFOLD_DEVICE static T padding() { return bit_cast<T>(bits_of<T>{bit_patterns<T>::minus_infinity}); }
+
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& /*at*/) const {
+    const real half_pivot = std::fmin(std::fmax(top_of(x), -largest_real<real>), largest_real<real>) / 2;
+    return {half_pivot, add_weights(-real{0}, x, half_pivot)};  // Unlike 0, -0 costs no addition.
+  }
+
   template <class Team>
-  [[nodiscard]] AXISFOLD_DEVICE partial pool(const partial& mine, const Team& team) const {
+  [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {
     const real half_pivot = team.greatest(mine.half_pivot);
-    return {half_pivot, team.sum(mine.sum * weight(mine.half_pivot - half_pivot))};
+    return {half_pivot, team.total(mine.sum * weight(mine.half_pivot - half_pivot))};
   }
 
-  /// The sum if a softmax can divide by it, else NaN.
-  AXISFOLD_DEVICE static real normalizer(const partial& total) {
-    return total.sum > 0 && total.sum < infinity<real> ? total.sum : not_a_number<real>;
-  }
-
-  /// Adds batches of one line's elements. Their positions do not matter, so it serves as `along` and as `across`.
-  class along {
+  /// Keeps its pivot from batch to batch, which saves an exponential for each.
+  class accumulator {
    public:
-    template <class Batch, class... Position>
-    AXISFOLD_DEVICE void add(const exp_sum& op, const Batch& elements, Position... /*position*/) {
-      const real top = top_of(elements);
+    AXISFOLD_DEVICE explicit accumulator(const exp_sum& /*op*/) {}
+
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const exp_sum& op, const Batch& x, const places& /*at*/) {
+      const real top = top_of(x);
       // The pivot moves only when that shrinks the sum 256 times, so it moves rarely and its rounding errors die away.
       if (half_gap(top, half_pivot_) * op.rate > 8) move_pivot(op, std::fmin(top, largest_real<real>) / 2);
 
-      const real term = op.add_weights(-excess_, elements, half_pivot_);
-      // Kahan's summation. fmin drops the NaN that an infinite sum would leave as its excess.
+      const real term = op.add_weights(-excess_, x, half_pivot_);
+      // This is Kahan's summation. fmin drops the NaN that an infinite sum would leave as its excess.
       const real next = sum_ + term;
       excess_ = std::fmin((next - sum_) - term, largest_real<real>);
       sum_ = next;
     }
 
-    template <class... Position>
-    [[nodiscard]] AXISFOLD_DEVICE partial result(const exp_sum& /*op*/, Position... /*position*/) const {
+    [[nodiscard]] AXISFOLD_DEVICE state total(const exp_sum& /*op*/, int64_t /*origin*/, int /*slot*/) const {
       return {half_pivot_, sum_};
     }
 
@@ -113,30 +131,29 @@ struct exp_sum {
     real excess_ = 0;
   };
 
-  template <int Lanes>
-  using across = along;
-
  private:
-  /// Passes over NaN.
+  [[nodiscard]] AXISFOLD_DEVICE real weight(real half_difference) const { return power_of_two(half_difference * rate); }
+
+  /// The greatest element that is not NaN.
   template <class Batch>
-  AXISFOLD_DEVICE static real top_of(const Batch& elements) {
-    real top = to_real<Format>(elements[0]);
+  AXISFOLD_DEVICE static real top_of(const Batch& x) {
+    real top = to_real(x[0]);
     AXISFOLD_UNROLL
-    for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real<Format>(elements[i]));
+    for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real(x[i]));
     return top;
   }
 
   template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE real add_weights(real sum, const Batch& elements, real half_pivot) const {
+  [[nodiscard]] AXISFOLD_DEVICE real add_weights(real sum, const Batch& x, real half_pivot) const {
     AXISFOLD_UNROLL
-    for (int i = 0; i < Batch::size; ++i) sum += weight(half_gap(to_real<Format>(elements[i]), half_pivot));
+    for (int i = 0; i < Batch::size; ++i) sum += weight(half_gap<real>(to_real(x[i]), half_pivot));
     return sum;
   }
 
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.
   AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale, const float* line_scales) {
     const real twice = 2 * clamp(scale, least_normal<real>, largest_real<real> / 4);
-    return {twice, twice * log2_e, line_scales};
+    return {{}, twice, twice * static_cast<real>(1.4426950408889634), line_scales};
   }
 };
 

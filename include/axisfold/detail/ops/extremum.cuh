@@ -1,7 +1,7 @@
-// The operator of every order-based call: finds the winning key of a line, and its index.
-// docs/architecture.md lists what an operator provides.
+// The operator of the calls that return an index. It finds the winning key of a line, and where that is.
 #pragma once
 
+#include <axisfold/detail/kernels/operator.cuh>
 #include <axisfold/detail/ops/order.cuh>
 
 namespace axisfold::detail {
@@ -24,124 +24,136 @@ struct candidate {
   }
 };
 
+template <class Key>
+struct winner {
+  Key key;
+  int64_t index;  ///< It is -1 where the line had no candidate.
+};
+
 template <class Format>
-struct extremum {
-  using format = Format;
-  using ordering = order<Format>;
+struct extremum : default_hooks<extremum<Format>> {
+  using pattern = bit_patterns<Format>;
   using word = word_of<Format>;
-  using partial = candidate<word, uint64_t>;
+  using state = candidate<word, uint64_t>;
 
-  static constexpr int across_lanes = ordering::lanes;
   /// A narrow key leaves room in its word for a step's precedence, and one integer maximum then tracks both.
-  static constexpr bool shares_word = across_lanes > 1;
-  static constexpr auto step_mask = static_cast<uint32_t>(shares_word ? ~ordering::top_lane : ~word{0});
+  static constexpr bool shares_word = pattern::slots > 1;
+  static constexpr auto step_mask = static_cast<uint32_t>(shares_word ? ~pattern::top_slot : ~word{0});
   static constexpr int max_steps = static_cast<int>(lesser<uint32_t>(step_mask, 1U << 30));
-  static constexpr bool merges_atomically = sizeof(word) == 4;
+  static constexpr bool combines_atomically = sizeof(word) == 4;
 
-  ordering rule;
+  order<Format> rule;
 
-  [[nodiscard]] AXISFOLD_DEVICE const extremum& for_line(int64_t /*number*/) const { return *this; }
+  AXISFOLD_DEVICE static state identity() { return {0, 0}; }
 
-  AXISFOLD_DEVICE static partial identity() { return {0, 0}; }
-
-  [[nodiscard]] AXISFOLD_DEVICE partial lift(bits_of<Format> element, int64_t index) const {
-    return {ordering::on_top(rule.keys(element), 0), rule.precedence(static_cast<uint64_t>(index))};
+  [[nodiscard]] AXISFOLD_DEVICE state lift(Format x, int64_t index) const {
+    return {pattern::on_top(rule.keys(bit_cast<bits_of<Format>>(x)), 0), rule.precedence(static_cast<uint64_t>(index))};
   }
 
-  AXISFOLD_DEVICE static partial merge(const partial& a, const partial& b) { return b.beats(a) ? b : a; }
+  AXISFOLD_DEVICE static state combine(const state& a, const state& b) { return b.beats(a) ? b : a; }
+
+  [[nodiscard]] AXISFOLD_DEVICE winner<word> finish(const state& best, int64_t count) const {
+    return {best.key,
+            best.key == 0 ? rule.winner_among_least(count) : static_cast<int64_t>(rule.precedence(best.precedence))};
+  }
+
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& at) const {
+    accumulator search(*this);
+    search.add(*this, x, at);
+    return search.total(*this, at.origin, 0);
+  }
 
   template <class Team>
-  AXISFOLD_DEVICE static partial pool(const partial& mine, const Team& team) {
+  AXISFOLD_DEVICE static state combine_team(const state& mine, const Team& team) {
     const word key = team.greatest(mine.key);
     return {key, team.greatest(mine.key == key ? mine.precedence : 0)};
   }
 
-  /// -1 where the line had no candidate.
-  template <class Line>
-  [[nodiscard]] AXISFOLD_DEVICE int64_t index(const partial& winner, const Line& line) const {
-    if (winner.key == 0) return rule.winner_among_least(line.length());
-    return static_cast<int64_t>(rule.precedence(winner.precedence));
+  /// This form is for lines shorter than 2^32.
+  AXISFOLD_DEVICE static uint64_t to_atomic(const state& best) {
+    return uint64_t{best.key} << 32 | static_cast<uint32_t>(best.precedence);
   }
 
-  /// A form that merges by one unsigned maximum, for lines shorter than 2^32.
-  AXISFOLD_DEVICE static uint64_t to_atomic(const partial& it) {
-    return uint64_t{it.key} << 32 | static_cast<uint32_t>(it.precedence);
-  }
-
-  [[nodiscard]] AXISFOLD_DEVICE partial from_atomic(uint64_t merged) const {
+  [[nodiscard]] AXISFOLD_DEVICE state from_atomic(uint64_t merged) const {
     return at_step(static_cast<word>(merged >> 32), 0, rule.precedence(static_cast<uint32_t>(merged)));
   }
 
-  /// Follows one line through batches of elements, or `Lanes` lines through batches of words, one line in each lane.
-  template <int Lanes>
-  class across {
+  /// Follows one line through batches of elements, or `Lines` lines through batches of words.
+  template <int Lines>
+  class stepping_accumulator {
    public:
+    AXISFOLD_DEVICE explicit stepping_accumulator(const extremum& /*op*/) {}
+
     template <class Batch>
-    AXISFOLD_DEVICE void add(const extremum& op, Batch elements, int first_step, int stride) {
+    AXISFOLD_DEVICE void add(const extremum& op, Batch x, const places& at) {
       AXISFOLD_UNROLL
-      for (word& it : elements.at) it = op.rule.keys(it);
-      add_keys(op, elements, first_step, stride);
+      for (word& slotted : x.words) slotted = op.rule.keys(slotted);
+      add_keys(op, x, at);
     }
 
     template <class Batch>
-    AXISFOLD_DEVICE void add_keys(const extremum& op, const Batch& keys, int first_step, int stride) {
-      const uint32_t first = op.rule.precedence(static_cast<uint32_t>(first_step));
-      const uint32_t rise = op.rule.precedence(static_cast<uint32_t>(stride)) - op.rule.precedence(0U);
+    AXISFOLD_DEVICE void add_keys(const extremum& op, const Batch& keys, const places& at) {
+      const uint32_t first = op.rule.precedence(static_cast<uint32_t>(at.first));
+      const uint32_t rise = op.rule.precedence(static_cast<uint32_t>(at.stride)) - op.rule.precedence(0U);
       AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size * Lanes; ++i) {
-        const uint32_t precedence = first + static_cast<uint32_t>(i / Lanes) * rise;
-        offer(best_[i % Lanes], keys.at[i / ordering::lanes], i % ordering::lanes, precedence);
+      for (int i = 0; i < Batch::size * Lines; ++i) {
+        const uint32_t precedence = first + static_cast<uint32_t>(i / Lines) * rise;
+        offer(best_[i % Lines], keys.words[i / pattern::slots], i % pattern::slots, precedence);
       }
     }
 
-    /// `first` is the index of step 0.
-    [[nodiscard]] AXISFOLD_DEVICE partial result(const extremum& op, int lane, int64_t first) const {
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, int64_t origin, int slot) const {
       if constexpr (shares_word) {
-        return op.at_step(best_[lane] & ~step_mask, first, op.rule.precedence(best_[lane]) & step_mask);
+        return op.at_step(best_[slot] & ~step_mask, origin, op.rule.precedence(best_[slot]) & step_mask);
       } else {
-        return op.at_step(best_[lane].key, first, op.rule.precedence(best_[lane].precedence));
+        return op.at_step(best_[slot].key, origin, op.rule.precedence(best_[slot].precedence));
       }
     }
 
    private:
     using entry = std::conditional_t<shares_word, uint32_t, candidate<word, uint32_t>>;
 
-    AXISFOLD_DEVICE static void offer(entry& best, word keys, [[maybe_unused]] int lane, uint32_t precedence) {
+    AXISFOLD_DEVICE static void offer(entry& best, word keys, [[maybe_unused]] int slot, uint32_t precedence) {
       if constexpr (shares_word) {
-        const int selector = ordering::lanes == 2 ? 0x1054 + 0x2200 * lane : 0x0654 + 0x1000 * lane;
+        const int selector = pattern::slots == 2 ? 0x1054 + 0x2200 * slot : 0x0654 + 0x1000 * slot;
         best = greater(best, pick_bytes(keys, precedence, static_cast<uint32_t>(selector)));
       } else if (const entry offered{keys, precedence}; offered.beats(best)) {
         best = offered;
       }
     }
 
-    entry best_[Lanes] = {};
+    entry best_[Lines] = {};
   };
 
-  /// Follows one line through whole vectors. It keeps the winning vector, and looks for the index only at the end.
-  class along {
+  using accumulator = stepping_accumulator<1>;
+  using word_accumulator = stepping_accumulator<pattern::slots>;
+
+  /// Keeps the winning vector, and looks for the index within it only at the end.
+  class vector_accumulator {
    public:
-    AXISFOLD_DEVICE void add(const extremum& op, vector_of<Format> elements, int step) {
+    AXISFOLD_DEVICE explicit vector_accumulator(const extremum& /*op*/) {}
+
+    AXISFOLD_DEVICE void add(const extremum& op, vector_of<Format> x, const places& at) {
       word top = 0;
       AXISFOLD_UNROLL
-      for (word& it : elements.at) {
-        it = op.rule.keys(it);
+      for (word& slotted : x.words) {
+        slotted = op.rule.keys(slotted);
         AXISFOLD_UNROLL
-        for (int lane = 0; lane < ordering::lanes; ++lane) top = greater(top, ordering::on_top(it, lane));
+        for (int slot = 0; slot < pattern::slots; ++slot) top = greater(top, pattern::on_top(slotted, slot));
       }
-      const candidate<word, uint32_t> offered{top & ordering::top_lane,
-                                              op.rule.precedence(static_cast<uint32_t>(step))};
+      const candidate<word, uint32_t> offered{top & pattern::top_slot,
+                                              op.rule.precedence(static_cast<uint32_t>(at.first))};
       if (offered.beats(best_)) {
         best_ = offered;
-        best_keys_ = elements;
+        best_keys_ = x;
       }
     }
 
-    /// `first` is the index of the first element of vector 0.
-    [[nodiscard]] AXISFOLD_DEVICE partial result(const extremum& op, int64_t first) const {
-      across<1> search;
-      search.add_keys(op, best_keys_, 0, 1);
-      return search.result(op, 0, first + int64_t{op.rule.precedence(best_.precedence)} * lanes_per_vector<Format>);
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, int64_t origin, int /*slot*/) const {
+      accumulator search(op);
+      search.add_keys(op, best_keys_, {0, 0, 1});
+      return search.total(op, origin + op.rule.precedence(best_.precedence), 0);
     }
 
    private:
@@ -149,9 +161,29 @@ struct extremum {
     vector_of<Format> best_keys_{};
   };
 
- private:
-  [[nodiscard]] AXISFOLD_DEVICE partial at_step(word key, int64_t first, uint32_t step) const {
-    return {key, rule.precedence(static_cast<uint64_t>(first) + step)};
+  [[nodiscard]] AXISFOLD_DEVICE state at_step(word key, int64_t origin, uint32_t step) const {
+    return {key, rule.precedence(static_cast<uint64_t>(origin) + step)};
+  }
+};
+
+template <class T>
+extremum<format_of<T>> extremum_of(direction wanted, const settings& options) {
+  return {{}, order<format_of<T>>::template of<T>(wanted, options)};
+}
+
+/// An optional array of 32- or 64-bit indices. The width is a run-time value, so that both share their kernels.
+struct index_output {
+  void* data = nullptr;
+  int index_bytes = 0;
+
+  index_output() = default;
+
+  template <class Index>
+  explicit index_output(Index* index) : data(index), index_bytes(sizeof(Index)) {}
+
+  AXISFOLD_DEVICE void write(int64_t number, int64_t index) const {
+    if (index_bytes == 4) static_cast<std::int32_t*>(data)[number] = static_cast<std::int32_t>(index);
+    if (index_bytes == 8) static_cast<int64_t*>(data)[number] = index;
   }
 };
 

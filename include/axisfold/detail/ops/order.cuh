@@ -1,12 +1,12 @@
-// The comparisons of the order-based calls. An order maps elements to unsigned keys, of which the greatest wins.
+// The comparisons of the calls that return an index. An order maps elements to unsigned keys, of which the greatest
+// wins, and elements that tie get equal keys.
 //
 // Minimum or maximum, signedness, the rule for NaN and the rule for ties are all constants inside the mapping,
 // so they share their kernels and cost nothing to choose.
 #pragma once
 
-#include <axisfold/detail/host/settings.hpp>
-#include <axisfold/detail/ops/words.cuh>
-#include <axisfold/detail/platform/intrinsics.cuh>
+#include <axisfold/detail/calls/catalog.hpp>
+#include <axisfold/detail/ops/bit_patterns.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -14,13 +14,8 @@ inline namespace AXISFOLD_THIS_BUILD {
 template <class Format>
 class order {
  public:
+  using pattern = bit_patterns<Format>;
   using word = word_of<Format>;
-  using bits = bits_of<Format>;
-  static constexpr int lanes = lanes_per_word<Format>;
-  static constexpr int lane_bits = 8 * sizeof(Format);
-  /// A key on its own sits in the top lane of a word, where plain integer comparisons see it first.
-  static constexpr int top_shift = (lanes - 1) * lane_bits;
-  static constexpr word top_lane = ~word{0} << top_shift;
 
   template <class T>
   static order of(direction wanted, const settings& options) {
@@ -28,8 +23,9 @@ class order {
     const bool least = wanted == direction::least;
     if constexpr (is_floating<Format>) {
       // NaN tops the keys of x and of -x alike, so the opposite order, inverted, has it at the bottom.
+      constexpr word one = pattern::top_exponent / 2 << mantissa_bits<Format>;
       made.negate_ = least != options.skip_nan ? signs : 0;
-      made.factors_ = one * each_lane<Format> ^ made.negate_;
+      made.factors_ = one * pattern::each_slot ^ made.negate_;
       made.invert_ = options.skip_nan ? ~word{0} : 0;
     } else {
       made.invert_ = (std::is_signed_v<T> ? signs : 0) ^ (least ? ~word{0} : 0);
@@ -38,36 +34,34 @@ class order {
     return made;
   }
 
-  /// The keys of all lanes at once. Both zeros share one key, and so do all NaNs.
+  /// The keys of all slots at once. Both zeros share one key, and so do all NaNs.
   [[nodiscard]] AXISFOLD_DEVICE word keys(word elements) const {
     if constexpr (!is_floating<Format>) {
       return elements ^ invert_;
     } else if constexpr (has_packed_fma<Format>) {
       const word canonical = canonical_product<Format>(elements, factors_);
-      return (canonical | signs) ^ spread(canonical) ^ invert_;
+      return (canonical | signs) ^ pattern::spread(canonical) ^ invert_;
     } else {
-      // Adding to a magnitude carries into the lane's top bit exactly when it passes a threshold.
+      // Adding to a magnitude carries into the slot's top bit exactly when it passes a threshold.
       const word magnitudes = elements & ~signs;
-      const word negative = spread((elements ^ negate_) & (magnitudes + ~signs));
-      const word nan = spread(magnitudes + (~signs - largest * each_lane<Format>));
+      const word negative = pattern::spread((elements ^ negate_) & (magnitudes + ~signs));
+      const word nan = pattern::spread(magnitudes + (~signs - pattern::largest * pattern::each_slot));
       return (((elements | signs) ^ negative) | nan) ^ invert_;
     }
   }
 
-  /// Moves one lane's key to the top lane. The bits below it are left over from other lanes.
-  AXISFOLD_DEVICE static word on_top(word keys, int lane) { return keys << (top_shift - lane * lane_bits); }
-
-  /// An element with this key.
-  [[nodiscard]] AXISFOLD_DEVICE bits element(word key) const {
+  /// An element that has this key.
+  [[nodiscard]] AXISFOLD_DEVICE Format element(word key) const {
+    constexpr word top_bit = signs & pattern::top_slot;
     key ^= invert_;
     if constexpr (is_floating<Format>) key = ((key & top_bit) != 0 ? key ^ top_bit : ~key) ^ negate_;
-    return static_cast<bits>(key >> top_shift);
+    return bit_cast<Format>(static_cast<bits_of<Format>>(key >> pattern::top_shift));
   }
 
   /// Whether other bit patterns have the key of this one.
-  AXISFOLD_DEVICE static bool shares_key(bits element) {
-    const word magnitude = element & ~signs;
-    return is_floating<Format> && (magnitude == 0 || magnitude > largest);
+  AXISFOLD_DEVICE static bool shares_key(Format element) {
+    const word magnitude = bit_cast<bits_of<Format>>(element) & ~signs;
+    return is_floating<Format> && (magnitude == 0 || magnitude > pattern::largest);
   }
 
   /// Among equal keys the index with the greatest precedence wins. This is its own inverse, and its low bits alone
@@ -84,22 +78,10 @@ class order {
   }
 
  private:
-  static constexpr word signs = sign_bits<Format>;
-  static constexpr word top_bit = signs & top_lane;
-  static constexpr word one = top_exponent<Format> / 2 << mantissa_bits<Format>;
-  /// The largest magnitude that is not NaN.
-  static constexpr word largest = has_infinity<Format> ? top_exponent<Format> << mantissa_bits<Format> : 0x7E;
-
-  AXISFOLD_DEVICE static word spread(word top_bits) {
-    if constexpr (lanes == 1) {
-      return word{0} - (top_bits >> (lane_bits - 1));
-    } else {
-      return spread_top_bits<sizeof(Format)>(top_bits);
-    }
-  }
+  static constexpr word signs = pattern::signs;
 
   word negate_ = 0;
-  word factors_ = 0;  ///< 1 or -1 in each lane.
+  word factors_ = 0;  ///< 1 or -1 in each slot.
   word invert_ = 0;
   uint64_t tie_flip_ = 0;
 };

@@ -4,23 +4,21 @@
 #include <cuda.h>
 #include <cuda_runtime.h>
 
-#include <axisfold/detail/config.hpp>
-#include <axisfold/error.hpp>
+#include <axisfold/detail/failure.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-[[noreturn]] inline void throw_cuda_error(cudaError_t code, const char* action) {
-  throw cuda_error(code, std::string("axisfold: ") + action + " failed: " + cudaGetErrorString(code) + " (" +
-                             cudaGetErrorName(code) + ")");
-}
-
-inline void check_cuda(cudaError_t code, const char* action) {
-  if (code != cudaSuccess) throw_cuda_error(code, action);
+inline failure check_cuda(cudaError_t code, const char* action) {
+  if (code == cudaSuccess) return {};
+  return {joined({"axisfold: ", action, " failed: ", cudaGetErrorString(code), " (", cudaGetErrorName(code), ")"}),
+          code};
 }
 
 /// The driver and the runtime give an error the same number.
-inline void check_cuda(CUresult code, const char* action) { check_cuda(static_cast<cudaError_t>(code), action); }
+inline failure check_cuda(CUresult code, const char* action) {
+  return check_cuda(static_cast<cudaError_t>(code), action);
+}
 
 /// Lets this thread set things up without breaking a graph capture, its own or another thread's.
 class relaxed_capture {
@@ -34,15 +32,15 @@ class relaxed_capture {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-/// The runtime hands out the driver's functions, so that users need not link the driver's library.
+/// The runtime hands out the driver's functions, so that users need not link the driver's library. Every driver that
+/// can start the runtime has these, and nothing asks for one before the runtime has started.
 inline void* driver_function(const char* name) {
   void* function = nullptr;
 #if CUDART_VERSION >= 12050
-  check_cuda(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableLegacyStream), "loading the driver");
+  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableLegacyStream);
 #else
-  check_cuda(cudaGetDriverEntryPoint(name, &function, cudaEnableLegacyStream), "loading the driver");
+  cudaGetDriverEntryPoint(name, &function, cudaEnableLegacyStream);
 #endif
-  if (function == nullptr) throw_cuda_error(cudaErrorInsufficientDriver, "loading the driver");
   return function;
 }
 
@@ -74,11 +72,7 @@ inline CUstream for_driver(cudaStream_t stream) {
   return stream;
 }
 
-inline int current_device_number() {
-  int device = 0;
-  check_cuda(cudaGetDevice(&device), "finding the current device");
-  return device;
-}
+inline failure find_device(int& device) { return check_cuda(cudaGetDevice(&device), "finding the current device"); }
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -28,10 +28,10 @@ AXISFOLD_DEVICE void atomic_raise(uint64_t* word, uint64_t value) {
   atomicMax(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(value));
 }
 
-/// Fills each 8- or 16-bit lane of `word` with copies of its top bit.
-template <int LaneBytes>
+/// Fills each 8- or 16-bit slot of `word` with copies of its top bit.
+template <int SlotBytes>
 AXISFOLD_DEVICE uint32_t spread_top_bits(uint32_t word) {
-  asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "n"(LaneBytes == 1 ? 0xBA98 : 0xBB99));
+  asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "n"(SlotBytes == 1 ? 0xBA98 : 0xBB99));
   return word;
 }
 
@@ -51,39 +51,39 @@ inline constexpr bool has_packed_maximum = is_one_of<T, float, __half, __nv_bflo
 /// The greater of each pair of T in two words. Where either is NaN, PTX promises the canonical NaN: every bit set but
 /// the sign.
 template <class T>
-AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t lanes, uint32_t others) {
+AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t slots, uint32_t others) {
   if constexpr (std::is_same_v<T, float>) {
-    asm("max.NaN.f32 %0, %0, %1;" : "+r"(lanes) : "r"(others));
+    asm("max.NaN.f32 %0, %0, %1;" : "+r"(slots) : "r"(others));
   } else if constexpr (std::is_same_v<T, __half>) {
-    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(lanes) : "r"(others));
+    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(slots) : "r"(others));
   } else {
-    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(lanes) : "r"(others));
+    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(slots) : "r"(others));
   }
-  return lanes;
+  return slots;
 }
 
 /// Most GPUs multiply doubles too slowly for canonical_product to pay.
 template <class T>
 inline constexpr bool has_packed_fma = has_packed_maximum<T> || (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
 
-/// `lanes * factors + 0` on each T of a word, which makes every zero +0. PTX leaves the bits of a NaN from fma open, so
+/// `slots * factors + 0` on each T of a word, which makes every zero +0. PTX leaves the bits of a NaN from fma open, so
 /// a second step makes it the canonical NaN. Written as PTX, this keeps subnormals under --use_fast_math.
 template <class T, class Word>
-AXISFOLD_DEVICE Word canonical_product(Word lanes, Word factors) {
+AXISFOLD_DEVICE Word canonical_product(Word slots, Word factors) {
   if constexpr (std::is_same_v<T, double>) {
     asm("{ .reg .pred is_nan; fma.rn.f64 %0, %0, %1, %2; setp.nan.f64 is_nan, %0, %0; @is_nan mov.b64 %0, %3; }"
-        : "+l"(lanes)
+        : "+l"(slots)
         : "l"(factors), "l"(Word{0}), "n"(INT64_MAX));
-    return lanes;
+    return slots;
   } else {
     if constexpr (std::is_same_v<T, float>) {
-      asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+      asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
     } else if constexpr (std::is_same_v<T, __half>) {
-      asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+      asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
     } else {
-      asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(lanes) : "r"(factors), "r"(0));
+      asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
     }
-    return packed_maximum<T>(lanes, lanes);
+    return packed_maximum<T>(slots, slots);
   }
 }
 

@@ -8,71 +8,82 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
+using kernel_handle = const void*;
+
+template <class Argument>
+kernel_handle handle_of(void (*kernel)(Argument)) {
+  return reinterpret_cast<kernel_handle>(kernel);
+}
+
 /// This also starts the runtime on the calling thread, which the driver's functions need.
-inline CUfunction load_kernel(const void* kernel) {
-  cudaFunction_t function = nullptr;
-  check_cuda(cudaGetFuncBySymbol(&function, kernel), "loading a kernel");
-  return function;
+inline failure load_kernel(kernel_handle kernel, CUfunction& function) {
+  return check_cuda(cudaGetFuncBySymbol(&function, kernel), "loading a kernel");
+}
+
+inline failure raise_limit(kernel_handle kernel, CUfunction_attribute attribute, int value) {
+  const relaxed_capture relaxed;
+  CUfunction function = nullptr;
+  AXISFOLD_TRY(load_kernel(kernel, function));
+  return check_cuda(driver().set_attribute(function, attribute, value), "raising a kernel's limits");
 }
 
 /// Opt-ins belong to a context, which cudaDeviceReset replaces, so they are repeated for each launch that needs them.
 /// They always ask for the device's limit, so that concurrent calls cannot lower each other's.
-inline void opt_in(const void* kernel, const launch_shape& shape, const device_limits& device) {
-  const auto raise = [&](CUfunction_attribute attribute, int value) {
-    const relaxed_capture relaxed;
-    check_cuda(driver().set_attribute(load_kernel(kernel), attribute, value), "raising a kernel's limits");
-  };
+inline failure opt_in(kernel_handle kernel, const launch_shape& shape, const device_limits& device) {
   if (shape.shared_bytes > portable_shared_bytes) {
-    raise(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, device.block_shared_bytes);
+    AXISFOLD_TRY(raise_limit(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, device.block_shared_bytes));
   }
-  if (shape.cluster_blocks > portable_cluster_blocks) raise(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  if (shape.cluster_blocks <= portable_cluster_blocks) return {};
+  return raise_limit(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
 }
 
-/// The largest cluster that fits even when each block fills a multiprocessor. It depends on the stream, since a green
-/// context has only some of the multiprocessors.
-inline int largest_cluster(cudaStream_t stream, const void* kernel, const device_limits& device) {
-  opt_in(kernel, {max_cluster_blocks, max_block_size, device.block_shared_bytes, max_cluster_blocks}, device);
+/// Finds the largest cluster that fits even when each block fills a multiprocessor. It depends on the stream, since a
+/// green context has only some of the multiprocessors.
+inline failure query_cluster_limit(cudaStream_t stream, kernel_handle kernel, device_limits& device) {
+  AXISFOLD_TRY(
+      opt_in(kernel, {max_cluster_blocks, max_block_size, device.block_shared_bytes, max_cluster_blocks}, device));
   cudaLaunchConfig_t config{};
   config.gridDim = max_cluster_blocks;
   config.blockDim = max_block_size;
   config.dynamicSmemBytes = static_cast<std::size_t>(device.block_shared_bytes);
   config.stream = stream;
   int blocks = 1;
-  check_cuda(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config), "querying the cluster size");
-  return clamp(blocks, 1, max_cluster_blocks);
+  AXISFOLD_TRY(check_cuda(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config), "querying the cluster size"));
+  device.cluster_blocks = clamp(blocks, 1, max_cluster_blocks);
+  return {};
 }
 
-inline device_limits query_limits(cudaStream_t stream, const void* kernel) {
+inline failure query_limits(cudaStream_t stream, kernel_handle kernel, device_limits& limits) {
   const relaxed_capture relaxed;
-  const auto attribute = [device = current_device_number()](cudaDeviceAttr which) {
+  int device = 0;
+  int driver_version = 0;
+  cudaFuncAttributes compiled{};
+  AXISFOLD_TRY(find_device(device));
+  AXISFOLD_TRY(check_cuda(cudaDriverGetVersion(&driver_version), "querying the driver"));
+  AXISFOLD_TRY(check_cuda(cudaFuncGetAttributes(&compiled, kernel), "loading a kernel"));
+  cudaError_t code = cudaSuccess;
+  const auto attribute = [&](cudaDeviceAttr which) {
     int value = 0;
-    check_cuda(cudaDeviceGetAttribute(&value, which, device), "querying the device");
+    if (code == cudaSuccess) code = cudaDeviceGetAttribute(&value, which, device);
     return value;
   };
-  cudaFuncAttributes compiled{};
-  check_cuda(cudaFuncGetAttributes(&compiled, kernel), "loading a kernel");
-  int driver_version = 0;
-  check_cuda(cudaDriverGetVersion(&driver_version), "querying the driver");
 
   // The code decides, not the device: a new GPU may be running old PTX.
   const bool built_for_sm90 = compiled.ptxVersion >= 90;
   const bool emulates_bulk_copies = bulk_copies_name_the_cluster && attribute(cudaDevAttrComputeCapabilityMajor) == 12;
-  device_limits limits;
+  const bool has_clusters = built_for_sm90 && attribute(cudaDevAttrClusterLaunch) != 0;
   limits.multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
   limits.block_shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   limits.has_pools = attribute(cudaDevAttrMemoryPoolsSupported) != 0;
   limits.has_bulk_copies = built_for_sm90 && !emulates_bulk_copies;
   limits.overlaps_launches = built_for_sm90 && driver_version >= 12030;  // Older drivers cannot capture the overlap.
-  if (built_for_sm90 && attribute(cudaDevAttrClusterLaunch) != 0) {
-    limits.cluster_blocks = largest_cluster(stream, kernel, limits);
-  }
-  return limits;
+  AXISFOLD_TRY(check_cuda(code, "querying the device"));
+  return has_clusters ? query_cluster_limit(stream, kernel, limits) : failure{};
 }
 
-/// What the context of `stream` offers to code that was compiled like `sample`. Each thread remembers the answers for
-/// the contexts that it has used, so calls share no lock.
-template <class Arguments>
-device_limits limits_of(cudaStream_t stream, void (*sample)(Arguments)) {
+/// Finds what the context of `stream` offers to code that was compiled like `sample`. Each thread remembers the answers
+/// for the contexts that it has used, so calls share no lock.
+inline failure find_limits(cudaStream_t stream, kernel_handle sample, bool may_overlap, device_limits& limits) {
   struct answer {
     bool known;
     unsigned long long context_id;
@@ -81,22 +92,26 @@ device_limits limits_of(cudaStream_t stream, void (*sample)(Arguments)) {
   constexpr int remembered = 32;
   thread_local answer answers[remembered] = {};
 
-  const auto* kernel = reinterpret_cast<const void*>(sample);
-  load_kernel(kernel);
+  CUfunction loaded = nullptr;
   CUcontext context = nullptr;
   unsigned long long context_id = 0;
-  check_cuda(driver().get_context(for_driver(stream), &context), "finding the stream's context");
-  check_cuda(driver().get_context_id(context, &context_id), "finding the stream's context");
+  AXISFOLD_TRY(load_kernel(sample, loaded));
+  AXISFOLD_TRY(check_cuda(driver().get_context(for_driver(stream), &context), "finding the stream's context"));
+  AXISFOLD_TRY(check_cuda(driver().get_context_id(context, &context_id), "finding the stream's context"));
 
   answer& slot = answers[context_id % remembered];
-  if (!slot.known || slot.context_id != context_id) slot = {true, context_id, query_limits(stream, kernel)};
-  return slot.limits;
+  if (!slot.known || slot.context_id != context_id) {
+    AXISFOLD_TRY(query_limits(stream, sample, limits));
+    slot = {true, context_id, limits};
+  }
+  limits = slot.limits;
+  limits.overlaps_launches &= may_overlap;
+  return {};
 }
 
-template <class Arguments>
-void launch(void (*kernel)(Arguments), const Arguments& arguments, const launch_shape& shape,
-            const device_limits& device, cudaStream_t stream) {
-  opt_in(reinterpret_cast<const void*>(kernel), shape, device);
+inline failure launch(kernel_handle kernel, void* argument, const launch_shape& shape, const device_limits& device,
+                      cudaStream_t stream) {
+  AXISFOLD_TRY(opt_in(kernel, shape, device));
   cudaLaunchAttribute attributes[2] = {};
   cudaLaunchConfig_t config{};
   config.gridDim = static_cast<unsigned>(shape.blocks);
@@ -114,7 +129,7 @@ void launch(void (*kernel)(Arguments), const Arguments& arguments, const launch_
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
   }
-  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments), "launching a kernel");
+  return check_cuda(cudaLaunchKernelExC(&config, kernel, &argument), "launching a kernel");
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

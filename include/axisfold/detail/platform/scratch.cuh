@@ -13,34 +13,38 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// to allocate. Pools outlive cudaDeviceReset, and these are never destroyed, since static destructors may still call.
 class scratch_pool {
  public:
-  static scratch_pool& of_current_device() {
+  /// The runtime has started, so it can count its devices.
+  static scratch_pool& of(int device) {
     static scratch_pool* const pools = [] {
       int devices = 0;
-      check_cuda(cudaGetDeviceCount(&devices), "counting the devices");
+      cudaGetDeviceCount(&devices);
       return new scratch_pool[static_cast<std::size_t>(devices)];
     }();
-    return pools[current_device_number()];
+    return pools[device];
   }
 
-  /// For the work that follows on `stream`. Null if the device is out of memory.
-  void* allocate(int64_t bytes, cudaStream_t stream) {
-    CUdeviceptr memory = 0;
-    const CUresult code = driver().allocate(&memory, static_cast<std::size_t>(bytes), handle(), for_driver(stream));
-    if (code == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
-    check_cuda(code, "allocating scratch");
-    return reinterpret_cast<void*>(memory);  // NOLINT(performance-no-int-to-ptr)
+  /// Allocates for the work that follows on `stream`. If the device is out of memory, `memory` stays null.
+  failure allocate(int64_t bytes, cudaStream_t stream, void*& memory) {
+    if (handle_.load() == nullptr) {
+      AXISFOLD_TRY(create());
+    }
+    CUdeviceptr address = 0;
+    const CUresult code =
+        driver().allocate(&address, static_cast<std::size_t>(bytes), handle_.load(), for_driver(stream));
+    if (code == CUDA_SUCCESS) memory = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+    return unless_out_of_memory(code);
   }
 
-  /// For as long as `graph`, or a clone or an instance of it, exists. Allocation nodes would be simpler, but CUDA
-  /// cannot clone a graph that has them, nest it, or instantiate it twice. Null if the device is out of memory.
-  void* lend_to(cudaGraph_t graph, int64_t bytes) {
-    void* memory = allocate_at_once(bytes);
-    if (memory == nullptr) return nullptr;
+  /// The same, for as long as `graph`, or a clone or an instance of it, exists. Allocation nodes would be simpler, but
+  /// CUDA cannot clone a graph that has them, nest it, or instantiate it twice.
+  failure lend_to(cudaGraph_t graph, int64_t bytes, void*& memory) {
+    AXISFOLD_TRY(allocate_at_once(bytes, memory));
+    if (memory == nullptr) return {};
     cudaUserObject_t owner = nullptr;
-    check_cuda(cudaUserObjectCreate(&owner, new loan{this, memory}, take_back, 1, cudaUserObjectNoDestructorSync),
-               "giving scratch to a graph");
-    check_cuda(cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove), "giving scratch to a graph");
-    return memory;
+    AXISFOLD_TRY(
+        check_cuda(cudaUserObjectCreate(&owner, new loan{this, memory}, take_back, 1, cudaUserObjectNoDestructorSync),
+                   "giving scratch to a graph"));
+    return check_cuda(cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove), "giving scratch to a graph");
   }
 
  private:
@@ -66,43 +70,37 @@ class scratch_pool {
     }
   }
 
-  /// On a stream of its own, which has no work to wait for.
-  void* allocate_at_once(int64_t bytes) {
+  static failure unless_out_of_memory(CUresult code) {
+    return code == CUDA_ERROR_OUT_OF_MEMORY ? failure{} : check_cuda(code, "allocating scratch");
+  }
+
+  /// This uses a stream of its own, which has no work to wait for.
+  failure allocate_at_once(int64_t bytes, void*& memory) {
     cudaStream_t stream = nullptr;
     const CUresult code = driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
-    if (code == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
-    check_cuda(code, "allocating scratch");
+    if (code != CUDA_SUCCESS) return unless_out_of_memory(code);
     const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owner(stream, cudaStreamDestroy);
     free_ended_loans(stream);
-    void* memory = allocate(bytes, stream);
-    check_cuda(cudaStreamSynchronize(stream), "allocating scratch");
-    return memory;
+    AXISFOLD_TRY(allocate(bytes, stream, memory));
+    return check_cuda(cudaStreamSynchronize(stream), "allocating scratch");
   }
 
   /// Where threads race to create the pool, the first one's stays.
-  cudaMemPool_t handle() {
-    cudaMemPool_t known = handle_.load();
-    if (known != nullptr) return known;
-    cudaMemPool_t created = create();
-    if (handle_.compare_exchange_strong(known, created)) return created;
-    cudaMemPoolDestroy(created);
-    return known;
-  }
-
-  static cudaMemPool_t create() {
+  failure create() {
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location.type = cudaMemLocationTypeDevice;
-    properties.location.id = current_device_number();
     cudaMemPool_t pool = nullptr;
-    check_cuda(cudaMemPoolCreate(&pool, &properties), "creating the scratch pool");
     uint64_t keep_everything = UINT64_MAX;
     int order_streams = 0;
-    check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_everything),
-               "configuring the scratch pool");
-    check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolReuseAllowInternalDependencies, &order_streams),
-               "configuring the scratch pool");
-    return pool;
+    const char* action = "creating the scratch pool";
+    AXISFOLD_TRY(find_device(properties.location.id));
+    AXISFOLD_TRY(check_cuda(cudaMemPoolCreate(&pool, &properties), action));
+    AXISFOLD_TRY(check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_everything), action));
+    AXISFOLD_TRY(
+        check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolReuseAllowInternalDependencies, &order_streams), action));
+    if (cudaMemPool_t none = nullptr; !handle_.compare_exchange_strong(none, pool)) cudaMemPoolDestroy(pool);
+    return {};
   }
 
   std::atomic<cudaMemPool_t> handle_{nullptr};
@@ -112,27 +110,32 @@ class scratch_pool {
 /// Device memory for the work that is enqueued on `stream`, or captured from it, during this object's life.
 class pooled_scratch {
  public:
-  pooled_scratch(int64_t bytes, cudaStream_t stream) : stream_(stream) {
-    cudaGraph_t graph = nullptr;
-    check_cuda(cudaStreamGetCaptureInfo(stream, &capture_, nullptr, &graph), "querying the stream");
-    scratch_pool& pool = scratch_pool::of_current_device();
-    if (capture_ == cudaStreamCaptureStatusNone) memory_ = pool.allocate(bytes, stream);
-    if (capture_ == cudaStreamCaptureStatusActive) memory_ = pool.lend_to(graph, bytes);
-  }
+  explicit pooled_scratch(cudaStream_t stream) : stream_(stream) {}
   ~pooled_scratch() {
-    if (capture_ == cudaStreamCaptureStatusNone && memory_ != nullptr) cudaFreeAsync(memory_, stream_);
+    if (owned_ == nullptr) return;
+    const relaxed_capture relaxed;
+    cudaFreeAsync(owned_, stream_);
   }
   pooled_scratch(const pooled_scratch&) = delete;
   pooled_scratch& operator=(const pooled_scratch&) = delete;
 
-  /// Null if the device is out of memory.
-  [[nodiscard]] void* memory() const { return memory_; }
+  /// If the device is out of memory, `memory` stays null.
+  failure allocate(int64_t bytes, void*& memory) {
+    const relaxed_capture relaxed;
+    int device = 0;
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = nullptr;
+    AXISFOLD_TRY(find_device(device));
+    AXISFOLD_TRY(check_cuda(cudaStreamGetCaptureInfo(stream_, &capture, nullptr, &graph), "querying the stream"));
+    if (capture == cudaStreamCaptureStatusActive) return scratch_pool::of(device).lend_to(graph, bytes, memory);
+    AXISFOLD_TRY(scratch_pool::of(device).allocate(bytes, stream_, owned_));
+    memory = owned_;
+    return {};
+  }
 
  private:
-  relaxed_capture relaxed_;
   cudaStream_t stream_;
-  cudaStreamCaptureStatus capture_ = cudaStreamCaptureStatusNone;
-  void* memory_ = nullptr;
+  void* owned_ = nullptr;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

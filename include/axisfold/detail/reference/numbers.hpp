@@ -12,6 +12,9 @@ inline namespace AXISFOLD_THIS_VERSION {
 namespace loops {
 
 template <class T>
+inline constexpr bool is_number = std::is_arithmetic_v<T> || is_floating<T>;
+
+template <class T>
 struct small_float {
   static constexpr int mantissa = mantissa_bits<T>;
   static constexpr int bias = (1 << (exponent_bits<T> - 1)) - 1;

@@ -4,6 +4,7 @@
 #include <driver_types.h>
 
 #include <axisfold/detail/arithmetic.hpp>
+#include <axisfold/detail/failure.hpp>
 
 #include "harness/memory.hpp"
 
@@ -12,13 +13,16 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 class pooled_scratch {
  public:
-  pooled_scratch(int64_t bytes, cudaStream_t /*stream*/)
-      : memory_(harness::allocate(static_cast<std::size_t>(bytes))) {}
+  explicit pooled_scratch(cudaStream_t /*stream*/) {}
 
-  [[nodiscard]] void* memory() const { return memory_.get(); }
+  failure allocate(int64_t bytes, void*& memory) {
+    owned_ = harness::allocate(static_cast<std::size_t>(bytes));
+    memory = owned_.get();
+    return {};
+  }
 
  private:
-  std::shared_ptr<unsigned char> memory_;
+  std::shared_ptr<unsigned char> owned_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -1,15 +1,26 @@
-// The one way that bad input is reported.
+// How the layers below the public calls report bad input and CUDA's errors. None of them throws.
 #pragma once
 
 #include <axisfold/detail/config.hpp>
 #include <axisfold/layout.hpp>
 #include <cstdio>
 #include <initializer_list>
-#include <stdexcept>
 #include <string>
+
+/// Hands a failure on to the caller.
+#define AXISFOLD_TRY(...) \
+  if (auto failed = (__VA_ARGS__)) return failed
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
+
+/// It is true where something failed.
+struct [[nodiscard]] failure {
+  std::string message;
+  int cuda_code = 0;  ///< A cudaError_t, or 0 for misuse.
+
+  explicit operator bool() const { return !message.empty(); }
+};
 
 inline std::string to_text(const char* text) { return text; }
 
@@ -34,17 +45,17 @@ inline std::string to_text(const integer_list& numbers) {
   return text + (numbers.size() > max_rank ? ", ...]" : "]");
 }
 
-/// Not a template, so that a file compiles the joining once rather than for each message.
-[[noreturn]] inline void throw_joined(std::initializer_list<std::string> parts) {
+/// This is no template, so that a file compiles the joining once rather than for each message.
+inline std::string joined(std::initializer_list<std::string> parts) {
   std::string message;
   for (const std::string& part : parts) message += part;
-  throw std::invalid_argument(message);
+  return message;
 }
 
-/// Throws a message that names the call. The parts give the bad value, then what is allowed.
+/// The message names the call. The parts give the bad value, and then what is allowed.
 template <class... Parts>
-[[noreturn]] void misuse(const char* call, const Parts&... parts) {
-  throw_joined({"axisfold::", call, ": ", to_text(parts)...});
+failure misuse(const char* call, const Parts&... parts) {
+  return {joined({"axisfold::", call, ": ", to_text(parts)...})};
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

@@ -7,14 +7,28 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-/// A position, or a step, in each of the three arrays that a call walks together.
+/// The operands are the arrays that a call walks together, each with strides of its own.
+enum operand : std::uint8_t {
+  input_operand,   ///< The one that kernels stream through, and whose strides choose the plan.
+  line_operand,    ///< Stands for all the dense arrays with an entry for each line: results, lengths and scales.
+  output_operand,  ///< An output for each element, where there is one.
+  extra_operand,   ///< The first of those that only a load step reads.
+};
+inline constexpr int max_operands = 4;
+
+/// A position, or a step, in each operand. A kernel pays only for the entries that it uses.
 struct offsets {
-  int64_t input = 0;
-  int64_t output = 0;  ///< In an output of the input's shape: softmax's.
-  int64_t number = 0;  ///< In an array with one entry per line: indices, values, lengths.
+  int64_t of[max_operands] = {};
+
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t input() const { return of[input_operand]; }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t number() const { return of[line_operand]; }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t output() const { return of[output_operand]; }
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE offsets plus(const offsets& step, int64_t count = 1) const {
-    return {input + step.input * count, output + step.output * count, number + step.number * count};
+    offsets moved;
+    AXISFOLD_UNROLL
+    for (int i = 0; i < max_operands; ++i) moved.of[i] = of[i] + step.of[i] * count;
+    return moved;
   }
 };
 
@@ -46,9 +60,9 @@ struct axis_group {
   /// The step from position 0 to position 1.
   [[nodiscard]] AXISFOLD_HOST_DEVICE const offsets& step() const { return axes[rank > 0 ? rank - 1 : 0].stride; }
 
-  [[nodiscard]] bool has_equal_strides() const {
+  [[nodiscard]] bool output_follows_input() const {
     for (int i = 0; i < rank; ++i) {
-      if (axes[i].stride.input != axes[i].stride.output) return false;
+      if (axes[i].stride.input() != axes[i].stride.output()) return false;
     }
     return true;
   }
@@ -56,7 +70,7 @@ struct axis_group {
   /// Whether every position is one step() further in the input than the one before.
   [[nodiscard]] bool evenly_spaced() const {
     for (int i = 1; i < rank; ++i) {
-      if (axes[i - 1].stride.input != axes[i].stride.input * axes[i].extent) return false;
+      if (axes[i - 1].stride.input() != axes[i].stride.input() * axes[i].extent) return false;
     }
     return true;
   }
@@ -74,7 +88,20 @@ struct problem {
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t length() const { return reduced.size; }
   /// The input's stride along a line, where one axis is reduced.
-  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t pitch() const { return reduced.axes[0].stride.input; }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t pitch() const { return reduced.axes[0].stride.input(); }
+
+  /// Where the layout is not flat, both positions must fit a `Position`.
+  template <class Position = int64_t>
+  [[nodiscard]] AXISFOLD_HOST_DEVICE offsets line_at(int64_t down, int64_t across) const {
+    if (is_flat) return origin.plus(outer.axes[0].stride, down).plus(inner.axes[0].stride, across);
+    return origin.plus(outer.locate(static_cast<Position>(down))).plus(inner.locate(static_cast<Position>(across)));
+  }
+
+  /// Here lines are counted in the order of memory.
+  [[nodiscard]] AXISFOLD_HOST_DEVICE offsets line_at(int64_t ordinal) const {
+    const int64_t down = inner.rank == 0 ? ordinal : ordinal / inner.size;
+    return line_at(down, ordinal - down * inner.size);
+  }
 };
 
 }  // namespace AXISFOLD_THIS_VERSION

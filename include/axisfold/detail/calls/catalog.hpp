@@ -1,0 +1,113 @@
+// Each call, described once: its name, its options, and the roles of its tensors. The device calls, the reference, the
+// interop headers, the tests and the benchmark all work from this.
+#pragma once
+
+#include <axisfold/detail/calls/roles.hpp>
+#include <axisfold/detail/calls/settings.hpp>
+
+/// Lists the calls by their form, for the headers that declare them all.
+// clang-format off
+#define AXISFOLD_EACH_CALL(one_output, two_outputs, fused)                                                  \
+  one_output(argmax) one_output(argmin) one_output(amax) one_output(amin)                                   \
+  two_outputs(max_with_index) two_outputs(min_with_index) one_output(argmax_keys) one_output(argmin_keys)   \
+  one_output(softmax) one_output(log_softmax) one_output(logsumexp) two_outputs(argmax_logprob)             \
+  fused(min_softmax) fused(max_softmax)                                                                     \
+  two_outputs(aminmax) one_output(sum) one_output(mean) two_outputs(var_mean)
+// clang-format on
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+enum class direction : std::uint8_t { greatest, least };
+
+enum class call_kind : std::uint8_t {
+  totals,  ///< It has a result for each line, even an empty one.
+  picks,   ///< It has a result for each line that is one of the line's elements, so an empty axis is misuse.
+  maps,    ///< It has an output for each element, and may run in place.
+  fuses,   ///< It picks along one axis, and maps along another.
+};
+
+template <call_kind Kind, class OptionSet, class Input, class... Outputs>
+struct description {
+  static constexpr call_kind kind = Kind;
+  using options = OptionSet;
+  using input = Input;
+  using outputs = type_list<Outputs...>;
+  using roles = type_list<Input, Outputs...>;
+
+  const char* name;
+};
+
+/// A call and its mirror image have one type, and so share their code.
+template <call_kind Kind, class OptionSet, class Input, class... Outputs>
+struct directed : description<Kind, OptionSet, Input, Outputs...> {
+  direction wanted;
+};
+
+using value_options = takes_options<lengths, skip_nan_tag>;
+using index_options = takes_options<lengths, skip_nan_tag, last_tie_tag>;
+using scaled_options = takes_options<lengths, scale, line_scales>;
+
+using index_call = directed<call_kind::picks, index_options, ordered_input, index_role>;
+using value_call = directed<call_kind::picks, value_options, ordered_input, value_role>;
+using value_and_index_call = directed<call_kind::picks, index_options, ordered_input, value_role, index_role>;
+using range_call = description<call_kind::picks, value_options, ordered_input, least_role, greatest_role>;
+using keys_call = directed<call_kind::totals, takes_options<lengths, skip_nan_tag, index_offset>, key_input, key_role>;
+
+template <bool Logarithmic>
+struct softmax_call : description<call_kind::maps, scaled_options, real_input, real_role> {};
+using logsumexp_call = description<call_kind::totals, scaled_options, real_input, real_role>;
+using logprob_call = description<call_kind::picks, scaled_options, real_input, index_role, real_role>;
+using fused_call = directed<call_kind::fuses, takes_options<scale>, real_input, real_role>;
+
+using sum_call = description<call_kind::totals, takes_options<lengths>, summable_input, sum_role>;
+using mean_call = description<call_kind::totals, takes_options<lengths>, real_input, real_role>;
+using moments_call =
+    description<call_kind::totals, takes_options<lengths, correction>, real_input, variance_role, mean_role>;
+
+template <class Op>
+struct reduce_call : description<call_kind::totals, takes_options<lengths>, any_input, any_role> {
+  const Op& op;
+};
+
+template <class Op, class Function>
+struct reduce_map_call : description<call_kind::maps, takes_options<lengths>, any_input, any_role> {
+  const Op& op;
+  const Function& function;
+};
+
+namespace calls {
+
+inline constexpr index_call argmax{{"argmax"}, direction::greatest};
+inline constexpr index_call argmin{{"argmin"}, direction::least};
+inline constexpr value_call amax{{"amax"}, direction::greatest};
+inline constexpr value_call amin{{"amin"}, direction::least};
+inline constexpr value_and_index_call max_with_index{{"max_with_index"}, direction::greatest};
+inline constexpr value_and_index_call min_with_index{{"min_with_index"}, direction::least};
+inline constexpr range_call aminmax{"aminmax"};
+inline constexpr keys_call argmax_keys{{"argmax_keys"}, direction::greatest};
+inline constexpr keys_call argmin_keys{{"argmin_keys"}, direction::least};
+inline constexpr softmax_call<false> softmax{{"softmax"}};
+inline constexpr softmax_call<true> log_softmax{{"log_softmax"}};
+inline constexpr logsumexp_call logsumexp{"logsumexp"};
+inline constexpr logprob_call argmax_logprob{"argmax_logprob"};
+inline constexpr fused_call min_softmax{{"min_softmax"}, direction::least};
+inline constexpr fused_call max_softmax{{"max_softmax"}, direction::greatest};
+inline constexpr sum_call sum{"sum"};
+inline constexpr mean_call mean{"mean"};
+inline constexpr moments_call var_mean{"var_mean"};
+
+template <class Op>
+reduce_call<Op> reduce(const Op& op) {
+  return {{"reduce"}, op};
+}
+
+template <class Op, class Function>
+reduce_map_call<Op, Function> reduce_map(const Op& op, const Function& function) {
+  return {{"reduce_map"}, op, function};
+}
+
+}  // namespace calls
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,70 @@
+// What every public call does: it checks its arguments against its description, runs the `enqueue` that a file of ops/
+// defines for that description, and then throws or returns a status.
+#pragma once
+
+#include <cuda_fp8.h>
+
+#include <axisfold/detail/calls/reducer.cuh>
+#include <axisfold/detail/calls/wrapped_pointers.hpp>
+#include <axisfold/error.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// What a call with those options returns.
+template <class... Options>
+using outcome = std::conditional_t<(count_of<nothrow_tag, Options...> > 0), status, void>;
+
+template <class... Options>
+outcome<Options...> report(failure failed) {
+  const auto code = static_cast<cudaError_t>(failed.cuda_code);
+  if constexpr (count_of<nothrow_tag, Options...> > 0) {
+    if (!failed) return {};
+    return status(code == cudaSuccess ? cudaErrorInvalidValue : code, std::move(failed.message));
+  } else {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND) || defined(__CUDA_ARCH__)
+    if (code != cudaSuccess) throw cuda_error(code, failed.message);
+    if (failed) throw std::invalid_argument(failed.message);
+#else
+    static_assert(count_of<nothrow_tag, Options...> > 0, "axisfold: exceptions are off; pass axisfold::nothrow");
+#endif
+  }
+}
+
+template <class Call, class... Options>
+class device_call {
+ public:
+  device_call(const Call& call, cudaStream_t stream, const Options&... options)
+      : call_(call), stream_(stream), options_(Call::options::gather(options...)) {}
+
+  [[nodiscard]] const char* name() const { return call_.name; }
+
+  template <class Axes, class T, class... Outs>
+  outcome<Options...> run(const view& layout, const Axes& reduced, const T* x, Outs*... outputs) const {
+    return report<Options...>(try_run(layout, reduced, x, outputs...));
+  }
+
+  template <class Axes, class T, class... Outs>
+  failure try_run([[maybe_unused]] const view& layout, [[maybe_unused]] const Axes& reduced,
+                  [[maybe_unused]] const T* x, [[maybe_unused]] Outs*... outputs) const {
+    if constexpr (takes_types<Call, T, Outs...>) {
+      reducer<strategy> checked{{options_, {}}, stream_};
+      AXISFOLD_TRY(validate(call_, layout, reduced, checked, x, outputs...));
+      return enqueue(call_, checked, x, outputs...);
+    } else {
+      return {};
+    }
+  }
+
+ private:
+  static constexpr names_strategy strategy =
+      count_of<block_per_output_tag, Options...> + count_of<thread_per_output_tag, Options...> > 0 ? names_strategy::yes
+      : count_of<settings, Options...> > 0 ? names_strategy::perhaps
+                                           : names_strategy::no;
+  Call call_;
+  cudaStream_t stream_;
+  settings options_;
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

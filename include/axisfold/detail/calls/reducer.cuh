@@ -1,0 +1,96 @@
+// Where a call's types end. A reducer compiles the kernels for a source, an operator and a store, and describes them to
+// the host layer by their sizes.
+#pragma once
+
+#include <axisfold/detail/calls/validate.hpp>
+#include <axisfold/detail/host/launch.cuh>
+#include <axisfold/detail/host/simplify.hpp>
+#include <axisfold/detail/kernels/finish.cuh>
+#include <axisfold/detail/kernels/general.cuh>
+#include <axisfold/detail/kernels/rows.cuh>
+#include <axisfold/detail/kernels/tiles.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// Whether a call names a strategy. One that does runs a single kernel, and so compiles no other.
+enum class names_strategy : std::uint8_t { no, perhaps, yes };
+
+template <class Job, names_strategy Strategy>
+kernel_table kernels_of() {
+  kernel_table kernels{};
+  kernels.clear = handle_of(clear_kernel<atomic_words>);
+  if constexpr (!Job::source_type::folds || Strategy != names_strategy::no) {
+    kernels.general = handle_of(lines_kernel<general_walker, Job>);
+  }
+  if constexpr (Strategy != names_strategy::yes && fits_words<typename Job::element>) {
+    kernels.tiles = handle_of(tiles_kernel<Job, 1>);
+    kernels.packed_tiles = handle_of(tiles_kernel<Job, Job::lines_per_word>);
+    if constexpr (!Job::source_type::folds) kernels.rows = handle_of(lines_kernel<row_walker, Job>);
+  }
+  if constexpr (Strategy != names_strategy::yes && !Job::source_type::folds)
+    kernels.finish = handle_of(finish_kernel<Job>);
+  return kernels;
+}
+
+template <class Job>
+job_traits traits_of(const Job& work) {
+  using op = typename Job::op_type;
+  job_traits traits;
+  traits.element_bytes = sizeof(typename Job::element);
+  traits.input_fits_words = fits_words<typename Job::element>;
+  traits.input_misalignment = work.source.misalignment(0);
+  traits.state_bytes = sizeof(typename Job::state);
+  traits.accumulator_bytes = sizeof(typename op::accumulator);
+  traits.lines_per_word = Job::lines_per_word;
+  traits.register_elements = Job::register_elements;
+  traits.max_steps = op::max_steps;
+  traits.combines_atomically = op::combines_atomically;
+  if constexpr (Job::maps) {
+    traits.output_bytes = sizeof(*work.store.data);
+    traits.output_fits_words = fits_words<typename Job::store_type::output>;
+    traits.output_misalignment = misalignment_of(work.store.data);
+    traits.result_bytes = sizeof(typename Job::result);
+  }
+  if constexpr (Job::source_type::folds) {
+    traits.folded = {work.source.length, work.source.pitch, misalignment_of(work.source.data)};
+  }
+  return traits;
+}
+
+template <class T>
+tensor_source<T> source_of(const T* x, const domain& input) {
+  constexpr int64_t element_bytes = sizeof(T);
+  return {{}, x, input.lowest * element_bytes, (input.highest + 1) * element_bytes};
+}
+
+/// The files of ops/ get one of these with each call that has been checked.
+template <names_strategy Strategy>
+struct reducer : request {
+  cudaStream_t stream = nullptr;
+
+  /// Folds each line of `x` with `op`, and hands the results to `store`.
+  template <class T, class Op, class Store>
+  failure reduce(const T* x, const Op& op, const Store& store) const {
+    return reduce(source_of(x, input), op, store, operand_strides(input, Store::maps));
+  }
+
+  /// The same for any source. One that folds may get no plan, and `launched` then stays false.
+  template <class Source, class Op, class Store>
+  failure reduce(const Source& source, const Op& op, const Store& store, const operand_strides& operands,
+                 bool* launched = nullptr) const {
+    if ((Store::maps ? input.size() : input.lines()) == 0) return {};
+    using job_type = job<Source, Op, Store>;
+    job_type work{schedule(simplify(input, operands, Op::uses_indices || options.lengths)), source, op, store};
+    AXISFOLD_TRY(launcher(kernels_of<job_type, Strategy>(), &work, work, stream)
+                     .run(traits_of(work), options, store.spare_words()));
+    if (launched != nullptr) *launched = work.planned.bands > 0;
+    return {};
+  }
+
+  /// For a call that takes several reductions.
+  [[nodiscard]] reducer over(const domain& other) const { return {{options, other}, stream}; }
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

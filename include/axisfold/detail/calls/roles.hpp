@@ -1,0 +1,85 @@
+// The roles that a call's tensors can have. A role has a name for messages, says which element types T it `takes`
+// where the input has elements In, and can `explain` the others at compile time.
+#pragma once
+
+#include <axisfold/detail/element.hpp>
+
+#define AXISFOLD_ROLE(role, text, condition, explanation) \
+  struct role : required {                                \
+    static constexpr const char* name = text;             \
+    template <class T, class In>                          \
+    static constexpr bool takes = (condition);            \
+    template <bool Taken>                                 \
+    static constexpr void explain() {                     \
+      static_assert(Taken, "axisfold: " explanation);     \
+    }                                                     \
+  }
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+struct required {
+  static constexpr bool may_be_null = false;
+};
+
+template <class T>
+inline constexpr bool is_summable_integer = std::is_integral_v<T> && sizeof(T) <= 8;
+
+AXISFOLD_ROLE(ordered_input, "input", is_ordered<T>,
+              "the element type must be float, double, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, bool or an "
+              "integer of 8 to 64 bits");
+AXISFOLD_ROLE(key_input, "input", is_ordered<T> && sizeof(T) <= 4,
+              "keys are int64_t, and take the ordered element types of at most 32 bits");
+AXISFOLD_ROLE(real_input, "input", (is_real_pair<T, T>),
+              "the softmax family, mean and var_mean take float, double, __half or __nv_bfloat16");
+AXISFOLD_ROLE(summable_input, "input", (is_real_pair<T, T> || is_summable_integer<T>),
+              "sum takes float, double, __half, __nv_bfloat16, bool or an integer of 8 to 64 bits");
+AXISFOLD_ROLE(any_input, "input", std::is_trivially_copyable_v<T>, "the element type must be trivially copyable");
+
+AXISFOLD_ROLE(index_role, "index", is_index<T>, "an index is a signed 32- or 64-bit integer");
+AXISFOLD_ROLE(value_role, "value", (std::is_same_v<T, In>), "values have the input's element type");
+AXISFOLD_ROLE(key_role, "keys", is_index<T> && sizeof(T) == 8, "keys are int64_t");
+AXISFOLD_ROLE(real_role, "output", (is_real_pair<In, T>),
+              "the softmax family, mean and var_mean write the input's type, or float from a 16-bit input");
+AXISFOLD_ROLE(sum_role, "output", (is_summable_integer<In> ? is_index<T> && sizeof(T) == 8 : is_real_pair<In, T>),
+              "sum writes int64_t from integers, and otherwise the input's type, or float from a 16-bit input");
+AXISFOLD_ROLE(any_role, "output", std::is_trivially_copyable_v<T>, "the output's type must be trivially copyable");
+
+struct least_role : value_role {
+  static constexpr const char* name = "least";
+};
+struct greatest_role : value_role {
+  static constexpr const char* name = "greatest";
+};
+struct variance_role : real_role {
+  static constexpr const char* name = "variance";
+};
+struct mean_role : real_role {
+  static constexpr const char* name = "mean";
+  static constexpr bool may_be_null = true;
+};
+
+template <class... Types>
+struct type_list {};
+
+/// Whether the element types suit their roles. If not, only the first that is wrong is explained, and the caller skips
+/// the code that would add more errors.
+template <class In, class Role, class... Roles, class T, class... Types>
+constexpr bool suit(type_list<Role, Roles...> /*roles*/, type_list<T, Types...> /*types*/) {
+  if constexpr (std::is_const_v<T>) {
+    static_assert(!std::is_const_v<T>, "axisfold: an output is const; pass memory that the call may write");
+    return false;
+  } else if constexpr (!Role::template takes<T, In>) {
+    Role::template explain<Role::template takes<T, In>>();
+    return false;
+  } else if constexpr (sizeof...(Roles) > 0) {
+    return suit<In>(type_list<Roles...>{}, type_list<Types...>{});
+  } else {
+    return true;
+  }
+}
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail
+
+#undef AXISFOLD_ROLE

@@ -1,0 +1,81 @@
+// Checks a call's options at compile time, and gathers them into run-time values.
+#pragma once
+
+#include <axisfold/detail/arithmetic.hpp>
+#include <axisfold/detail/host/controls.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+/// The option that a template block size turns into.
+template <int Threads>
+struct block_size {
+  static_assert(Threads == any_block_size ||
+                    (Threads >= warp_size && Threads <= max_block_size && Threads % warp_size == 0),
+                "axisfold: a block size is a multiple of 32 from 32 to 1024");
+};
+
+struct settings : controls {
+  bool skip_nan = false;
+  bool last_tie = false;
+  double scale = 1;
+  double correction = 1;
+  int64_t index_offset = 0;
+  std::optional<axisfold::line_scales> line_scales;
+
+  void set(block_per_output_tag /*tag*/) { strategy = strategy_kind::block_per_output; }
+  void set(thread_per_output_tag /*tag*/) { strategy = strategy_kind::thread_per_output; }
+  void set(no_launch_overlap_tag /*tag*/) { overlaps_launches = false; }
+  void set(nothrow_tag /*tag*/) {}  // It changes the call's type alone.
+  void set(skip_nan_tag /*tag*/) { skip_nan = true; }
+  void set(last_tie_tag /*tag*/) { last_tie = true; }
+  void set(axisfold::scale option) { scale = option.factor; }
+  void set(axisfold::correction option) { correction = option.count; }
+  void set(axisfold::index_offset option) { index_offset = option.value; }
+  void set(axisfold::workspace option) { workspace = option; }
+  void set(axisfold::lengths option) { lengths = option; }
+  void set(axisfold::line_scales option) { line_scales = option; }
+  template <int Threads>
+  void set(detail::block_size<Threads> /*option*/) {
+    block_size = Threads;
+  }
+  /// Settings are an option too, for callers that only know theirs at run time. They come first.
+  void set(const settings& all) { *this = all; }
+};
+
+template <class T, class... Options>
+inline constexpr int count_of = (0 + ... + static_cast<int>(std::is_same_v<T, Options>));
+
+template <class Option>
+inline constexpr bool applies_everywhere = is_one_of<Option, nothrow_tag, no_launch_overlap_tag, settings>;
+template <int Threads>
+inline constexpr bool applies_everywhere<block_size<Threads>> = true;
+
+/// The options of a call, beyond those that all calls take.
+template <class... Allowed>
+struct option_set {
+  template <class Option>
+  static constexpr bool allows = applies_everywhere<Option> || is_one_of<Option, Allowed...>;
+
+  template <class... Options>
+  static settings gather(const Options&... options) {
+    constexpr bool apply = (allows<Options> && ...);
+    constexpr bool distinct = ((count_of<Options, Options...> == 1) && ...);
+    static_assert(apply, "axisfold: an option does not apply to this call");
+    static_assert(!apply || distinct, "axisfold: an option is repeated");
+    static_assert(count_of<block_per_output_tag, Options...> * count_of<thread_per_output_tag, Options...> == 0,
+                  "axisfold: the strategy option is repeated; name one strategy");
+    static_assert(!apply || count_of<scale, Options...> * count_of<line_scales, Options...> == 0,
+                  "axisfold: scale does not apply together with line_scales");
+    settings gathered;
+    if constexpr (apply) (gathered.set(options), ...);
+    return gathered;
+  }
+};
+
+/// Every call that reduces takes the strategies and a workspace.
+template <class... More>
+using takes_options = option_set<block_per_output_tag, thread_per_output_tag, workspace, More...>;
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

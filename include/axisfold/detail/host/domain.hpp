@@ -1,0 +1,63 @@
+// The elements that a call runs over, once its shape, strides and axes are known to be sound.
+#pragma once
+
+#include <axisfold/detail/arithmetic.hpp>
+#include <axisfold/layout.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+/// Rank 0 appears as one axis of extent 1.
+struct domain {
+  int rank = 1;
+  int64_t extents[max_rank] = {1};
+  int64_t strides[max_rank] = {1};
+  bool reduced[max_rank] = {};
+  int64_t lowest = 0;  ///< The offsets of the elements with the lowest and the highest address.
+  int64_t highest = 0;
+
+  [[nodiscard]] int64_t lines() const { return product(false); }
+  [[nodiscard]] int64_t length() const { return product(true); }
+  [[nodiscard]] int64_t size() const { return lines() * length(); }
+
+  [[nodiscard]] bool is_dense() const {
+    int64_t expected = 1;
+    for (int i = rank - 1; i >= 0; expected *= extents[i--]) {
+      if (extents[i] != 1 && strides[i] != expected) return false;
+    }
+    return true;
+  }
+
+  /// The same extents and axes, dense and row-major.
+  [[nodiscard]] domain dense() const {
+    domain result = *this;
+    int64_t stride = 1;
+    for (int i = rank - 1; i >= 0; stride *= extents[i--]) result.strides[i] = stride;
+    result.lowest = 0;
+    result.highest = stride - 1;
+    return result;
+  }
+
+  [[nodiscard]] domain reducing(int axis) const {
+    domain result = *this;
+    for (int i = 0; i < rank; ++i) result.reduced[i] = i == axis;
+    return result;
+  }
+
+  /// The elements whose coordinate on `axis` is 0. The span stays that of the whole.
+  [[nodiscard]] domain first_along(int axis) const {
+    domain result = *this;
+    result.extents[axis] = 1;
+    return result;
+  }
+
+ private:
+  [[nodiscard]] int64_t product(bool of_reduced) const {
+    int64_t count = 1;
+    for (int i = 0; i < rank; ++i) count *= reduced[i] == of_reduced ? extents[i] : 1;
+    return count;
+  }
+};
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,115 @@
+// The one way from a problem to the GPU: plan, find scratch, launch. It knows sizes and kernel addresses, and no types.
+#pragma once
+
+#include <axisfold/detail/host/planner.hpp>
+#include <axisfold/detail/platform/runtime.cuh>
+#include <axisfold/detail/platform/scratch.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// The kernels that were compiled for one job. The planner asks for none that is missing.
+struct kernel_table {
+  kernel_handle general;
+  kernel_handle rows;
+  kernel_handle tiles;
+  kernel_handle packed_tiles;
+  kernel_handle finish;
+  kernel_handle clear;
+};
+
+struct atomic_words {
+  uint64_t* words;
+  int64_t count;
+};
+
+/// The part of a caller's workspace that can hold partials.
+inline workspace usable_part(workspace given) {
+  if (std::align(max_state_alignment, 1, given.memory, given.bytes) == nullptr) return {nullptr, 0};
+  return {given.memory, lesser(given.bytes, workspace_bytes())};
+}
+
+class launcher {
+ public:
+  /// `argument` is the whole job that the kernels take, and `timetable` is its untyped part, with the layout filled in.
+  launcher(const kernel_table& kernels, void* argument, schedule& timetable, cudaStream_t stream)
+      : kernels_(kernels), argument_(argument), timetable_(timetable), stream_(stream) {}
+
+  /// Launches nothing where the planner finds no plan, which only happens to a source that folds. `spare_words` is an
+  /// output that may hold the atomic words, or null.
+  failure run(const job_traits& traits, const controls& options, void* spare_words) {
+    AXISFOLD_TRY(find_limits(stream_, kernels_.clear, options.overlaps_launches, device_));
+    task call{timetable_.layout,
+              traits,
+              device_,
+              options.tuned != nullptr ? *options.tuned : tuning{},
+              options.strategy,
+              options.block_size,
+              options.lengths.has_value(),
+              spare_words != nullptr};
+    const workspace given = options.workspace ? usable_part(*options.workspace)
+                                              : workspace{nullptr, device_.has_pools ? workspace_bytes() : 0};
+    call.scratch_bytes = static_cast<int64_t>(given.bytes);
+    std::optional<plan> planned = make_plan(call);
+    if (!planned) return {};
+
+    pooled_scratch pooled(stream_);
+    timetable_.scratch = given.memory;
+    if (planned->scratch_bytes > 0 && !options.workspace) {
+      AXISFOLD_TRY(pooled.allocate(planned->scratch_bytes, timetable_.scratch));
+      if (timetable_.scratch == nullptr) {  // The device is out of memory, so a slower plan has to do without.
+        call.scratch_bytes = 0;
+        planned = make_plan(call);
+      }
+    }
+    timetable_.planned = planned.value_or(plan{});
+    if (timetable_.planned.scratch_bytes == 0) timetable_.scratch = spare_words;
+    if (options.lengths) {
+      timetable_.lengths = options.lengths->per_line;
+      timetable_.wide_lengths = options.lengths->element_bytes == sizeof(int64_t);
+    }
+    if (options.chosen != nullptr) *options.chosen = timetable_.planned;
+    return timetable_.planned.needs_finish() ? launch_in_pieces(traits) : launch_geometry();
+  }
+
+ private:
+  failure launch_in_pieces(const job_traits& traits) {
+    const plan& planned = timetable_.planned;
+    const int64_t lines = timetable_.layout.lines;
+    if (planned.meet == meeting::atomics) {
+      atomic_words words{static_cast<uint64_t*>(timetable_.scratch), lines};
+      AXISFOLD_TRY(launch(kernels_.clear, &words, {ceil_div(lines, max_block_size), max_block_size}, device_, stream_));
+    }
+    AXISFOLD_TRY(launch_geometry());
+    const launch_shape finishing{ceil_div(lines, planned.finish_threads / planned.finish_lanes), planned.finish_threads,
+                                 merge_shared_bytes(traits.state_bytes)};
+    AXISFOLD_TRY(launch(kernels_.finish, argument_, finishing, device_, stream_));
+    timetable_.has_totals = true;
+    return traits.maps() ? launch_geometry() : failure{};
+  }
+
+  failure launch_geometry() {
+    const plan& planned = timetable_.planned;
+    const kernel_handle kernel = planned.kind == geometry::general ? kernels_.general
+                                 : planned.kind == geometry::rows  ? kernels_.rows
+                                 : planned.tile.packed             ? kernels_.packed_tiles
+                                                                   : kernels_.tiles;
+    const int64_t bands_per_grid = max_grid_blocks / planned.blocks_per_band();
+    for (timetable_.first_band = 0; timetable_.first_band < planned.bands; timetable_.first_band += bands_per_grid) {
+      const int64_t bands = lesser(bands_per_grid, planned.bands - timetable_.first_band);
+      const launch_shape shape{bands * planned.blocks_per_band(), planned.threads, planned.shared_bytes,
+                               planned.meet == meeting::cluster ? int{planned.pieces} : 1};
+      AXISFOLD_TRY(launch(kernel, argument_, shape, device_, stream_));
+    }
+    return {};
+  }
+
+  const kernel_table& kernels_;
+  void* argument_;
+  schedule& timetable_;
+  cudaStream_t stream_;
+  device_limits device_;
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

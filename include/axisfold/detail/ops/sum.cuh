@@ -1,0 +1,73 @@
+// sum and mean.
+#pragma once
+
+#include <axisfold/detail/calls/device_call.cuh>
+#include <axisfold/detail/ops/compensated.cuh>
+#include <axisfold/detail/ops/stores.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+template <class T>
+struct real_sum : default_hooks<real_sum<T>> {
+  using real = real_of<T>;
+  using state = compensated<real>;
+  static constexpr bool uses_indices = false;
+
+  bool averages;
+
+  AXISFOLD_DEVICE static state identity() { return {0, 0}; }
+  AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return {to_real(x), -real{0}}; }
+  AXISFOLD_DEVICE static state combine(state a, state b) { return a.plus(b); }
+
+  [[nodiscard]] AXISFOLD_DEVICE real finish(state total, int64_t count) const {
+    return averages ? total.value() / static_cast<real>(count) : total.value();
+  }
+
+  // A batch and a team have so few terms that they need no compensation. Unlike 0, -0 costs no addition later.
+
+  template <class Batch>
+  AXISFOLD_DEVICE static state lift_batch(const Batch& x, const places& /*at*/) {
+    return {pairwise_sum<Batch::size>([&](int i) { return to_real(x[i]); }), -real{0}};
+  }
+
+  template <class Team>
+  AXISFOLD_DEVICE static state combine_team(state mine, const Team& team) {
+    return {team.total(mine.value()), -real{0}};
+  }
+};
+
+/// The state is unsigned, so that it wraps modulo 2^64.
+template <class T>
+struct integer_sum : default_hooks<integer_sum<T>> {
+  using state = uint64_t;
+  static constexpr bool uses_indices = false;
+
+  AXISFOLD_DEVICE static state identity() { return 0; }
+  AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return static_cast<state>(x); }
+  AXISFOLD_DEVICE static state combine(state a, state b) { return a + b; }
+
+  /// Narrow elements add up in 32 bits first.
+  template <class Batch>
+  AXISFOLD_DEVICE static state lift_batch(const Batch& x, const places& /*at*/) {
+    using term = std::conditional_t<sizeof(T) <= 2, int, state>;
+    return static_cast<state>(pairwise_sum<Batch::size>([&](int i) { return static_cast<term>(x[i]); }));
+  }
+};
+
+template <class Reducer, class T, class Out>
+failure enqueue(const sum_call& /*call*/, const Reducer& lines, const T* x, Out* value) {
+  if constexpr (std::is_integral_v<T>) {
+    return lines.reduce(x, integer_sum<T>{}, line_store(value));
+  } else {
+    return lines.reduce(x, real_sum<T>{{}, false}, real_store<T>(value));
+  }
+}
+
+template <class Reducer, class T, class Out>
+failure enqueue(const mean_call& /*call*/, const Reducer& lines, const T* x, Out* value) {
+  return lines.reduce(x, real_sum<T>{{}, true}, real_store<T>(value));
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

@@ -1,0 +1,115 @@
+// The reference's sums, means and variances, and its loop for a caller's operator.
+#pragma once
+
+#include <axisfold/detail/calls/check_operator.hpp>
+#include <axisfold/detail/reference/lines.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+namespace loops {
+
+/// Adds term(element) in halves, so that a long line rounds no more than a short one.
+template <class T, class Term>
+// NOLINTNEXTLINE(misc-no-recursion): one level for each halving.
+long double add_up(const line<T>& values, int64_t begin, int64_t end, const Term& term) {
+  if (end - begin <= 1) return begin == end ? 0 : term(static_cast<long double>(number_of(values[begin])));
+  const int64_t middle = begin + (end - begin) / 2;
+  return add_up(values, begin, middle, term) + add_up(values, middle, end, term);
+}
+
+template <class T>
+long double total_of(const line<T>& values) {
+  return add_up(values, 0, values.count(), [](long double number) { return number; });
+}
+
+template <class T>
+double mean_of(const line<T>& values) {
+  return values.count() == 0 ? nan : static_cast<double>(total_of(values) / values.count());
+}
+
+template <class T>
+double variance_of(const line<T>& values, double correction) {
+  const int64_t count = values.count();
+  if (count == 0 || !(static_cast<double>(count) > correction)) return nan;
+  // Deviations from an element are exact, however large the mean.
+  const long double first = number_of(values[0]);
+  const long double shift = add_up(values, 0, count, [&](long double number) { return number - first; }) / count;
+  const auto square = [&](long double number) { return (number - first - shift) * (number - first - shift); };
+  return static_cast<double>(add_up(values, 0, count, square) / (static_cast<double>(count) - correction));
+}
+
+template <class T, class Out>
+void compute(const sum_call& /*described*/, const request& call, const T* x, Out* value) {
+  for_each_line(x, call, [&](const line<T>& values) {
+    if constexpr (std::is_integral_v<T>) {
+      uint64_t total = 0;
+      for (const T element : values.elements) total += static_cast<uint64_t>(element);
+      value[values.number] = static_cast<Out>(total);
+    } else {
+      store_number(value[values.number], static_cast<double>(total_of(values)));
+    }
+  });
+}
+
+template <class T, class Out>
+void compute(const mean_call& /*described*/, const request& call, const T* x, Out* value) {
+  for_each_line(x, call, [&](const line<T>& values) { store_number(value[values.number], mean_of(values)); });
+}
+
+template <class T, class Variance, class Mean>
+void compute(const moments_call& /*described*/, const request& call, const T* x, Variance* variance, Mean* mean) {
+  for_each_line(x, call, [&](const line<T>& values) {
+    store_number(variance[values.number], variance_of(values, call.options.correction));
+    if (mean != nullptr) store_number(mean[values.number], mean_of(values));
+  });
+}
+
+template <class Op, class T>
+typename finished<Op>::type fold(const Op& op, const line<T>& values) {
+  typename Op::state total = op.identity();
+  for (int64_t i = 0; i < values.count(); ++i) total = op.combine(total, op.lift(values[i], i));
+  if constexpr (has_finish<Op>) {
+    return op.finish(total, values.count());
+  } else {
+    return total;
+  }
+}
+
+template <class Out, class Result>
+void store_result(Out& output, const Result& result) {
+  constexpr bool converts_itself =
+      std::is_same_v<Out, Result> || (std::is_arithmetic_v<Out> && std::is_arithmetic_v<Result>);
+  if constexpr (is_number<Result> && is_number<Out> && !converts_itself) {
+    store_number(output, static_cast<double>(number_of(result)));
+  } else {
+    output = static_cast<Out>(result);
+  }
+}
+
+template <class Op, class T, class Out>
+void compute(const reduce_call<Op>& described, const request& call, const T* x, Out* value) {
+  if constexpr (is_operator<Op, T>()) {
+    for_each_line(x, call,
+                  [&](const line<T>& values) { store_result(value[values.number], fold(described.op, values)); });
+  }
+}
+
+template <class Op, class Function, class T, class Out>
+void compute(const reduce_map_call<Op, Function>& described, const request& call, const T* x, Out* y) {
+  if constexpr (is_operator<Op, T>()) {
+    if (call.input.size() == 0) return;
+    for_each_line(x, call, [&](const line<T>& values) {
+      const auto result = fold(described.op, values);
+      for_each_output(values, call, y, [&](int64_t i, Out& output) {
+        if (i < values.count()) return store_result(output, described.function(result, values[i]));
+        std::memset(static_cast<void*>(&output), 0, sizeof output);
+      });
+    });
+  }
+}
+
+}  // namespace loops
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,46 @@
+// Reductions with an operator of the caller's own, on the kernels that the built-in calls use.
+//
+//   struct inverse_rms {
+//     using state = float;  // Trivially copyable, and at most 32 bytes.
+//     __device__ state identity() const { return 0; }
+//     __device__ state lift(float x, std::int64_t index) const { return x * x; }
+//     __device__ state combine(state a, state b) const { return a + b; }  // Associative and commutative.
+//     __device__ float finish(state s, std::int64_t count) const { return rsqrtf(s / count + 1e-5F); }  // Optional.
+//   };
+//
+// `lift` sees each element exactly once, in its own type, with the index that argmax would give it. An operator may
+// hold data, device pointers included. Elements and outputs are of any trivially copyable type. Options: lengths, a
+// strategy, workspace. axisfold.cuh has the rules that all calls share.
+#pragma once
+
+#include <axisfold/detail/hide_macros.hpp>
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
+#include <axisfold/detail/ops/callers_operator.cuh>
+
+namespace axisfold {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// Each line's result, converted to the output's type. An empty line gives finish(identity(), 0).
+template <class T, class Out, class Op, class... Options>
+detail::outcome<Options...> reduce(const T* x, Out* value, const detail::view& layout, const axes& reduced,
+                                   const Op& op, cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::reduce(op), stream, options...).run(layout, reduced, x, value);
+}
+
+/// function(its line's result, the element) for each element, dense and row-major in the input's shape. Lines that fit
+/// on chip are read once. `y` may be `x` if that is dense. Elements that `lengths` removes get 0.
+template <class T, class Out, class Op, class Function, class... Options>
+detail::outcome<Options...> reduce_map(const T* x, Out* y, const detail::view& layout, const axes& reduced,
+                                       const Op& op, const Function& function, cudaStream_t stream = nullptr,
+                                       const Options&... options) {
+  return detail::device_call(detail::calls::reduce_map(op, function), stream, options...).run(layout, reduced, x, y);
+}
+
+AXISFOLD_REFUSE_WRAPPED_POINTERS(reduce)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(reduce_map)
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold
+
+#include <axisfold/detail/restore_macros.hpp>
