@@ -3,11 +3,15 @@ set(BENCHMARK_ENABLE_INSTALL OFF)
 axisfold_provide(benchmark VERSION 1.7.1 CONDA benchmark=1.8.4 GIT https://github.com/google/benchmark.git TAG v1.8.4)
 
 # The workloads are compiled in, so that the binary can move.
-file(READ workloads.csv workloads)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS workloads.csv)
-file(CONFIGURE OUTPUT workloads_csv.hpp CONTENT "inline constexpr const char* workloads_csv = R\"(@workloads@)\";\n" @ONLY)
+set(lists "")
+foreach(list workloads awkward)
+  file(READ ${list}.csv rows)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list}.csv)
+  string(APPEND lists "inline constexpr const char* ${list}_csv = R\"(${rows})\";\n")
+endforeach()
+file(CONFIGURE OUTPUT workloads_csv.hpp CONTENT "@lists@" @ONLY)
 
-add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp suite.cpp testbed.cpp tuner.cpp workload.cpp)
+add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp random_workloads.cpp suite.cpp testbed.cpp tuner.cpp workload.cpp)
 target_include_directories(axisfold_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(axisfold_bench PRIVATE axisfold_harness_gpu benchmark::benchmark)
 

@@ -20,11 +20,14 @@ What to measure (by default, every listed workload):
   --shape=AxBxC           any problem, with:
     --op=argmax --dtype=f32 --axis=-1 [--softmax_axis=N] [--strides=AxBxC]
     [--options=skip_nan,last_tie,lengths,index32,float_output,ascending,constant,nans]
-  --sweep[=300]           seeded random shapes of 64 to 512 MB; lists the worst. With --op=argmax --seed=1
+  --awkward               small inputs, views and several axes, in place of the listed workloads
+  --sweep[=300]           seeded random shapes; lists the worst. With:
+    --op=argmax (or all) --seed=1 --least_kb=64000 --most_kb=512000 [--views], which adds views and two axes
   --scratch_cost[=1000]   seeded random calls of 10 KB to 256 MB, each without a workspace and with one. With --seed=1
 
 How:
   --tune[=2]              rank every plan within that many changes of the planner's
+  --candidates            briefly time each plan that the planner weighs, beside its estimate
   --host_time             the time that a call keeps the host, beyond its bare launches
   --no_rivals             leave out the named strategies, CUB and cuDNN
   --with_workspace        give the calls a workspace; --no_workspace, the default, does not
@@ -43,10 +46,11 @@ flags parse_flags(int argc, char** argv) {
   const auto add = [&](int argument, std::initializer_list<const char*> names) {
     for (const char* name : names) known.push_back({name, argument, nullptr, 0});
   };
-  add(required_argument,
-      {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed", "set"});
+  add(required_argument, {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed",
+                          "set", "least_kb", "most_kb"});
   add(optional_argument, {"sweep", "scratch_cost", "tune"});
-  add(no_argument, {"list", "host_time", "no_rivals", "no_workspace", "with_workspace"});
+  add(no_argument,
+      {"list", "host_time", "no_rivals", "no_workspace", "with_workspace", "awkward", "views", "candidates"});
   known.push_back({});
 
   flags given;
@@ -80,16 +84,19 @@ std::vector<bench::workload> choose_workloads(flags given) {
   given.insert({{"name", "custom"}, {"op", "argmax"}, {"dtype", "f32"}, {"axis", "-1"}});
   if (given.count("shape") != 0) return {bench::parse_workload(given)};
   const auto seed = static_cast<unsigned>(count_flag(given, "seed", 1));
+  std::vector<harness::op> all(harness::op_names.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<harness::op>(i);
   if (given.count("sweep") != 0) {
-    const auto operation = static_cast<harness::op>(bench::parse_name(given["op"], harness::op_names, "operation"));
-    return bench::random_workloads({{operation}}, count_flag(given, "sweep", 300), seed);
+    const bool views = given.count("views") != 0;
+    bench::population among{all, 1e3 * count_flag(given, "least_kb", 64'000),
+                            1e3 * count_flag(given, "most_kb", 512'000), views, views};
+    if (given["op"] != "all") among.operations = {all[bench::parse_name(given["op"], harness::op_names, "operation")]};
+    return bench::random_workloads(among, count_flag(given, "sweep", 300), seed);
   }
   if (given.count("scratch_cost") != 0) {
-    bench::population among{{}, 10e3, 256e6, true};
-    for (std::size_t i = 0; i < harness::op_names.size(); ++i) among.operations.push_back(static_cast<harness::op>(i));
-    return bench::random_workloads(among, count_flag(given, "scratch_cost", 1000), seed);
+    return bench::random_workloads({all, 10e3, 256e6, true}, count_flag(given, "scratch_cost", 1000), seed);
   }
-  auto listed = bench::listed_workloads();
+  auto listed = bench::listed_workloads(given.count("awkward") != 0);
   if (given.count("workload") == 0) return listed;
   std::vector<std::string> names(listed.size());
   std::transform(listed.begin(), listed.end(), names.begin(), [](const auto& it) { return it.name; });
@@ -157,6 +164,8 @@ int run(const flags& given) {
   for (const bench::workload& work : workloads) {
     if (has("tune")) {
       add_candidates(measurements, work, how, depth);
+    } else if (has("candidates")) {
+      measurements.add_candidate_times(work, how);
     } else if (has("scratch_cost")) {
       measurements.add_scratch_cost(work, how);
     } else if (has("host_time")) {

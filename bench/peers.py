@@ -71,22 +71,46 @@ def make_inputs(work: Workload) -> list[Any]:
 
 def time_as_graph(call: Call, inputs: list[Any]) -> float:
     """The method of axisfold_bench."""
+    return replay_microseconds(
+        call, inputs * max(1, min(2_000_000_000 // (len(inputs) * inputs[0].nbytes), 1000 // len(inputs), 4))
+    )
+
+
+@cache
+def capture_setting() -> tuple[Any, Any, Any]:
+    """A stream, and a memory pool with a graph that keeps it alive. Freed memory would slow the next measurement."""
     import torch
 
-    calls = inputs * max(1, min(2_000_000_000 // (len(inputs) * inputs[0].nbytes), 4))
+    stream, keeper = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(keeper, stream=stream):
+        torch.zeros(1, device="cuda")
+    return stream, keeper.pool(), keeper
+
+
+def replay_microseconds(call: Call, calls: list[Any], flush: Callable[[], Any] | None = None) -> float:
+    """`flush` empties the cache before each replay, off the clock."""
+    import torch
+
+    stream, pool, _ = capture_setting()
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for x in calls:
-            call(x)
-    time.sleep(0.1)  # Capturing empties PyTorch's cache.
-    marks = [torch.cuda.Event(enable_timing=True) for _ in range(REPLAYS + 1)]
-    for mark in marks:
-        graph.replay()
-        mark.record()
     torch.cuda.synchronize()
-    return (
-        float(statistics.median(a.elapsed_time(b) for a, b in zip(marks, marks[1:], strict=False))) * 1e3 / len(calls)
-    )
+    with torch.cuda.stream(stream):
+        graph.capture_begin(pool)
+        # Outputs rotate as the inputs do. Otherwise the allocator would hand out one buffer, which stays in the cache.
+        outputs = {}
+        for x in calls:
+            outputs.pop(x.data_ptr(), None)
+            outputs[x.data_ptr()] = call(x)
+        graph.capture_end()
+    marks = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(REPLAYS + 1)]
+    for start, end in marks:
+        if flush:
+            flush()
+        start.record()
+        graph.replay()
+        end.record()
+    torch.cuda.synchronize()
+    return float(statistics.median(start.elapsed_time(end) for start, end in marks[1:])) * 1e3 / len(calls)
 
 
 def time_by_clock(call: Call, inputs: list[Any], wait: Call) -> float:

@@ -4,6 +4,7 @@
 #include <axisfold/detail/host/plan.hpp>
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "rivals.hpp"
 
@@ -58,13 +59,13 @@ testbed& suite::testbed_for(const workload& work) {
   return *testbed_;
 }
 
-std::string suite::plan_of(const workload& work, const variant& how) {
+axisfold::detail::plan suite::plan_of(const workload& work, const variant& how) {
   const testbed& bed = testbed_for(work);
   axisfold::detail::plan planned;
   harness::call what = vary(bed.what(), how);
   what.options.chosen = &planned;
   harness::capture(bed.stream(), [&] { run_on_device(what, bed.operands(), bed.stream()); });
-  return to_string(planned);
+  return planned;
 }
 
 void suite::add(const workload& work, const std::string& name,
@@ -96,7 +97,8 @@ void suite::record(const workload& work, const std::string& name, const std::str
 
 void suite::add_library(const workload& work, const variant& how) {
   add(work, how.name, [this, &work, how](testbed& bed, benchmark::State& state) {
-    record(work, how.name, plan_of(work, how), bed.check_and_time(library_call(vary(bed.what(), how))), state);
+    record(work, how.name, to_string(plan_of(work, how)), bed.check_and_time(library_call(vary(bed.what(), how))),
+           state);
   });
 }
 
@@ -142,6 +144,24 @@ void suite::add_host_time(const workload& work, const variant& how) {
   });
 }
 
+void suite::add_candidate_times(const workload& work, const variant& how) {
+  add(work, "candidates", [this, &work, how](testbed& bed, benchmark::State& state) {
+    const axisfold::detail::plan chosen = plan_of(work, how);
+    variant forced = how;
+    std::string previous;
+    for (forced.tuned.candidate = 1;; ++forced.tuned.candidate) {
+      const axisfold::detail::plan planned = plan_of(work, forced);
+      if (std::exchange(previous, to_string(planned)) == to_string(planned)) break;
+      if (planned.nanoseconds > 5 * chosen.nanoseconds) continue;
+      const contender candidate = library_call(vary(bed.what(), forced));
+      bed.check(candidate);
+      state.counters[previous] = bed.time_after_flush(candidate, 25) * 1e6;
+    }
+    state.SetIterationTime(chosen.nanoseconds * 1e-9);
+    state.SetLabel(to_string(work.what) + ": " + to_string(chosen));
+  });
+}
+
 void suite::add_scratch_cost(const workload& work, const variant& how) {
   add(work, "scratch_cost", [this, &work, how](testbed& bed, benchmark::State& state) {
     variant varied = how;
@@ -161,7 +181,7 @@ void suite::add_scratch_cost(const workload& work, const variant& how) {
       state.counters[captured ? "captured_ratio" : "plain_ratio"] = cost.seconds / cost.workspace_seconds;
     }
     state.SetIterationTime(scratch_costs_.back().seconds);
-    state.SetLabel(to_string(work.what) + ": " + plan_of(work, varied));
+    state.SetLabel(to_string(work.what) + ": " + to_string(plan_of(work, varied)));
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <axisfold/detail/host/plan.hpp>
 #include <axisfold/detail/host/tuning.hpp>
 
 #include "testbed.hpp"
@@ -50,11 +51,14 @@ class suite {
   /// The default call beside the same call with a workspace, both launched plainly and replayed from a graph.
   void add_scratch_cost(const workload& work, const variant& how);
 
+  /// Each plan that the planner weighs, unless its estimate is hopeless. Each gets a counter of its microseconds.
+  void add_candidate_times(const workload& work, const variant& how);
+
   /// Only one workload is in memory at a time.
   testbed& testbed_for(const workload& work);
 
   /// The plan that a variant gets, without running it.
-  std::string plan_of(const workload& work, const variant& how);
+  axisfold::detail::plan plan_of(const workload& work, const variant& how);
 
   [[nodiscard]] const std::vector<measurement>& results() const { return results_; }
   [[nodiscard]] const std::vector<scratch_cost>& scratch_costs() const { return scratch_costs_; }

@@ -1,7 +1,9 @@
 #include "testbed.hpp"
 
 #include <algorithm>
+#include <axisfold/detail/host/footprint.hpp>
 #include <cmath>
+#include <map>
 #include <thread>
 
 #include "harness/compare.hpp"
@@ -56,6 +58,15 @@ double least_size_of(const harness::call& what) {
   return what.is_logarithmic() ? 1 : what.value_type() == type::f16 ? 0x1p-14 : 1e-30;
 }
 
+int64_t touched_bytes(const domain& input, int64_t element_bytes) {
+  std::multimap<int64_t, int64_t> extents_by_stride;
+  for (int axis = 0; axis < input.rank; ++axis)
+    extents_by_stride.emplace(std::abs(input.strides[axis]), input.extents[axis]);
+  axisfold::detail::footprint covered(axisfold::detail::input_operand, static_cast<int>(element_bytes));
+  for (const auto& [stride, extent] : extents_by_stride) covered.extend(stride, extent);
+  return std::llround(covered.units(axisfold::detail::sector_bytes) * axisfold::detail::sector_bytes);
+}
+
 domain one_per_line(domain input) {
   for (int axis = 0; axis < input.rank; ++axis) {
     if (input.reduced[axis]) input.extents[axis] = 1;
@@ -69,16 +80,19 @@ contender library_call(const harness::call& what) {
   return {[what](const harness::operands& memory, cudaStream_t stream) { run_on_device(what, memory, stream); }};
 }
 
-testbed::testbed(const workload& work) : what_(work.what) {
+testbed::testbed(const workload& work) : what_(work.what), is_one_of_many_(work.is_one_of_many) {
   const domain input = what_.input();
   const int64_t span = input.highest - input.lowest + 1;
   // In floating point first, so that an absurd shape is reported before its bytes overflow.
   arena(static_cast<double>(span) * static_cast<double>(size_of(what_.element)));
-  read_bytes_ = span * size_of(what_.element);
+  span_bytes_ = span * size_of(what_.element);
+  read_bytes_ = std::min(span_bytes_, touched_bytes(input, size_of(what_.element)));
   written_bytes_ = what_.value_bytes() + what_.index_bytes();
-  copies_ = std::min(ceil_div(cold_bytes, read_bytes_), most_copies);
+  // Where the output is far larger than the input, it is what pushes the input out of the cache.
+  copies_ =
+      std::min(ceil_div(cold_bytes, std::max(read_bytes_, written_bytes_ / 2)), is_one_of_many_ ? 100 : most_copies);
 
-  const int64_t input_bytes = copies_ * padded(read_bytes_);
+  const int64_t input_bytes = copies_ * padded(span_bytes_);
   const int64_t output_bytes = (copies_ + 1) * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
   inputs_ = arena(static_cast<double>(input_bytes + output_bytes) + axisfold::workspace_bytes());
   outputs_ = inputs_ + input_bytes;
@@ -95,7 +109,7 @@ testbed::testbed(const workload& work) : what_(work.what) {
 
 harness::operands testbed::operands(int64_t copy) const {
   unsigned char* values = outputs_ + copy * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
-  return {inputs_ + copy * padded(read_bytes_) - what_.input().lowest * size_of(what_.element), values,
+  return {inputs_ + copy * padded(span_bytes_) - what_.input().lowest * size_of(what_.element), values,
           values + padded(what_.value_bytes())};
 }
 
@@ -162,14 +176,22 @@ void testbed::check(const contender& it) const {
 }
 
 double testbed::time(const contender& it) const {
-  return time(it, copies_ * std::clamp<int64_t>(2'000'000'000 / (copies_ * bytes_moved()), 1, 4), true);
+  if (is_one_of_many_) return time_after_flush(it, 100);
+  return time(it,
+              copies_ * std::clamp<int64_t>(2'000'000'000 / (copies_ * bytes_moved()), 1,
+                                            std::min<int64_t>(most_copies / copies_, 4)),
+              true);
 }
 
 double testbed::time_briefly(const contender& it, bool captured) const {
   return time(it, std::clamp<int64_t>(200'000'000 / bytes_moved(), 2, 24), captured);
 }
 
-double testbed::time(const contender& it, int64_t calls, bool captured) const {
+double testbed::time_after_flush(const contender& it, int64_t most_calls) const {
+  return time(it, std::clamp<int64_t>(most_calls * 20'000'000 / bytes_moved(), 2, most_calls), true, true);
+}
+
+double testbed::time(const contender& it, int64_t calls, bool captured, bool flushes) const {
   const auto enqueue = [&] {
     for (int64_t i = 0; i < calls; ++i) it.enqueue(operands(i % copies_), stream());
   };
@@ -177,18 +199,31 @@ double testbed::time(const contender& it, int64_t calls, bool captured) const {
 
   // Replays follow each other without a gap, and the first is a warm-up.
   constexpr std::size_t replays = 5;
-  std::array<cudaEvent_t, replays + 1> marks{};
-  for (cudaEvent_t& mark : marks) harness::check(cudaEventCreate(&mark));
-  for (cudaEvent_t mark : marks) {
+  constexpr int64_t flush_bytes = int64_t{128} << 20;
+  static const auto unrelated = harness::allocate(flush_bytes);
+  std::array<std::pair<cudaEvent_t, cudaEvent_t>, replays + 1> marks{};
+  for (auto& [start, end] : marks) {
+    harness::check(cudaEventCreate(&start));
+    harness::check(cudaEventCreate(&end));
+  }
+  for (const auto& [start, end] : marks) {
+    if (flushes) {
+      launch_floor(unrelated.get(), flush_bytes, unrelated.get(), 0, floor_block_bytes.back(), stream());
+      harness::check(cudaEventRecord(start, stream()));
+    }
     captured ? harness::check(cudaGraphLaunch(graph.get(), stream())) : enqueue();
-    harness::check(cudaEventRecord(mark, stream()));
+    harness::check(cudaEventRecord(end, stream()));
   }
   harness::check(cudaStreamSynchronize(stream()));
   std::array<float, replays> milliseconds{};
   for (std::size_t i = 0; i < replays; ++i) {
-    harness::check(cudaEventElapsedTime(&milliseconds[i], marks[i], marks[i + 1]));
+    harness::check(
+        cudaEventElapsedTime(&milliseconds[i], flushes ? marks[i + 1].first : marks[i].second, marks[i + 1].second));
   }
-  for (cudaEvent_t mark : marks) harness::check(cudaEventDestroy(mark));
+  for (const auto& [start, end] : marks) {
+    harness::check(cudaEventDestroy(start));
+    harness::check(cudaEventDestroy(end));
+  }
   std::sort(milliseconds.begin(), milliseconds.end());
   return milliseconds[replays / 2] * 1e-3 / static_cast<double>(calls);
 }

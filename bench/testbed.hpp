@@ -32,6 +32,8 @@ class testbed {
   double check_and_time(const contender& it);
   /// The same from a few calls, which may find their input in the cache. Calls that are not captured include the host.
   [[nodiscard]] double time_briefly(const contender& it, bool captured) const;
+  /// The same from up to `most_calls` captured calls, with the cache emptied before them.
+  [[nodiscard]] double time_after_flush(const contender& it, int64_t most_calls) const;
   double floor_seconds();
 
  private:
@@ -41,10 +43,12 @@ class testbed {
   void compute_expected();
   void check_sample_on_host(double position) const;
   [[nodiscard]] double time(const contender& it) const;
-  [[nodiscard]] double time(const contender& it, int64_t calls, bool captured) const;
+  [[nodiscard]] double time(const contender& it, int64_t calls, bool captured, bool flushes = false) const;
 
   harness::call what_;
-  int64_t read_bytes_;
+  bool is_one_of_many_;
+  int64_t span_bytes_;
+  int64_t read_bytes_;  ///< Those of the sectors that the view touches.
   int64_t written_bytes_;
   int64_t copies_;
   unsigned char* inputs_;

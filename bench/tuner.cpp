@@ -58,7 +58,7 @@ void add_candidates(suite& measurements, const workload& work, const suite::vari
   const std::vector<change> changes = all_changes();
   std::set<std::string> known;
   const auto add_if_new = [&](const suite::variant& how) {
-    const bool is_new = known.insert(measurements.plan_of(work, how)).second;
+    const bool is_new = known.insert(to_string(measurements.plan_of(work, how))).second;
     if (is_new) measurements.add_library(work, how);
     return is_new;
   };

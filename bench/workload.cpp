@@ -1,9 +1,6 @@
 #include "workload.hpp"
 
-#include <algorithm>
 #include <charconv>
-#include <cmath>
-#include <random>
 #include <regex>
 
 #include "workloads_csv.hpp"
@@ -69,8 +66,8 @@ workload parse_workload(std::map<std::string, std::string> fields) {
   return it;
 }
 
-std::vector<workload> listed_workloads() {
-  const auto rows = split(workloads_csv, "\n");
+std::vector<workload> listed_workloads(bool awkward) {
+  const auto rows = split(awkward ? awkward_csv : workloads_csv, "\n");
   const auto columns = split(rows.front(), ",");
   std::vector<workload> all;
   for (std::size_t row = 1; row < rows.size(); ++row) {
@@ -78,43 +75,6 @@ std::vector<workload> listed_workloads() {
     std::map<std::string, std::string> fields;
     for (std::size_t i = 0; i < cells.size(); ++i) fields[columns.at(i)] = cells[i];
     all.push_back(parse_workload(fields));
-  }
-  return all;
-}
-
-std::vector<workload> random_workloads(const population& among, int count, unsigned seed) {
-  std::mt19937_64 random(seed);
-  const auto fraction = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
-  std::vector<workload> all;
-  while (static_cast<int>(all.size()) < count) {
-    workload it{"shape_" + std::to_string(all.size()), {}};
-    harness::call& what = it.what;
-    what.operation = among.operations[all.size() % among.operations.size()];
-    what.element = static_cast<type>(random() % harness::type_names.size());
-    if (!what.takes_element()) continue;
-
-    // Random cuts of the size's logarithm. The largest extent then takes up the rounding of the others.
-    const double bytes = among.least_bytes * std::pow(among.most_bytes / among.least_bytes, fraction());
-    const double size = bytes / static_cast<double>(size_of(what.element));
-    std::vector<double> cuts(random() % 3 + (what.is_fused() ? 2 : 1));
-    std::generate(cuts.begin(), cuts.end(), fraction);
-    cuts.insert(cuts.end(), {0, 1});
-    std::sort(cuts.begin(), cuts.end());
-    double product = 1;
-    for (std::size_t i = 1; i < cuts.size(); ++i) {
-      what.extents.push_back(std::llround(std::pow(size, cuts[i] - cuts[i - 1])));
-      product *= static_cast<double>(what.extents.back());
-    }
-    int64_t& largest = *std::max_element(what.extents.begin(), what.extents.end());
-    largest = std::llround(static_cast<double>(largest) * size / product);
-
-    const std::size_t rank = what.extents.size();
-    const std::size_t axis = random() % rank;
-    what.axes = {static_cast<int>(axis)};
-    if (what.is_fused() || (among.two_axes && random() % 2 == 0)) {
-      what.axes.push_back(static_cast<int>((axis + 1 + random() % (rank - 1)) % rank));
-    }
-    all.push_back(it);
   }
   return all;
 }

@@ -15,20 +15,23 @@ struct workload {
   std::string name;
   harness::call what;
   data_kind data = data_kind::random;
-  bool has_lengths = false;  ///< Spread evenly from 1 to the extent.
+  bool is_one_of_many = false;  ///< It is then timed on fewer calls, with the cache emptied before them.
+  bool has_lengths = false;     ///< Spread evenly from 1 to the extent.
 };
 
 /// `fields` are named like the columns of workloads.csv. Throws std::invalid_argument for a bad one.
 workload parse_workload(std::map<std::string, std::string> fields);
 
-std::vector<workload> listed_workloads();
+/// The rows of workloads.csv, or of awkward.csv.
+std::vector<workload> listed_workloads(bool awkward);
 
 /// What random workloads are drawn from. Sizes and extents are log-uniform, and any element type and axis may come up.
 struct population {
   std::vector<harness::op> operations;
   double least_bytes = 64e6;
   double most_bytes = 512e6;
-  bool two_axes = false;  ///< Half of the workloads then reduce two axes.
+  bool two_axes = false;  ///< Half of the workloads then reduce two axes, or with views a third.
+  bool views = false;     ///< Half are then permuted, sliced, stepped, broadcast or flipped.
 };
 
 std::vector<workload> random_workloads(const population& among, int count, unsigned seed);

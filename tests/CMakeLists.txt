@@ -3,7 +3,7 @@ axisfold_provide(dlpack CONDA dlpack=1.3 GIT https://github.com/dmlc/dlpack.git 
 
 # One set of test bodies runs on a GPU and on the CPU runner. Most are plain C++, and are compiled once for both.
 add_library(axisfold_test_bodies OBJECT main.cpp every_kernel_test.cpp experiment.cpp generator.cpp misuse_test.cpp order_test.cpp
-  planner_test.cpp properties_test.cpp softmax_test.cpp sum_test.cpp)
+  planner_test.cpp properties_test.cpp softmax_test.cpp sum_test.cpp views_test.cpp)
 target_include_directories(axisfold_test_bodies PUBLIC .)
 target_link_libraries(axisfold_test_bodies PUBLIC axisfold_harness Catch2::Catch2 dlpack::dlpack Threads::Threads)
 target_compile_options(axisfold_test_bodies PRIVATE -O1)

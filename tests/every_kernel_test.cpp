@@ -11,7 +11,7 @@ using namespace harness;
 namespace {
 
 std::set<std::string> kernels_of(const call& what) {
-  std::set<std::string> kernels = {"rows", "tiles", "general", "partials", "registers"};
+  std::set<std::string> kernels = {"rows", "tiles", "direct", "partials", "registers"};
   if (what.is_fused()) kernels.insert({"fused", "strategy"});
   const bool picks_alone = what.is_ordered() && what.operation != op::aminmax;
   if (picks_alone && size_of(what.element) <= 4) kernels.insert("atomics");
@@ -29,7 +29,7 @@ void cross_off(std::set<std::string>& missing, const call& what, const std::stri
     missing.erase(own_kernel);
     return;
   }
-  for (const char* word : {"rows", "tiles", "general", "registers", "partials", "atomics"}) {
+  for (const char* word : {"rows", "tiles", "direct", "registers", "partials", "atomics"}) {
     if (kind.find(word) != std::string::npos) missing.erase(word);
   }
 }

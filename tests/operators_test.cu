@@ -75,7 +75,7 @@ std::string check_operator(unsigned count, bool as_floats, const Op& on_device, 
 }
 
 void check_every_geometry(const std::string& kinds) {
-  for (const std::string kind : {"rows", "tiles,", "tiles slices", "registers", "general", "partials", "cluster"}) {
+  for (const std::string kind : {"rows", "tiles,", "tiles slices", "registers", "direct", "partials", "cluster"}) {
     CAPTURE(kind);
     CHECK((kinds.find(kind) != std::string::npos || (kind == "cluster" && !kernels_have_sm90())));
   }

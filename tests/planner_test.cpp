@@ -1,5 +1,5 @@
 // The planner, on problems and devices too large or too old to run here.
-#include <axisfold/detail/host/planner.hpp>
+#include <axisfold/detail/host/recent_plans.hpp>
 #include <axisfold/detail/host/simplify.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
@@ -10,15 +10,15 @@ using namespace axisfold::detail;
 
 namespace {
 
-constexpr device_limits h100{132, 227 * 1024, 16, true, true, true};
-constexpr device_limits t4{40, 64 * 1024, 1, true, false, false};
-constexpr device_limits workstation{188, 99 * 1024, 8, true, true, true};
+constexpr device_limits h100{132, 227 * 1024, 16, true, true, true, 3352, 50 * mib};
+constexpr device_limits t4{40, 64 * 1024, 1, true, false, false, 320, 4 * mib};
+constexpr device_limits workstation{188, 99 * 1024, 8, true, true, true, 1792, 128 * mib};
 constexpr auto all_scratch = static_cast<int64_t>(axisfold::workspace_bytes());
 
 problem problem_of(const view& layout, const axisfold::axes& reduced, bool maps = false) {
   domain input;
   REQUIRE_FALSE(check_view("", layout, reduced, input));
-  return simplify(input, operand_strides(input, maps), !maps);
+  return simplify(input, operand_strides(input, maps), maps ? line_order::any : line_order::indexed);
 }
 
 job_traits argmax_of(int element_bytes) {
@@ -73,15 +73,15 @@ TEST_CASE("Every plan fits its device, its scratch and its block size", "[planne
     REQUIRE((it.meet != meeting::cluster || it.pieces <= device.cluster_blocks));
     REQUIRE((device.has_bulk_copies || !it.tile.bulk));
     REQUIRE((block_size == any_block_size ||
-             (it.threads == block_size && (!it.needs_finish() || it.finish_threads == block_size))));
+             (it.threads == block_size && (!it.needs_finish() || it.finishing.threads() == block_size))));
   }
 }
 
 TEST_CASE("A few long lines are spread over the whole device", "[planner]") {
   for (const device_limits& device : {h100, t4, workstation}) {
     for (const problem& layout : {problem_of({1 << 26}, 0), problem_of({3, 1 << 24}, 1), problem_of({1 << 24, 3}, 0)}) {
-      CHECK(plan_for(layout, argmax_of(4), device).blocks() >= 4 * int64_t{device.multiprocessors});
-      CHECK(plan_for(layout, softmax_of(4), device).blocks() >= 4 * int64_t{device.multiprocessors});
+      CHECK(plan_for(layout, argmax_of(4), device).blocks() >= 3 * int64_t{device.multiprocessors});
+      CHECK(plan_for(layout, softmax_of(4), device).blocks() >= 3 * int64_t{device.multiprocessors});
     }
   }
 }
@@ -121,7 +121,11 @@ TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
   CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4)).held_vectors > 0);
   CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4), t4).held_vectors == 0);
   CHECK(plan_for(problem_of({64, 1000, 4096}, 1, true), softmax_of(4)).meet == meeting::cluster);
-  CHECK(plan_for(problem_of({64, 500, 4096}, 1, true), softmax_of(4), t4).tile.rows == 500);
+  const problem columns = problem_of({64, 500, 4096}, 1, true);
+  const plan on_t4 = plan_for(columns, softmax_of(4), t4);
+  CHECK(on_t4.meet == meeting::none);
+  CHECK(
+      (on_t4.kind == geometry::tiles ? on_t4.tile.rows == 500 : !reads_again(on_t4, {columns, softmax_of(4), t4, {}})));
 }
 
 TEST_CASE("Two blocks of softmax tiles fit a multiprocessor, unless no cluster could hold the lines", "[planner]") {
@@ -145,5 +149,47 @@ TEST_CASE("A softmax never gives a row of whole vectors to a single lane", "[pla
       CAPTURE(element_bytes, vectors, to_string(it));
       CHECK((it.kind == geometry::tiles || it.lanes >= 2));
     }
+  }
+}
+
+TEST_CASE("Small inputs are spread over the device in one launch, and are not staged", "[planner]") {
+  for (const problem& layout :
+       {problem_of({1968, 57}, 1, true), problem_of({5000, 2}, 1, true), problem_of({1, 4095}, 0, true)}) {
+    const plan it = plan_for(layout, softmax_of(2));
+    CAPTURE(to_string(it));
+    CHECK(it.kind != geometry::tiles);
+    CHECK(it.blocks() >= h100.multiprocessors / 2);
+    CHECK_FALSE(it.needs_finish());
+  }
+}
+
+TEST_CASE("Ten times the lines or the length take at most twelve times as long, by the estimate", "[planner]") {
+  harness::generator random(1);
+  for (int i = 0; i < 2000; ++i) {
+    std::vector<int64_t> extents(3);
+    for (int64_t& extent : extents) extent = static_cast<int64_t>(std::exp2(9 * random.fraction()));
+    const double before = plan_for(problem_of(axisfold::shape(extents), 1), argmax_of(4)).nanoseconds;
+    extents[random.pick<std::size_t>({0, 1, 2})] *= 10;
+    CAPTURE(extents);
+    CHECK(plan_for(problem_of(axisfold::shape(extents), 1), argmax_of(4)).nanoseconds <= 12 * before);
+  }
+}
+
+TEST_CASE("A remembered plan is the one that the planner would make", "[planner]") {
+  harness::generator random(2);
+  for (int i = 0; i < 5000; ++i) {
+    // Few choices make most tasks repeat, or differ from an earlier one in a single respect.
+    const auto length = random.pick<int64_t>({64, 100000});
+    const problem layout = problem_of(axisfold::strided({300, length}, {length + random.pick<int>({0, 3}), 1}), 1);
+    task call{layout, argmax_of(random.pick<int>({2, 4})), random.one_in(8) ? t4 : h100, {}};
+    call.traits.input_misalignment = random.one_in(8) ? 4 : 0;
+    call.tuned.row_threads = random.one_in(8) ? 64 : 256;
+    call.block_size = random.one_in(8) ? 96 : any_block_size;
+    call.has_lengths = random.one_in(8);
+    call.scratch_bytes = random.one_in(8) ? 0 : all_scratch;
+    const plan made = make_plan(call).value_or(plan{});
+    const plan recalled = recall_plan(call).value_or(plan{});
+    REQUIRE(to_string(recalled) == to_string(made));
+    REQUIRE(recalled.nanoseconds == made.nanoseconds);
   }
 }

@@ -33,43 +33,41 @@ TEST_CASE("Order-based calls match the reference", "[properties]") {
                            {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk",
                             "tiles registers", "tiles slices", "tiles slices packed", "tiles slices packed bulk",
                             "tiles slices partials", "tiles slices atomics", "tiles slices packed partials",
-                            "tiles slices packed bulk atomics", "general", "general partials", "general atomics"});
+                            "tiles slices packed bulk atomics", "direct", "direct partials", "direct atomics"});
 }
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
-  check_random_experiments(
-      {op::softmax, op::log_softmax}, 2000,
-      {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles gathered", "tiles registers",
-       "tiles registers bulk", "tiles registers gathered", "tiles registers overwritten", "tiles slices gathered",
-       "tiles overwritten", "tiles slices bulk overwritten partials", "tiles slices cluster",
-       "tiles slices bulk cluster", "tiles slices partials", "tiles slices bulk partials", "general",
-       "general partials"});
+  check_random_experiments({op::softmax, op::log_softmax}, 2000,
+                           {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
+                            "tiles registers bulk", "tiles registers overwritten", "tiles slices gathered",
+                            "tiles overwritten", "tiles slices bulk overwritten partials", "tiles slices cluster",
+                            "tiles slices bulk cluster", "tiles slices partials", "direct", "direct partials"});
 }
 
 TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
   check_random_experiments({op::logsumexp, op::argmax_logprob}, 1000,
                            {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
-                            "tiles slices partials", "general", "general partials"});
+                            "tiles slices partials", "direct", "direct partials"});
 }
 
 TEST_CASE("Sums, means and variances match the reference", "[properties]") {
   check_random_experiments({op::sum, op::mean, op::var_mean}, 2000,
                            {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
-                            "tiles slices partials", "general", "general partials"});
+                            "tiles slices partials", "direct", "direct partials"});
 }
 
 TEST_CASE("reduce and reduce_map match the reference", "[properties]") {
   check_random_experiments(
       {op::inverse_rms, op::rms_norm}, 1500,
       {"rows", "rows held", "rows cluster", "rows held cluster", "rows partials", "tiles", "tiles registers",
-       "tiles slices cluster", "tiles slices partials", "general", "general partials"});
+       "tiles slices cluster", "tiles slices partials", "direct", "direct partials"});
 }
 
 TEST_CASE("Fused calls match the reference", "[properties]") {
   check_random_experiments(
       {op::min_softmax, op::max_softmax}, 3000,
       {"rows", "tiles", "tiles bulk", "tiles fused", "tiles slices fused", "tiles slices fused cluster",
-       "tiles fused gathered", "tiles registers fused", "tiles registers fused gathered", "general"});
+       "tiles slices fused gathered", "tiles registers fused", "tiles registers fused gathered", "direct"});
 }
 
 TEST_CASE("Fused calls over short last axes match the reference in a misaligned output", "[properties]") {
@@ -79,9 +77,28 @@ TEST_CASE("Fused calls over short last axes match the reference in a misaligned 
       it.what = {op::min_softmax, element, {4, 3, 40, channels}, {1, 3}};
       it.span = generator(static_cast<unsigned>(channels)).data(it.what, it.what.input().size());
       it.output_shift = 1;
+      it.tuned.candidate = 1;
       const auto tile = verify(it).planned.tile;
       CHECK(tile.outputs == axisfold::detail::outputs_by::gathering);
       CHECK((tile.load_bytes != 0 && tile.whole_lines && !tile.in_registers));
+    }
+  }
+}
+
+TEST_CASE("Softmax of short rows matches the reference in a misaligned output", "[properties]") {
+  for (const type element : types_of(op::softmax)) {
+    for (const int length : {3, 21}) {
+      for (const int long_run_bytes : {1, 1 << 30}) {
+        experiment it;
+        it.what = {op::softmax, element, {300, length}, {1}};
+        it.span = generator(static_cast<unsigned>(length)).data(it.what, it.what.input().size());
+        it.output_shift = 1;
+        it.tuned.candidate = 1;
+        it.tuned.long_run_bytes = long_run_bytes;
+        const auto tile = verify(it).planned.tile;
+        CHECK(tile.outputs == axisfold::detail::outputs_by::gathering);
+        CHECK((tile.whole_lines && tile.in_registers == (length == 3)));
+      }
     }
   }
 }
@@ -118,6 +135,7 @@ TEST_CASE("Short rows that start on vectors match the reference", "[properties]"
     it.what.float_output = it.what.is_softmax_family() && size_of(it.what.element) == 2 && random.one_in(2);
     it.output_shift = random.one_in(4) ? 1 : 0;
     it.span = random.data(it.what, it.what.input().highest + 1);
+    it.tuned.candidate = 1;
     aligned += static_cast<int>(verify(it).planned.tile.aligned_lines);
   }
   CHECK(aligned >= 60);
@@ -135,6 +153,7 @@ TEST_CASE("Lines of a few elements match the reference", "[properties]") {
     it.what.options.last_tie = operation == op::max_with_index && random.one_in(2);
     it.what.options.skip_nan = !it.what.is_softmax_family() && random.one_in(2);
     it.span = random.data(it.what, it.what.input().size());
+    it.tuned.candidate = 1;
     in_registers += static_cast<int>(verify(it).planned.tile.in_registers);
   }
   CHECK(in_registers >= 200);

@@ -4,6 +4,8 @@
 #define min(a, b) (((a) < (b)) ? (a) : (b))
 #define max(a, b) (((a) > (b)) ? (a) : (b))
 #define small char
+#define near
+#define far
 
 #include "every_call.cu"  // NOLINT(bugprone-suspicious-include)
 

@@ -16,8 +16,8 @@ void verify_every_kind(const caller& make_call) {
     CAPTURE(seed);
     kinds += kind_of(verify(any_experiment(seed), make_call).planned) + ',';
   }
-  std::vector<std::string> wanted = {"rows,", "rows held", "rows partials", "tiles,",  "packed",
-                                     "fused", "gathered",  "overwritten",   "general", "atomics"};
+  std::vector<std::string> wanted = {"rows,", "rows held", "rows partials", "tiles,", "packed",
+                                     "fused", "gathered",  "overwritten",   "direct", "atomics"};
   if (kernels_have_sm90()) wanted.insert(wanted.end(), {"bulk", "cluster"});
   for (const std::string& kind : wanted) CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
 }

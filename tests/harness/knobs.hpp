@@ -19,11 +19,17 @@ inline const std::vector<knob>& knobs() {
   constexpr int never = 1 << 30;
 #define KNOB(name) #name, &tuning::name
   static const std::vector<knob> all = {
+      {KNOB(candidate),
+       {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20},
+       {1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 6, 9, 14, never}},
+      {KNOB(tuned_bandwidth), {2400, 3352, 4800}, {1000, 3352}},
+      {KNOB(tuned_multiprocessors), {108, 132}, {40, 132}},
       {KNOB(filling_blocks), {1, 2, 4, 8, 16}, {1, 4}},
       {KNOB(balancing_blocks), {4, 8, 16, 32, 64}, {1, 16}},
       {KNOB(resident_threads), {512, 768, k, 2 * k}, {64, 256}},
       {KNOB(least_piece_bytes), {4 * k, 8 * k, 16 * k, 32 * k}, {64, 512}},
       {KNOB(finished_partials), {256, k, 4 * k, 16 * k}, {3, 4 * k}},
+      {KNOB(quick_partials), {4 * k, 64 * k, k * k}, {3, 4 * k}},
       {KNOB(cluster_blocks), {1, 4, 8, 16}, {1, 3, 16}},
       {KNOB(quick_input_bytes), {1, 12 * k * k, never}, {1, 1, never}},
       {KNOB(lone_block_bytes), {8 * k, 64 * k, never}, {1, never}},
@@ -43,6 +49,9 @@ inline const std::vector<knob>& knobs() {
       {KNOB(whole_row_bytes), {32 * k, 320 * k, k * k}, {256, never}},
       {KNOB(row_piece_bytes), {16 * k, 32 * k, 64 * k, 128 * k, 256 * k}, {200, 2 * k}},
       {KNOB(held_piece_bytes), {16 * k, 32 * k, 44 * k, 55 * k, 74 * k, 110 * k}, {200, 2 * k}},
+      {KNOB(direct_threads), {128, 256, 512, k}, {32, 64}},
+      {KNOB(round_steps), {1, 32, 64, 256}, {1, 64}},
+      {KNOB(direct_steps), {4, 8, 16, 32}, {1, 8}},
       {KNOB(tile_threads), {64, 128, 256, 512}, {32, 96}},
       {KNOB(tile_bytes), {8 * k, 12 * k, 16 * k, 20 * k, 32 * k, 48 * k}, {128, 2 * k}},
       {KNOB(tile_row_bytes), {128, 256, 512, k, 2 * k}, {32, 256}},
@@ -70,6 +79,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(fused_load_bytes), {2, 4, 8}, {1, 1, 8}},
       {KNOB(fused_slab_bytes), {1, 128, 256, never}, {1, never, never}},
       {KNOB(fused_cluster_rows), {64, 256, never}, {16, never}},
+      {KNOB(longest_brief_fold), {16, 40, 128}, {1, never}},
       {KNOB(longest_fused_fold), {32, 128, 256}, {8, never}},
   };
 #undef KNOB

@@ -50,9 +50,14 @@ AXISFOLD_HOST_DEVICE int misalignment_of(const void* address) {
 
 /// The largest power of two up to `value`, and at least 1.
 constexpr int64_t floor_power_of_two(int64_t value) {
-  int64_t power = 1;
-  while (power <= value / 2) power *= 2;
-  return power;
+  value = greater<int64_t>(value, 1);
+  for (int shift = 1; shift < 64; shift *= 2) value |= value >> shift;
+  return value - value / 2;
+}
+
+/// The least power of two from `value` on, and at most 2^62.
+constexpr int64_t ceil_power_of_two(int64_t value) {
+  return floor_power_of_two(lesser(value, int64_t{1} << 62) - 1) * (value > 1 ? 2 : 1);
 }
 
 template <class To, class From>
@@ -79,7 +84,8 @@ class divisor {
 
   explicit divisor(int64_t value) : value_(static_cast<int>(value)) {
     while ((int64_t{1} << shift_) < value) ++shift_;
-    multiplier_ = static_cast<uint32_t>((((int64_t{1} << shift_) - value) << 32) / value + 1);
+    const bool is_power_of_two = int64_t{1} << shift_ == value;  // It needs no division, which is slow on a host too.
+    if (!is_power_of_two) multiplier_ = static_cast<uint32_t>((((int64_t{1} << shift_) - value) << 32) / value + 1);
   }
 
   AXISFOLD_HOST_DEVICE operator int() const { return value_; }

@@ -5,8 +5,8 @@
 #include <axisfold/detail/calls/validate.hpp>
 #include <axisfold/detail/host/launch.cuh>
 #include <axisfold/detail/host/simplify.hpp>
+#include <axisfold/detail/kernels/direct.cuh>
 #include <axisfold/detail/kernels/finish.cuh>
-#include <axisfold/detail/kernels/general.cuh>
 #include <axisfold/detail/kernels/rows.cuh>
 #include <axisfold/detail/kernels/tiles.cuh>
 
@@ -19,14 +19,17 @@ enum class names_strategy : std::uint8_t { no, perhaps, yes };
 template <class Job, names_strategy Strategy>
 kernel_table kernels_of() {
   kernel_table kernels{};
-  kernels.clear = handle_of(clear_kernel<atomic_words>);
+  kernels.clear = handle_of(clear_kernel<word_array>);
   if constexpr (!Job::source_type::folds || Strategy != names_strategy::no) {
-    kernels.general = handle_of(lines_kernel<general_walker, Job>);
+    kernels.far_direct = handle_of(direct_kernel<far_walk, Job>);
   }
   if constexpr (Strategy != names_strategy::yes && fits_words<typename Job::element>) {
     kernels.tiles = handle_of(tiles_kernel<Job, 1>);
     kernels.packed_tiles = handle_of(tiles_kernel<Job, Job::lines_per_word>);
-    if constexpr (!Job::source_type::folds) kernels.rows = handle_of(lines_kernel<row_walker, Job>);
+    if constexpr (!Job::source_type::folds) {
+      kernels.rows = handle_of(rows_kernel<Job>);
+      kernels.near_direct = handle_of(direct_kernel<near_walk, Job>);
+    }
   }
   if constexpr (Strategy != names_strategy::yes && !Job::source_type::folds)
     kernels.finish = handle_of(finish_kernel<Job>);
@@ -81,11 +84,24 @@ struct reducer : request {
                  bool* launched = nullptr) const {
     if ((Store::maps ? input.size() : input.lines()) == 0) return {};
     using job_type = job<Source, Op, Store>;
-    job_type work{schedule(simplify(input, operands, Op::uses_indices || options.lengths)), source, op, store};
-    AXISFOLD_TRY(launcher(kernels_of<job_type, Strategy>(), &work, work, stream)
+    const line_order order = options.lengths    ? line_order::fixed
+                             : Op::uses_indices ? line_order::indexed
+                                                : line_order::any;
+    const problem whole = simplify(input, operands, order);
+    job_type work{{}, source, op, store};
+    AXISFOLD_TRY(launcher(kernels_of<job_type, Strategy>(), whole, &work, work, stream)
                      .run(traits_of(work), options, store.spare_words()));
     if (launched != nullptr) *launched = work.planned.bands > 0;
     return {};
+  }
+
+  /// For an output that is all zeros whatever the input holds.
+  failure clear(void* output, int64_t bytes) const {
+    if (bytes == 0) return {};
+    const kernel_handle kernel = handle_of(clear_kernel<word_array>);
+    device_limits device;
+    AXISFOLD_TRY(find_limits(stream, kernel, options.overlaps_launches, device));
+    return launch_clear(kernel, output, bytes, device, stream);
   }
 
   /// For a call that takes several reductions.

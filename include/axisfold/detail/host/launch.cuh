@@ -1,7 +1,7 @@
 // The one way from a problem to the GPU: plan, find scratch, launch. It knows sizes and kernel addresses, and no types.
 #pragma once
 
-#include <axisfold/detail/host/planner.hpp>
+#include <axisfold/detail/host/recent_plans.hpp>
 #include <axisfold/detail/platform/runtime.cuh>
 #include <axisfold/detail/platform/scratch.cuh>
 
@@ -10,7 +10,8 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 /// The kernels that were compiled for one job. The planner asks for none that is missing.
 struct kernel_table {
-  kernel_handle general;
+  kernel_handle near_direct;
+  kernel_handle far_direct;
   kernel_handle rows;
   kernel_handle tiles;
   kernel_handle packed_tiles;
@@ -18,10 +19,19 @@ struct kernel_table {
   kernel_handle clear;
 };
 
-struct atomic_words {
-  uint64_t* words;
+struct word_array {
+  uint32_t* words;
   int64_t count;
 };
+
+/// `memory` and `bytes` are multiples of 4.
+inline failure launch_clear(const kernel_handle& clear, void* memory, int64_t bytes, const device_limits& device,
+                            cudaStream_t stream) {
+  word_array array{static_cast<uint32_t*>(memory), bytes / int64_t{sizeof(uint32_t)}};
+  const int64_t vectors = ceil_div(misalignment_of(memory) + bytes, vector_bytes);
+  const int threads = max_block_size / 2;
+  return launch(clear, &array, {ceil_div(vectors, threads), threads}, device, stream);
+}
 
 /// The part of a caller's workspace that can hold partials.
 inline workspace usable_part(workspace given) {
@@ -31,15 +41,15 @@ inline workspace usable_part(workspace given) {
 
 class launcher {
  public:
-  /// `argument` is the whole job that the kernels take, and `timetable` is its untyped part, with the layout filled in.
-  launcher(const kernel_table& kernels, void* argument, schedule& timetable, cudaStream_t stream)
-      : kernels_(kernels), argument_(argument), timetable_(timetable), stream_(stream) {}
+  /// `argument` is the whole job that the kernels take, and `timetable` is its untyped part.
+  launcher(const kernel_table& kernels, const problem& whole, void* argument, schedule& timetable, cudaStream_t stream)
+      : kernels_(kernels), whole_(whole), argument_(argument), timetable_(timetable), stream_(stream) {}
 
   /// Launches nothing where the planner finds no plan, which only happens to a source that folds. `spare_words` is an
   /// output that may hold the atomic words, or null.
   failure run(const job_traits& traits, const controls& options, void* spare_words) {
     AXISFOLD_TRY(find_limits(stream_, kernels_.clear, options.overlaps_launches, device_));
-    task call{timetable_.layout,
+    task call{whole_,
               traits,
               device_,
               options.tuned != nullptr ? *options.tuned : tuning{},
@@ -50,7 +60,7 @@ class launcher {
     const workspace given = options.workspace ? usable_part(*options.workspace)
                                               : workspace{nullptr, device_.has_pools ? workspace_bytes() : 0};
     call.scratch_bytes = static_cast<int64_t>(given.bytes);
-    std::optional<plan> planned = make_plan(call);
+    std::optional<plan> planned = recall_plan(call);
     if (!planned) return {};
 
     pooled_scratch pooled(stream_);
@@ -59,7 +69,7 @@ class launcher {
       AXISFOLD_TRY(pooled.allocate(planned->scratch_bytes, timetable_.scratch));
       if (timetable_.scratch == nullptr) {  // The device is out of memory, so a slower plan has to do without.
         call.scratch_bytes = 0;
-        planned = make_plan(call);
+        planned = recall_plan(call);
       }
     }
     timetable_.planned = planned.value_or(plan{});
@@ -69,31 +79,34 @@ class launcher {
       timetable_.wide_lengths = options.lengths->element_bytes == sizeof(int64_t);
     }
     if (options.chosen != nullptr) *options.chosen = timetable_.planned;
-    return timetable_.planned.needs_finish() ? launch_in_pieces(traits) : launch_geometry();
+    return timetable_.planned.needs_finish() ? launch_in_pieces(traits) : launch_geometry(traits);
   }
 
  private:
   failure launch_in_pieces(const job_traits& traits) {
     const plan& planned = timetable_.planned;
-    const int64_t lines = timetable_.layout.lines;
     if (planned.meet == meeting::atomics) {
-      atomic_words words{static_cast<uint64_t*>(timetable_.scratch), lines};
-      AXISFOLD_TRY(launch(kernels_.clear, &words, {ceil_div(lines, max_block_size), max_block_size}, device_, stream_));
+      AXISFOLD_TRY(
+          launch_clear(kernels_.clear, timetable_.scratch, whole_.lines * int64_t{sizeof(uint64_t)}, device_, stream_));
     }
-    AXISFOLD_TRY(launch_geometry());
-    const launch_shape finishing{ceil_div(lines, planned.finish_threads / planned.finish_lanes), planned.finish_threads,
-                                 merge_shared_bytes(traits.state_bytes)};
-    AXISFOLD_TRY(launch(kernels_.finish, argument_, finishing, device_, stream_));
+    AXISFOLD_TRY(launch_geometry(traits));
+    const seating& seats = planned.finishing;
+    timetable_.layout = whole_;
+    AXISFOLD_TRY(launch(kernels_.finish, argument_,
+                        {ceil_div(whole_.lines, seats.outers), seats.threads(), seats.shared_bytes(traits.state_bytes)},
+                        device_, stream_));
     timetable_.has_totals = true;
-    return traits.maps() ? launch_geometry() : failure{};
+    return traits.maps() ? launch_geometry(traits) : failure{};
   }
 
-  failure launch_geometry() {
+  failure launch_geometry(const job_traits& traits) {
     const plan& planned = timetable_.planned;
-    const kernel_handle kernel = planned.kind == geometry::general ? kernels_.general
-                                 : planned.kind == geometry::rows  ? kernels_.rows
-                                 : planned.tile.packed             ? kernels_.packed_tiles
-                                                                   : kernels_.tiles;
+    timetable_.layout = arranged(whole_, planned, traits);
+    const kernel_handle kernel = planned.kind == geometry::direct
+                                     ? (planned.walks_near ? kernels_.near_direct : kernels_.far_direct)
+                                 : planned.kind == geometry::rows ? kernels_.rows
+                                 : planned.tile.packed            ? kernels_.packed_tiles
+                                                                  : kernels_.tiles;
     const int64_t bands_per_grid = max_grid_blocks / planned.blocks_per_band();
     for (timetable_.first_band = 0; timetable_.first_band < planned.bands; timetable_.first_band += bands_per_grid) {
       const int64_t bands = lesser(bands_per_grid, planned.bands - timetable_.first_band);
@@ -105,6 +118,7 @@ class launcher {
   }
 
   const kernel_table& kernels_;
+  const problem& whole_;
   void* argument_;
   schedule& timetable_;
   cudaStream_t stream_;

@@ -1,7 +1,10 @@
 // A plan: every decision about how one reduction runs, as plain values.
 #pragma once
 
+#include <axisfold/detail/failure.hpp>
 #include <axisfold/detail/host/problem.hpp>
+#include <axisfold/detail/host/seating.hpp>
+#include <axisfold/detail/host/tile_shape.hpp>
 #include <string>
 
 namespace axisfold::detail {
@@ -23,6 +26,8 @@ struct device_limits {
   bool has_pools = false;
   bool has_bulk_copies = false;
   bool overlaps_launches = false;
+  int bytes_per_nanosecond = 1000;  ///< The peak of its memory.
+  int cache_bytes = 4 << 20;
 };
 
 struct launch_shape {
@@ -32,7 +37,7 @@ struct launch_shape {
   int cluster_blocks = 1;
 };
 
-enum class geometry : std::uint8_t { rows, tiles, general };
+enum class geometry : std::uint8_t { rows, tiles, direct };
 
 /// Where the pieces of a line are merged.
 enum class meeting : std::uint8_t {
@@ -42,52 +47,8 @@ enum class meeting : std::uint8_t {
   atomics,   ///< Each piece raises one word per line, and a finishing launch decodes it.
 };
 
-/// What a tile is copied in: one run of bytes, a run for each row, or a run for each outer position.
-enum class runs_by : std::uint8_t { tile, row, outer };
-
-/// How the outputs of a tile's elements leave it. Short or misaligned stores are slow, so those go by shared memory.
-enum class outputs_by : std::uint8_t {
-  storing,
-  overwriting,  ///< They replace their inputs, and leave in the runs that those came in.
-  gathering,    ///< They get a place of their own, and leave in one run.
-};
-
-/// A tile is `outers` x `rows` x `width` elements. Longer pieces pass through it in stages.
-struct tile_shape {
-  int outers = 1;
-  int rows = 1;
-  divisor width;
-  divisor per_row;  ///< Tiles side by side.
-  divisor words;    ///< Threads across one row.
-  divisor slices;   ///< Threads down one line.
-  divisor merge_lanes;
-  bool whole_lines = false;    ///< A thread takes whole lines, one after another, not one slice.
-  bool in_registers = false;   ///< And keeps each, a very short line, in its registers.
-  bool aligned_lines = false;  ///< Whole lines are contiguous, and start on vectors.
-  bool packed = false;         ///< A thread follows all the lines of a 32-bit word.
-  bool bulk = false;           ///< Bulk copies (TMA) move the runs in and out.
-  int bulk_issuers = 0;        ///< The threads that start bulk copies.
-  int load_bytes = 0;          ///< The size of each load, where the source folds.
-  runs_by runs = runs_by::tile;
-  outputs_by outputs = outputs_by::storing;
-  int output_row_step = 0;  ///< In elements, between outputs in shared memory.
-  int output_outer_step = 0;
-
-  // Bytes in shared memory.
-  int row_pitch = 0;
-  int outer_pitch = 0;
-  int accumulators_at = 0;
-  int piece_totals_at = 0;
-  int results_at = 0;
-  int outputs_at = 0;
-  int input_at = 0;
-  int buffer_pitch = 0;  ///< 0 where a piece is one stage.
-
-  [[nodiscard]] int64_t elements() const { return int64_t{outers} * rows * width; }
-};
-
 struct plan {
-  geometry kind = geometry::general;
+  geometry kind = geometry::direct;
   int threads = warp_size;
   int shared_bytes = 0;
   int64_t bands = 0;  ///< A band is the lines that share their blocks. Each takes blocks_per_band() consecutive blocks.
@@ -96,10 +57,22 @@ struct plan {
   int64_t piece_length = 0;
   meeting meet = meeting::none;
   int64_t scratch_bytes = 0;  ///< 0 with atomics means that the words live in an output.
-  int finish_threads = warp_size;
-  divisor finish_lanes;
+  double nanoseconds = 0;     ///< The estimate, where there was a choice.
+  bool transposes = false;    ///< Whether the geometry walks the kept axes in the order of the output.
+  int main_axis = -1;         ///< Where lines are split, the one reduced axis that the geometry follows.
 
-  // Rows and general.
+  // The finishing launch. Partial k of line n is at n * line_step + k * partial_step in scratch.
+  int partials = 0;
+  int64_t line_step = 0;
+  int64_t partial_step = 0;
+  seating finishing;
+
+  // Direct.
+  seating seats;
+  bool walks_near = false;
+  int rounds = 1;  ///< A block takes this many bands in turn, which spreads its start over them.
+
+  // Rows.
   divisor lanes;  ///< Threads on one line: a power of two up to a warp, or the whole block.
   int lines_per_block = 1;
   int held_vectors = 0;  ///< Shared memory for each line, where it is held there.
@@ -115,8 +88,6 @@ struct plan {
 
 /// The part of a kernel's argument that has no types, and that the host layer fills in.
 struct schedule {
-  explicit schedule(const problem& simplified) : layout(simplified) {}
-
   plan planned;
   const void* lengths = nullptr;
   bool wide_lengths = false;
@@ -126,13 +97,18 @@ struct schedule {
   problem layout;
 };
 
+/// The loads that a thread has in flight on a near walk.
+AXISFOLD_HOST_DEVICE constexpr int direct_depth(int element_bytes, int state_bytes) {
+  return element_bytes == 8 || state_bytes > 16 ? 4 : 8;
+}
+
 /// Shared memory for merging across a block and a cluster, at the start of a block's.
 AXISFOLD_HOST_DEVICE constexpr int merge_shared_bytes(int state_bytes) {
   return round_up((max_block_size / warp_size + max_cluster_blocks) * state_bytes, 128);
 }
 
 inline std::string to_string(const plan& planned) {
-  constexpr const char* geometries[] = {"rows", "tiles", "general"};
+  constexpr const char* geometries[] = {"rows", "tiles", "direct"};
   constexpr const char* meetings[] = {"", "cluster", "partials", "atomics"};
   std::string text = geometries[static_cast<int>(planned.kind)];
   const auto add = [&](const char* name, int64_t value) { text += ' ' + (name + ('=' + std::to_string(value))); };
@@ -145,13 +121,25 @@ inline std::string to_string(const plan& planned) {
     if (planned.tile.aligned_lines) text += " aligned";
     if (planned.tile.packed) text += " packed";
     if (planned.tile.load_bytes != 0) add("fused", planned.tile.load_bytes);
+    if (planned.tile.order != written_by::columns)
+      text += planned.tile.order == written_by::rows ? " /rows" : " /outers";
     if (planned.tile.bulk) text += " bulk";
     if (planned.tile.outputs == outputs_by::overwriting) text += " overwritten";
     if (planned.tile.outputs == outputs_by::gathering) text += " gathered";
+  } else if (planned.kind == geometry::direct) {
+    constexpr const char* sides[] = {"along", "across", "outers"};
+    add("lanes", planned.seats.lanes);
+    if (planned.rounds > 1) add("rounds", planned.rounds);
+    if (!planned.walks_near) text += " far";
+    text += joined({" ", sides[static_cast<int>(planned.seats.reads)]});
+    if (planned.seats.writes != planned.seats.reads)
+      text += joined({"/", sides[static_cast<int>(planned.seats.writes)]});
   } else {
     add("lanes", planned.lanes);
     if (planned.held_vectors != 0) text += " held";
   }
+  if (planned.transposes) text += " transposed";
+  if (planned.main_axis >= 0) add("split", planned.main_axis);
   if (planned.meet != meeting::none) add(meetings[static_cast<int>(planned.meet)], planned.pieces);
   return text;
 }

@@ -43,8 +43,14 @@ inline std::optional<plan> plan_folded(const task& call) {
   held->tile.load_bytes = widest >= vector_bytes / 2 ? static_cast<int>(widest) : call.traits.element_bytes;
   if (held->tile.whole_lines) held->threads = evenly_loaded_threads(*held, call);
 
-  const bool is_brief =
-      held->blocks() <= call.filling_blocks() && block_bytes * folded.length <= tuned.lone_block_bytes;
+  if (tuned.candidate != by_estimate) return tuned.candidate == 1 ? held : std::nullopt;
+
+  // A small call saves a launch by fusing, unless its threads then have a long chain of loads and merges ahead.
+  const tile_shape& tile = held->tile;
+  const bool is_small =
+      call.input_bytes() * folded.length <= int64_t{tuned.quick_input_bytes} * tile.load_bytes / vector_bytes;
+  const bool is_brief = is_small && folded.length <= tuned.longest_brief_fold &&
+                        (tile.in_registers || (tile.whole_lines && tile.width > 1));
   // A lone block on a multiprocessor, or a large cluster that reads for long, leaves memory idle while it merges.
   const bool overlaps = call.filling_threads(held->shared_bytes) < tuned.resident_threads &&
                         held->pieces * folded.length <= tuned.fused_cluster_rows;

@@ -1,11 +1,22 @@
 // Plans the geometry for contiguous lines.
 #pragma once
 
-#include <axisfold/detail/host/plan_lines.hpp>
+#include <axisfold/detail/host/plan_pieces.hpp>
 #include <optional>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
+
+/// More than a warp of `lanes`, or a cluster, means a whole block of at most `most_threads`. Otherwise lines share a
+/// block of `shared_threads`.
+inline void assign_lanes(plan& planned, const task& call, int64_t lanes, int most_threads, int shared_threads) {
+  const bool whole_block = lanes > warp_size || planned.meet == meeting::cluster;
+  planned.threads = call.threads(whole_block ? lesser<int64_t>(lanes, most_threads) : shared_threads);
+  planned.lanes = divisor(whole_block ? planned.threads : floor_power_of_two(lanes));
+  planned.lines_per_block = planned.threads / planned.lanes;
+  planned.bands = ceil_div(call.layout.lines, planned.lines_per_block);
+  planned.shared_bytes = merge_shared_bytes(call.traits.state_bytes);
+}
 
 /// The most lanes for each piece with which the whole grid is resident at once.
 inline int64_t resident_lanes(const plan& planned, const task& call) {
@@ -17,11 +28,16 @@ inline int64_t resident_lanes(const plan& planned, const task& call) {
   return threads / 4 * 3 / greater<int64_t>(blocks, call.traits.maps() ? 1 : 2);
 }
 
-/// Blocks of one warp keep fewer rows in flight, which memory serves better. But fewer of them are resident at once,
-/// so there must be several waves.
+/// Small blocks keep fewer rows in flight, which memory serves better. But fewer warps are then resident at once, so
+/// there must be several waves. And a GPU starts less than one block in a nanosecond, so each has to bring enough
+/// bytes.
 inline int shared_row_threads(const plan& planned, const task& call, int64_t lanes) {
-  const bool worth_a_block = call.bytes_of(planned.piece_length) / lanes >= call.tuned.lone_warp_bytes / warp_size;
-  return worth_a_block && 3 * resident_lanes(planned, call) <= lanes ? warp_size : call.tuned.shared_row_threads;
+  const int64_t warp_bytes =
+      greater<int64_t>(call.bytes_of(planned.piece_length) * warp_size / lesser<int64_t>(lanes, warp_size), 1);
+  const int64_t cached = call.layout.outer.step().input() < call.layout.length() ? 4 : 1;  // Rows that overlap are.
+  const int64_t warps = ceil_div(call.scaled(call.tuned.lone_warp_bytes) * cached, warp_bytes);
+  const int least = 3 * resident_lanes(planned, call) <= lanes ? warp_size : call.tuned.shared_row_threads;
+  return static_cast<int>(clamp<int64_t>(warps * warp_size, least, call.tuned.row_threads));
 }
 
 inline void assign_row_lanes(plan& planned, const task& call, int threads) {
@@ -38,7 +54,11 @@ inline void assign_row_lanes(plan& planned, const task& call, int threads) {
   const int64_t wanted = call.traits.maps() && !call.has_sector_rows() && call.traits.element_bytes < 8 ? warp_size : 4;
   int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(vectors / tuned.least_lane_vectors, wanted));
   // A warp takes long over a long row, which only many waves of them hide.
-  const bool many_waves = 4 * resident < warp_size && !call.traits.maps();
+  const bool merges_slowly = call.traits.state_bytes > vector_bytes;
+  const bool many_waves = (merges_slowly ? 2 : 4) * resident < warp_size && !call.traits.maps();
+  // Where a merge takes long, fewer lanes share a row.
+  if (merges_slowly && many_waves && lanes <= 4 * warp_size)
+    lanes = lesser<int64_t>(lanes, greater<int64_t>(lanes / 4, warp_size / 2));
   const int warp_row_bytes = many_waves ? tuned.longest_warp_row_bytes : tuned.warp_row_bytes;
   if (vectors * vector_bytes <= warp_row_bytes) lanes = lesser<int64_t>(lanes, warp_size);
   assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, floor_power_of_two(lanes)));
@@ -115,36 +135,23 @@ inline std::optional<plan> plan_streamed_rows(const task& call) {
   planned.kind = geometry::rows;
   const int64_t granule = call.elements_in(cache_line_bytes);
   cut_lines_in_memory(planned, call, wanted, granule);
-  const auto quick = planned.needs_finish() ? pieces_for_one_launch(call) : std::nullopt;
+  const auto quick = planned.needs_finish() && call.layout.parts == 1 ? pieces_for_one_launch(call) : std::nullopt;
   const int64_t clustered = clamp<int64_t>(short_pieces, 1, call.largest_cluster());
   const bool scratch_is_short = 2 * int64_t{planned.pieces} <= lesser(wanted, clustered);
   if (quick || scratch_is_short) cut_lines(planned, call, quick.value_or(clustered), granule, meeting::cluster);
   if (planned.piece_length > 1 << 30) return std::nullopt;  // The kernel counts within a piece in an int.
   const bool is_light = !call.traits.maps() && call.bytes_of(planned.piece_length) / 2 < tuned.row_piece_bytes;
-  assign_row_lanes(planned, call, planned.pieces == 1 || is_light ? tuned.light_row_threads : tuned.row_threads);
+  // Where there can only be so many partials, larger blocks keep each piece as brief.
+  const int64_t crowd =
+      planned.meet == meeting::partials && !call.traits.maps() ? floor_power_of_two(wanted / planned.pieces / 2) : 1;
+  const int threads = static_cast<int>(lesser<int64_t>(tuned.row_threads * crowd, max_block_size));
+  assign_row_lanes(planned, call, planned.pieces == 1 || is_light ? tuned.light_row_threads : threads);
   if (planned.meet == meeting::cluster) spread_clusters(planned, call);
   return planned;
 }
 
-/// For lines over several axes that do not merge, of which the last is contiguous. Each run of it is cut on its own.
-inline std::optional<plan> plan_broken_rows(const task& call) {
-  const axis_group& reduced = call.layout.reduced;
-  int64_t run = reduced.axes[reduced.rank - 1].extent;
-  if (reduced.step().input() != 1 || call.bytes_of(run) < call.tuned.shortest_row_bytes || reduced.size > INT32_MAX) {
-    return std::nullopt;
-  }
-  while (run % 2 == 0 && call.bytes_of(run) > call.tuned.whole_row_bytes) run /= 2;
-
-  plan planned;
-  planned.kind = geometry::rows;
-  cut_lines_in_memory(planned, call, reduced.size / run, run);
-  if (planned.piece_length != run) return std::nullopt;
-  assign_row_lanes(planned, call, call.tuned.row_threads);
-  return planned;
-}
-
 inline std::optional<plan> plan_rows(const task& call) {
-  if (call.traits.maps()) {
+  if (call.traits.maps() && call.layout.parts == 1) {
     if (auto held = plan_held_rows(call)) return held;
   }
   return plan_streamed_rows(call);

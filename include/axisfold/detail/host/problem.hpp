@@ -12,9 +12,11 @@ enum operand : std::uint8_t {
   input_operand,   ///< The one that kernels stream through, and whose strides choose the plan.
   line_operand,    ///< Stands for all the dense arrays with an entry for each line: results, lengths and scales.
   output_operand,  ///< An output for each element, where there is one.
+  index_operand,   ///< Not an array, but the index that an element has in its line.
+  part_operand,    ///< Not an array, but which part of its line an element is in, where lines are split.
   extra_operand,   ///< The first of those that only a load step reads.
 };
-inline constexpr int max_operands = 4;
+inline constexpr int max_operands = 6;
 
 /// A position, or a step, in each operand. A kernel pays only for the entries that it uses.
 struct offsets {
@@ -23,6 +25,8 @@ struct offsets {
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t input() const { return of[input_operand]; }
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t number() const { return of[line_operand]; }
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t output() const { return of[output_operand]; }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t index() const { return of[index_operand]; }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t part() const { return of[part_operand]; }
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE offsets plus(const offsets& step, int64_t count = 1) const {
     offsets moved;
@@ -35,6 +39,7 @@ struct offsets {
 struct axis {
   int64_t extent = 1;
   offsets stride;
+  divisor narrow_extent = {};  ///< It is set in a narrow group, but for the outermost axis.
 };
 
 /// Axes that are counted through as one, the outermost first. Most groups have a single axis.
@@ -43,18 +48,25 @@ struct axis_group {
   int64_t size = 1;
   axis axes[max_rank];
 
-  /// `Position` is uint32_t where the size allows, since 64-bit division costs a kernel many registers.
-  template <class Position>
-  [[nodiscard]] AXISFOLD_HOST_DEVICE offsets locate(Position position) const {
+  /// Whether 31 bits count the positions.
+  [[nodiscard]] AXISFOLD_HOST_DEVICE bool is_narrow() const { return size <= INT32_MAX; }
+
+  /// `Narrow` promises that the group is, which leaves out 64-bit division and the many registers that it takes.
+  template <bool Narrow = false>
+  [[nodiscard]] AXISFOLD_HOST_DEVICE offsets locate(int64_t position) const {
     offsets found;
     AXISFOLD_NO_UNROLL
     for (int i = rank - 1; i > 0; --i) {
-      const auto extent = static_cast<Position>(axes[i].extent);
-      const Position rest = position / extent;
-      found = found.plus(axes[i].stride, position - rest * extent);
-      position = rest;
+      if (Narrow || is_narrow()) {
+        const division step = axes[i].narrow_extent.divide(static_cast<uint32_t>(position));
+        found = found.plus(axes[i].stride, static_cast<uint32_t>(step.remainder));
+        position = static_cast<uint32_t>(step.quotient);
+      } else {
+        found = found.plus(axes[i].stride, position % axes[i].extent);
+        position /= axes[i].extent;
+      }
     }
-    return found.plus(axes[0].stride, position);
+    return found.plus(axes[0].stride, Narrow ? static_cast<uint32_t>(position) : position);
   }
 
   /// The step from position 0 to position 1.
@@ -77,10 +89,13 @@ struct axis_group {
 };
 
 /// One line starts at each pair of an outer and an inner position, and runs through the reduced positions.
-/// Inner positions are consecutive elements of the input.
+/// For rows and tiles, inner positions are evenly spaced and close together in the input.
 struct problem {
   int64_t lines = 1;
-  bool is_flat = true;  ///< The outer and the inner positions have at most one axis each.
+  int64_t parts = 1;         ///< Where it is above 1, this many lines make up one of the caller's,
+  int64_t whole_length = 0;  ///< which is this long.
+  int64_t index_step = 1;    ///< From one reduced position to the next.
+  bool is_flat = true;       ///< The outer and the inner positions have at most one axis each.
   offsets origin;
   axis_group outer;
   axis_group reduced;
@@ -90,11 +105,17 @@ struct problem {
   /// The input's stride along a line, where one axis is reduced.
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t pitch() const { return reduced.axes[0].stride.input(); }
 
-  /// Where the layout is not flat, both positions must fit a `Position`.
-  template <class Position = int64_t>
+  [[nodiscard]] int64_t whole_lines() const { return parts == 1 ? lines : lines / parts; }
+  [[nodiscard]] const axis_group& innermost_kept() const { return inner.rank > 0 ? inner : outer; }
+  [[nodiscard]] int64_t column_step() const { return inner.rank > 0 ? inner.step().input() : 1; }
+  /// Whether each element's index is its position in a line of the caller's.
+  [[nodiscard]] bool is_in_order() const { return parts == 1 && index_step == 1; }
+
+  /// `Narrow` promises that the layout is flat, or that both groups are narrow.
+  template <bool Narrow = false>
   [[nodiscard]] AXISFOLD_HOST_DEVICE offsets line_at(int64_t down, int64_t across) const {
     if (is_flat) return origin.plus(outer.axes[0].stride, down).plus(inner.axes[0].stride, across);
-    return origin.plus(outer.locate(static_cast<Position>(down))).plus(inner.locate(static_cast<Position>(across)));
+    return origin.plus(outer.locate<Narrow>(down)).plus(inner.locate<Narrow>(across));
   }
 
   /// Here lines are counted in the order of memory.

@@ -33,6 +33,7 @@ struct job_traits {
   folded_lines folded = {};
 
   [[nodiscard]] bool maps() const { return output_bytes != 0; }
+  [[nodiscard]] operand written() const { return maps() ? output_operand : line_operand; }
   [[nodiscard]] bool folds() const { return folded.length != 0; }
 };
 
@@ -46,6 +47,22 @@ struct task {
   bool has_lengths = false;
   bool has_spare_words = false;  ///< An output can hold the atomic words.
   int64_t scratch_bytes = 0;     ///< The most that the plan may use.
+
+  [[nodiscard]] task with(const problem& other) const {
+    return {other, traits, device, tuned, strategy, block_size, has_lengths, has_spare_words, scratch_bytes};
+  }
+
+  /// A size that has to grow with the speed of memory.
+  [[nodiscard]] int64_t scaled(int bytes) const {
+    return int64_t{bytes} * device.bytes_per_nanosecond / tuned.tuned_bandwidth;
+  }
+
+  /// How much faster than on the tuned GPU memory feeds each multiprocessor, and at least 1. Fewer instructions are
+  /// then left over for the start of a block and for the merge of a piece.
+  [[nodiscard]] double haste() const {
+    return clamp(static_cast<double>(scaled(tuned.tuned_multiprocessors * kib)) / kib / device.multiprocessors, 1.0,
+                 2.0);
+  }
 
   /// Whether each output is as far from its pointer, and from a vector's boundary, as its element.
   [[nodiscard]] bool output_mirrors_input() const {
@@ -69,7 +86,9 @@ struct task {
            greater<int64_t>(device.block_shared_bytes / (shared_bytes + reserved_shared_bytes), 1);
   }
 
-  [[nodiscard]] int64_t largest_cluster() const { return lesser(device.cluster_blocks, tuned.cluster_blocks); }
+  [[nodiscard]] int64_t largest_cluster() const {
+    return layout.parts > 1 ? 1 : lesser(device.cluster_blocks, tuned.cluster_blocks);
+  }
 
   /// Saturates, since a broadcast view can be larger than any memory.
   [[nodiscard]] int64_t bytes_of(int64_t elements) const {
@@ -97,6 +116,14 @@ struct task {
       if (!is_whole(layout.outer.axes[i].stride.input(), bytes)) return false;
     }
     return (traits.input_misalignment + layout.origin.input() * traits.element_bytes) % vector_bytes == 0;
+  }
+
+  /// Whether the rows of a tile are whole vectors apart, or are single elements of one run.
+  [[nodiscard]] bool aligned_rows() const {
+    bool aligned = true;
+    for (int i = 0; i < layout.reduced.rank; ++i)
+      aligned = aligned && is_whole(layout.reduced.axes[i].stride.input(), vector_bytes);
+    return aligned || (layout.pitch() == 1 && layout.inner.rank == 0);
   }
 
   /// Whether contiguous lines are made of whole sectors.

@@ -10,7 +10,13 @@ inline namespace AXISFOLD_THIS_VERSION {
 inline constexpr int kib = 1024;
 inline constexpr int mib = 1024 * kib;
 
+inline constexpr int by_estimate = 1 << 30;
+
 struct tuning {
+  int candidate = by_estimate;  ///< Another number takes the plan that is proposed in that place, or else the last.
+  int tuned_bandwidth = 3352;   ///< In bytes a nanosecond. Faster memory scales the sizes that say so.
+  int tuned_multiprocessors = 132;
+
   // Filling the GPU.
   int filling_blocks = 4;           ///< This many blocks on each multiprocessor fill it,
   int balancing_blocks = 16;        ///< and with this many the last ones keep the others waiting for little.
@@ -19,6 +25,7 @@ struct tuning {
 
   // Merging the pieces of a line.
   int finished_partials = 4096;      ///< More make the finishing launch slow.
+  int quick_partials = 64 * kib;     ///< In a small input, as many still cost less than clearing atomic words.
   int cluster_blocks = 16;           ///< The largest cluster; 1 for none.
   int quick_input_bytes = 12 * mib;  ///< Up to this size, a launch is a large part of a call.
   int lone_block_bytes = 64 * kib;   ///< The most for one block of a single launch that cannot fill the GPU.
@@ -31,7 +38,7 @@ struct tuning {
   int warp_row_bytes = 8 * kib;            ///< Longer rows get a block and shorter ones share one,
   int longest_warp_row_bytes = 14 * kib;   ///< as do very many rows up to this size, unless the job maps.
   int shared_row_threads = 64;             ///< A block that rows share,
-  int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much.
+  int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much, scaled.
   int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
   int row_threads = 256;                   ///< Any other block on one row.
   int lane_vectors = 8;                    ///< A thread's share of a row,
@@ -41,9 +48,14 @@ struct tuning {
   int row_piece_bytes = 32 * kib;          ///< into pieces of this size.
   int held_piece_bytes = 55 * kib;         ///< A block's share of a held row, while the cluster can grow.
 
+  // The direct geometry.
+  int direct_threads = 256;
+  int round_steps = 64;  ///< The most elements of a thread, where a block takes several bands.
+  int direct_steps = 8;  ///< The fewest elements of a thread, where lines are cut.
+
   // Tiles that hold whole lines.
   int tile_threads = 128;
-  int tile_bytes = 16 * kib;             ///< Shared memory for a tile,
+  int tile_bytes = 20 * kib;             ///< Shared memory for a tile, scaled,
   int tile_row_bytes = 512;              ///< or more to make it this wide,
   int largest_tile_bytes = 48 * kib;     ///< up to this size. Longer lines pass through in stages.
   int least_held_tile_bytes = 20 * kib;  ///< Shared memory for a held tile,
@@ -59,9 +71,9 @@ struct tuning {
   int stage_row_bytes = 1024;       ///< The width of a stage,
   int least_stage_row_bytes = 512;  ///< which narrows down to this to make enough blocks.
   int cut_line_bytes = 2 * kib;     ///< Shorter lines are cut only to fill the GPU.
-  int piece_bytes = 64 * kib;       ///< The input for a piece of a tile,
+  int piece_bytes = 64 * kib;       ///< The input for a piece of a tile, scaled,
   int piece_line_bytes = 256;       ///< and the least for a piece of a line, which has to be worth its merge.
-  int piece_per_partial = 128;      ///< Or this many times its partial, where the merge is a launch of its own.
+  int piece_per_partial = 512;      ///< Or this many times its partial, where the merge is a launch of its own.
 
   // All tiles.
   int packed_elements = 128;  ///< A thread follows all the 8- or 16-bit lines of a word if they hold this many.
@@ -75,6 +87,7 @@ struct tuning {
   int fused_load_bytes = 4;            ///< The least load that the kernel reads well with.
   int fused_slab_bytes = 128;          ///< Runs under a sector suit it while the runs of one fold stay under this.
   int fused_cluster_rows = 256;        ///< The most for a cluster's blocks times the reduced extent.
+  int longest_brief_fold = 40;         ///< Beyond it, two launches are quicker for a small input.
   int longest_fused_fold = 128;        ///< Beyond it, the results are few enough that a second pass costs nothing.
 };
 

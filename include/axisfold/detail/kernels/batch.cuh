@@ -87,13 +87,24 @@ AXISFOLD_DEVICE void store_batch(T* first, const Batch& elements) {
   }
 }
 
-/// The indices that a batch's elements have in their line. All but the origin is counted in steps of 32 bits.
-struct places {
-  int64_t origin;
-  int first;
-  int stride;
+/// A thread counts the steps of its walk along a line in 32 bits. A ruler turns them into positions in that line, which
+/// follow memory, and into the indices that operators see.
+struct ruler {
+  int64_t origin = 0;       ///< The position at step 0.
+  int64_t first_index = 0;  ///< The index at position 0.
+  int64_t index_step = 1;
 
-  AXISFOLD_DEVICE int64_t operator[](int i) const { return origin + (first + i * stride); }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t index(int64_t step) const { return first_index + (origin + step) * index_step; }
+};
+
+/// Where the elements of a batch are in their line.
+struct places {
+  ruler from;
+  int first = 0;
+  int stride = 1;
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t position(int i) const { return from.origin + (first + i * stride); }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t index(int i) const { return from.index(first + i * stride); }
 };
 
 /// Splits a run of elements into a body of aligned vectors, and the loose elements at its two ends.
@@ -113,13 +124,15 @@ struct vector_split {
   [[nodiscard]] AXISFOLD_DEVICE int loose_index(int i) const { return i < head ? i : i + vectors * per_vector<T>; }
 };
 
-/// Visits the steps first, first + stride, ... below `end`, by calling `visit(step, count)`. It takes four at a time,
+/// Visits the steps first, first + stride, ... below `end`, by calling `visit(step, count)`. It takes `Size` at a time,
 /// so that their reads overlap, and the rest singly. `count` is a type whose `value` says how many.
-template <class Visit>
+template <int Size = 4, class Visit>
 AXISFOLD_DEVICE void in_batches(int first, int end, int stride, Visit visit) {
   int step = first;
-  AXISFOLD_NO_UNROLL
-  for (; step < end - 3 * stride; step += 4 * stride) visit(step, std::integral_constant<int, 4>{});
+  if constexpr (Size > 1) {
+    AXISFOLD_NO_UNROLL
+    for (; step < end - (Size - 1) * stride; step += Size * stride) visit(step, std::integral_constant<int, Size>{});
+  }
   AXISFOLD_NO_UNROLL
   for (; step < end; step += stride) visit(step, std::integral_constant<int, 1>{});
 }

@@ -1,32 +1,38 @@
 // The launches before and after pieces that meet in global memory.
 #pragma once
 
-#include <axisfold/detail/kernels/merge.cuh>
+#include <axisfold/detail/kernels/seats.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
 AXISFOLD_DEVICE int64_t thread_in_grid() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
-/// Clears the atomic words. Unlike a memset, a kernel can overlap the launches on either side of it.
+/// Sets words to zero, a vector for each thread. Unlike a memset, a kernel can overlap the launches on either side of
+/// it.
 template <class Words>
 __global__ void clear_kernel(const Words array) {
   admit_next_kernel();  // Otherwise this kernel is too short to hide the next one's launch.
   await_earlier_kernels();
-  if (thread_in_grid() < array.count) array.words[thread_in_grid()] = 0;
+  constexpr int size = per_vector<uint32_t>;
+  const int64_t first = thread_in_grid() * size - misalignment_of(array.words) / size;
+  if (first >= 0 && first + size <= array.count) return store_batch(array.words + first, vector_of<uint32_t>{});
+  for (int64_t i = greater<int64_t>(first, 0); i < lesser(first + size, array.count); ++i) array.words[i] = 0;
 }
 
-/// Combines each line's pieces in a fixed order, so that results repeat bit for bit.
+/// Combines each line's partials in a fixed order, so that results repeat bit for bit.
 template <class Job>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Job job) {
   using state = typename Job::state;
   const plan& planned = job.planned;
-  const int lanes = planned.finish_lanes;
-  const division place = planned.finish_lanes.divide(threadIdx.x);
-  const int lane = place.remainder;
-  const int64_t ordinal = int64_t{blockIdx.x} * planned.finish_lanes.divide(blockDim.x).quotient + place.quotient;
-  const bool has_line = ordinal < job.layout.lines;
-  const offsets line = job.layout.line_at(has_line ? ordinal : 0);
+  const seating& seats = planned.finishing;
+  const auto ordinal_at = [&](const seat& place) { return int64_t{blockIdx.x} * seats.outers + place.outer; };
+  const auto line_at = [&](const seat& place) {
+    return job.layout.line_at(lesser(ordinal_at(place), job.layout.lines - 1));
+  };
+  const seat mine = seats.reader(threadIdx.x);
+  const bool has_line = ordinal_at(mine) < job.layout.lines;
+  const offsets line = line_at(mine);
 
   await_earlier_kernels();
   const auto op = job.op.for_line(line.number());
@@ -34,9 +40,9 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Jo
   if (has_line && planned.meet == meeting::partials) {
     constexpr int loads_in_flight = sizeof(state) <= 24 ? 4 : 2;
     AXISFOLD_NO_UNROLL
-    for (int first = lane; first < planned.pieces; first += loads_in_flight * lanes) {
+    for (int first = mine.lane; first < planned.partials; first += loads_in_flight * seats.lanes) {
       const auto partials = plain_batch<state, loads_in_flight>::of([&](int i) {
-        return first + i * lanes < planned.pieces ? job.partial(line, first + i * lanes) : op.identity();
+        return first + i * seats.lanes < planned.partials ? job.partial(line, first + i * seats.lanes) : op.identity();
       });
       AXISFOLD_UNROLL
       for (int i = 0; i < loads_in_flight; i += 2) total = op.combine(total, op.combine(partials[i], partials[i + 1]));
@@ -44,11 +50,12 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Jo
   } else if constexpr (Job::op_type::combines_atomically) {
     if (has_line) total = op.from_atomic(job.atomic_word(line));
   }
-  total = merge_group(op, total, lanes, audience::first_warp);
+  total =
+      merge_seats(op, total, seats, mine, [&](const seat& place) { return job.op.for_line(line_at(place).number()); });
 
-  if (!has_line || lane != 0) return;
+  if (!has_line || mine.lane != 0) return;
   if constexpr (Job::maps) {
-    job.partial(line, 0) = total;
+    job.total_of(line) = total;
   } else {
     job.write(job.finish(op, total, line), line);
   }

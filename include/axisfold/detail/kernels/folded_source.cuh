@@ -33,7 +33,8 @@ struct folded_source : plain_load {
 
   AXISFOLD_DEVICE static void prepare(const tile_shape& /*shape*/) {}
 
-  AXISFOLD_DEVICE void request(const runs& tile, const tile_shape& shape, int /*turn*/) const {
+  template <class Runs>
+  AXISFOLD_DEVICE void request(const Runs& tile, const tile_shape& shape, int /*turn*/) const {
     if (shape.load_bytes == vector_bytes) {
       stage_by<vector_of<T>>(tile);
     } else if (shape.load_bytes == vector_bytes / 2) {
@@ -49,11 +50,11 @@ struct folded_source : plain_load {
 
  private:
   /// A unit is what one load reads: an element of each of some neighbouring lines.
-  template <class Unit>
-  AXISFOLD_DEVICE void stage_by(const runs& tile) const {
+  template <class Unit, class Runs>
+  AXISFOLD_DEVICE void stage_by(const Runs& tile) const {
     const auto row_bytes = static_cast<uint32_t>(pitch) * uint32_t{sizeof(T)};
     const auto last_row = static_cast<uint32_t>(length) - 1;
-    tile.for_each_unit<sizeof(Unit)>([&](int to, int64_t from) {
+    tile.template for_each_unit<sizeof(Unit)>([&](int to, int64_t from) {
       const auto byte = static_cast<uint64_t>(from);
       const auto* first = reinterpret_cast<const unsigned char*>(data) + byte + byte / row_bytes * row_bytes * last_row;
       store_batch(shared_at<T>(to), fold<Unit>(first, row_bytes, last_row));
@@ -93,7 +94,7 @@ struct folded_source : plain_load {
           running.at[k].add(op, word_batch<word_of<T>, 1>{{loaded[i].words[k]}}, {});
       });
     }
-    return lines::of([&](int i) { return op.finish(running[i / per_word<T>].total(op, 0, i % per_word<T>), 1); });
+    return lines::of([&](int i) { return op.finish(running[i / per_word<T>].total(op, {}, i % per_word<T>), 1); });
   }
 };
 

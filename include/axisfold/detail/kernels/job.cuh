@@ -23,7 +23,7 @@ AXISFOLD_DEVICE int lane_in_warp() { return static_cast<int>(threadIdx.x % warp_
 AXISFOLD_DEVICE int warp_in_block() { return static_cast<int>(threadIdx.x / warp_size); }
 AXISFOLD_DEVICE int warps_in_block() { return static_cast<int>(blockDim.x / warp_size); }
 
-/// The indices from `begin` up to `end`.
+/// The positions from `begin` up to `end`.
 struct segment {
   int64_t begin;
   int64_t end;
@@ -54,16 +54,18 @@ struct job : schedule {
   /// The load step. It turns elements as they are stored into those that the operator sees.
   template <class Batch>
   [[nodiscard]] AXISFOLD_DEVICE auto load(const Batch& stored, const offsets& line, const places& at) const {
-    return source.load(stored, [&](int i) { return locate(line, at[i]); });
+    return source.load(stored, [&](int i) { return locate(line, at.position(i)); });
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto load(element stored, const offsets& line, int64_t index) const {
-    return load(batch<element, 1>::of([&](int /*i*/) { return stored; }), line, {index, 0, 0});
+  [[nodiscard]] AXISFOLD_DEVICE auto load(element stored, const offsets& line, int64_t position) const {
+    return load(batch<element, 1>::of([&](int /*i*/) { return stored; }), line, {{position}});
   }
 
-  /// The store step, for a line's one result.
+  /// The store step, for a whole line's one result. Its index step is 1 or -1.
   AXISFOLD_DEVICE void write(const result& of_line, const offsets& line) const {
-    store.write(of_line, line.number(), [&](int64_t index) { return source.read(locate(line, index).input()); });
+    store.write(of_line, line.number(), [&](int64_t index) {
+      return source.read(locate(line, (index - line.index()) * layout.index_step).input());
+    });
   }
 
   /// The store step where each element has an output. The geometry moves the batch that this returns.
@@ -74,12 +76,16 @@ struct job : schedule {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE auto map(const result& of_line, element stored, const offsets& line,
-                                         int64_t index) const {
-    return store.map(of_line, load(stored, line, index))[0];
+                                         int64_t position) const {
+    return store.map(of_line, load(stored, line, position))[0];
   }
 
   [[nodiscard]] AXISFOLD_DEVICE result finish(const Op& line_op, const state& total, const offsets& line) const {
-    return line_op.finish(total, counted({0, layout.length()}, line).end);
+    return line_op.finish(total, count(line));
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t count(const offsets& line) const {
+    return counted({0, layout.whole_length}, line).end;
   }
 
   /// Whether this launch has only to map elements, from totals that earlier launches left.
@@ -93,8 +99,12 @@ struct job : schedule {
     return only_maps() ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE offsets locate(const offsets& line, int64_t index) const {
-    return line.plus(layout.reduced.locate(index));
+  [[nodiscard]] AXISFOLD_DEVICE offsets locate(const offsets& line, int64_t position) const {
+    return line.plus(layout.reduced.locate(position));
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE ruler ruler_at(const offsets& line, int64_t origin) const {
+    return {origin, line.index(), layout.index_step};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE segment piece_at(int piece) const {
@@ -110,10 +120,12 @@ struct job : schedule {
     return {piece.begin, clamp(length, piece.begin, piece.end)};
   }
 
-  /// Where the job maps, the finishing launch leaves the line's total in the place of piece 0.
-  [[nodiscard]] AXISFOLD_DEVICE state& partial(const offsets& line, int piece) const {
-    return static_cast<state*>(scratch)[piece * layout.lines + line.number()];
+  [[nodiscard]] AXISFOLD_DEVICE state& partial(const offsets& line, int which) const {
+    return static_cast<state*>(scratch)[line.number() * planned.line_step + which * planned.partial_step];
   }
+
+  /// Where the job maps, the finishing launch leaves a line's total in the place of its first partial.
+  [[nodiscard]] AXISFOLD_DEVICE state& total_of(const offsets& line) const { return partial(line, 0); }
 
   [[nodiscard]] AXISFOLD_DEVICE uint64_t& atomic_word(const offsets& line) const {
     return static_cast<uint64_t*>(scratch)[line.number()];
@@ -123,7 +135,7 @@ struct job : schedule {
     if constexpr (Op::combines_atomically) {
       if (planned.meet == meeting::atomics) return atomic_raise(&atomic_word(line), Op::to_atomic(of_piece));
     }
-    partial(line, piece) = of_piece;
+    partial(line, piece * static_cast<int>(layout.parts) + static_cast<int>(line.part())) = of_piece;
   }
 };
 

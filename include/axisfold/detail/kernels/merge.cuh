@@ -7,10 +7,11 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// A team is an aligned group of lanes of a warp, a power of two of them. Each member gets the result of an exchange.
+/// A team is a power of two of the lanes of a warp, `spacing` apart. Each member gets the result of an exchange.
 template <bool WholeWarp>
 struct team {
-  int lanes;
+  int lanes = warp_size;
+  int spacing = 1;
 
   template <class T, class Combine>
   [[nodiscard]] AXISFOLD_DEVICE T exchange(T mine, Combine combine) const {
@@ -20,7 +21,8 @@ struct team {
         mine = combine(mine, value_of_partner(mine, distance));
     } else {
       AXISFOLD_NO_UNROLL
-      for (int distance = 1; distance < lanes; distance *= 2) mine = combine(mine, value_of_partner(mine, distance));
+      for (int distance = spacing; distance < lanes * spacing; distance *= 2)
+        mine = combine(mine, value_of_partner(mine, distance));
     }
     return mine;
   }
@@ -28,7 +30,7 @@ struct team {
   /// The value of the team's first lane.
   template <class T>
   [[nodiscard]] AXISFOLD_DEVICE T first(const T& mine) const {
-    return value_of_lane(mine, WholeWarp ? 0 : lane_in_warp() & -lanes);
+    return value_of_lane(mine, WholeWarp ? 0 : lane_in_warp() & ~((lanes - 1) * spacing));
   }
 
   template <class T>
@@ -51,9 +53,9 @@ struct team {
 
 /// Merges within each team of `lanes`, or within each warp if that is smaller.
 template <class Op, class State>
-AXISFOLD_DEVICE State merge_lanes(const Op& op, const State& mine, int lanes) {
+AXISFOLD_DEVICE State merge_lanes(const Op& op, const State& mine, int lanes, int spacing = 1) {
   if (lanes == 1) return mine;
-  return lanes < warp_size ? op.combine_team(mine, team<false>{lanes}) : op.combine_team(mine, team<true>{});
+  return lanes < warp_size ? op.combine_team(mine, team<false>{lanes, spacing}) : op.combine_team(mine, team<true>{});
 }
 
 /// Who needs a merge's result. The other warps skip the last step.

@@ -18,8 +18,10 @@ class state_accumulator {
     total_ = op.combine(total_, op.lift_batch(elements, at));
   }
 
-  /// `origin` is that of all the places that were added. `slot` picks a line, where an accumulator follows several.
-  [[nodiscard]] AXISFOLD_DEVICE auto total(const Op& /*op*/, int64_t /*origin*/, int /*slot*/) const { return total_; }
+  /// `from` is the ruler of all the places that were added. `slot` picks a line, where an accumulator follows several.
+  [[nodiscard]] AXISFOLD_DEVICE auto total(const Op& /*op*/, const ruler& /*from*/, int /*slot*/) const {
+    return total_;
+  }
 
  private:
   typename Op::state total_;
@@ -50,9 +52,9 @@ struct default_hooks {
   /// The state of several elements.
   template <class Batch>
   [[nodiscard]] AXISFOLD_DEVICE auto lift_batch(const Batch& elements, const places& at) const {
-    auto total = self().lift(elements[0], at[0]);
+    auto total = self().lift(elements[0], at.index(0));
     AXISFOLD_UNROLL
-    for (int i = 1; i < Batch::size; ++i) total = self().combine(total, self().lift(elements[i], at[i]));
+    for (int i = 1; i < Batch::size; ++i) total = self().combine(total, self().lift(elements[i], at.index(i)));
     return total;
   }
 

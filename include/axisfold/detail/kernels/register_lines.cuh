@@ -53,14 +53,14 @@ AXISFOLD_DEVICE void follow_in_registers(const Job& job, const staged_tile<Job>&
   const int row_step = shape.row_pitch / int{sizeof(element)};
 
   tile.for_each_line([&](int outer, int column) {
-    const offsets line = tile.nearby_line_at(outer, column);
+    const offsets line = tile.template flat_line_at<true>(outer, column);
     const auto op = job.op.for_line(line.number());
     const auto* first = shared_at<element>(tile.byte_at(all, outer, column, 0));
     const auto stored = registers.load(first, row_step, [&] {
       if constexpr (Job::pads) return Job::op_type::padding();
       if constexpr (!Job::pads) return *first;  // It is never asked for.
     });
-    const places at{0, 0, 1};
+    const places at;
     const auto result = op.finish(op.lift_batch(job.load(stored, line, at), at), registers.length);
     if constexpr (Job::maps) {
       const auto mapped = job.map(result, stored, line, at);

@@ -1,10 +1,21 @@
-// Walks contiguous pieces of lines. Each is a body of aligned vectors, between the loose elements at its two ends.
+// The kernel for contiguous lines. Each piece of a line gets a group of threads, and is a body of aligned vectors
+// between the loose elements at its two ends.
 #pragma once
 
-#include <axisfold/detail/kernels/lines.cuh>
+#include <axisfold/detail/kernels/merge.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
+
+/// One thread's place in the work.
+struct assignment {
+  offsets line;
+  segment piece;
+  segment counted;
+  int lane;
+  int lanes;
+  int group;  ///< Which of the block's groups the thread is in.
+};
 
 template <class Job>
 class row_walker {
@@ -16,13 +27,8 @@ class row_walker {
   AXISFOLD_DEVICE row_walker(const Job& job, const assignment& mine)
       : job_(job),
         mine_(mine),
-        first_(mine.line.plus(into_line(job.layout.reduced, mine.piece.begin))),
-        start_(job.source.address(first_.input())),
+        start_(job.source.address(mine.line.input() + mine.piece.begin)),
         parts_(start_, static_cast<int>(mine.counted.end - mine.counted.begin)) {}
-
-  AXISFOLD_DEVICE static offsets line_at(const problem& layout, int64_t ordinal) {
-    return layout.line_at<uint32_t>(ordinal, 0);
-  }
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const op_type& op) const {
     // This load comes first, so that it arrives together with the body.
@@ -36,27 +42,30 @@ class row_walker {
     }
 
     vector_accumulator_of<op_type> running(op);
-    for_each_vector(
+    for_each_unit<vector>(
         [&](const vector& stored, const places& at) { running.add(op, job_.load(stored, mine_.line, at), at); });
-    auto total = running.total(op, body_origin(), 0);
+    auto total = running.total(op, body_ruler(), 0);
 
     AXISFOLD_NO_UNROLL
     for (int i = mine_.lane; i < parts_.loose; i += mine_.lanes) {
       const auto stored = bit_cast<element>(i == mine_.lane ? first_loose : loose_bits(i));
-      const int64_t index = mine_.piece.begin + parts_.loose_index(i);
-      total = op.combine(total, op.lift(job_.load(stored, mine_.line, index)[0], index));
+      const places at{body_ruler(), parts_.loose_index(i) - parts_.head};
+      total = op.combine(total, op.lift(job_.load(stored, mine_.line, at.position(0))[0], at.index(0)));
     }
     return total;
   }
 
   AXISFOLD_DEVICE void map(const typename Job::result& result) const {
-    const int64_t step = job_.layout.reduced.step().output();
-    auto* output = job_.store.data + first_.output();
+    const int64_t step = job_.layout.reduced.axes[0].stride.output();
+    auto* output = job_.store.data + mine_.line.output() + mine_.piece.begin * step;
     auto* body = output + parts_.head * step;
 
-    using outputs = batch<typename Job::store_type::output, vector::size>;
+    // A thread stores at most a vector at a time, so that a warp's store fills its sectors.
+    using stored_output = typename Job::store_type::output;
+    using unit = word_batch<element, clamp(per_vector<stored_output>, per_word<element>, vector::size)>;
+    using outputs = batch<stored_output, unit::size>;
     if (step == 1 && reinterpret_cast<std::uintptr_t>(body) % alignof(outputs) == 0) {
-      for_each_vector([&](const vector& stored, const places& at) {
+      for_each_unit<unit>([&](const unit& stored, const places& at) {
         store_batch(body + at.first, job_.map(result, stored, mine_.line, at));
       });
     } else {
@@ -67,7 +76,7 @@ class row_walker {
         AXISFOLD_UNROLL
         for (int i = 0; i < stored.size; ++i) {
           const int offset = first + i * mine_.lanes;
-          body[offset * step] = job_.map(result, stored[i], mine_.line, body_origin() + offset);
+          body[offset * step] = job_.map(result, stored[i], mine_.line, body_ruler().origin + offset);
         }
       });
     }
@@ -85,22 +94,16 @@ class row_walker {
  private:
   using bits = bits_of<element>;
 
-  /// The loads that a thread has in flight. Wide elements that are mapped would spill registers with more.
-  static constexpr int depth = Job::maps && sizeof(element) == 8 ? 2 : 4;
-
-  /// Where the piece starts. A line over several axes is shorter than 2^32, and no piece leaves its contiguous run.
-  AXISFOLD_DEVICE static offsets into_line(const axis_group& reduced, int64_t index) {
-    if (reduced.rank > 1) return reduced.locate(static_cast<uint32_t>(index));
-    offsets along = offsets{}.plus(reduced.axes[0].stride, index);
-    along.of[input_operand] = index;  // Its stride is 1, which saves a multiplication before the first load.
-    along.of[line_operand] = 0;
-    return along;
-  }
+  /// The loads that a thread has in flight. Arithmetic on doubles would spill registers with more.
+  static constexpr int depth =
+      sizeof(element) == 8 && (Job::maps || sizeof(typename op_type::accumulator) > vector_bytes) ? 2 : 4;
 
   /// Whether the piece waits in shared memory until its line's result is known, so that it is read only once.
   [[nodiscard]] AXISFOLD_DEVICE bool is_held() const { return Job::maps && job_.planned.held_vectors != 0; }
 
-  [[nodiscard]] AXISFOLD_DEVICE int64_t body_origin() const { return mine_.piece.begin + parts_.head; }
+  [[nodiscard]] AXISFOLD_DEVICE ruler body_ruler() const {
+    return job_.ruler_at(mine_.line, mine_.piece.begin + parts_.head);
+  }
 
   [[nodiscard]] AXISFOLD_DEVICE bits loose_bits(int i) const {
     return reinterpret_cast<const bits*>(start_)[parts_.loose_index(i)];
@@ -136,49 +139,85 @@ class row_walker {
     }
   }
 
-  /// Calls `visit(vector, places)` for the thread's share of the body.
-  template <class Visit>
-  AXISFOLD_DEVICE void for_each_vector(Visit visit) const {
-    const auto visit_at = [&](const vector& stored, int v) {
-      visit(stored, places{body_origin(), v * vector::size, 1});
-    };
+  /// Calls `visit(unit, places)` for the thread's share of the body. A unit is a vector, or a part of one.
+  template <class Unit, class Visit>
+  AXISFOLD_DEVICE void for_each_unit(Visit visit) const {
+    const auto visit_at = [&](const Unit& stored, int v) { visit(stored, places{body_ruler(), v * Unit::size}); };
+    const int units = parts_.vectors * (vector::size / Unit::size);
     const int lanes = mine_.lanes;
     int first = mine_.lane;
     if (is_held()) {
       AXISFOLD_NO_UNROLL
-      for (; first < parts_.vectors; first += lanes) visit_at(vector(held()[first]), first);
+      for (; first < units; first += lanes) visit_at(Unit(reinterpret_cast<const Unit*>(held())[first]), first);
       return;
     }
 
     // The whole group takes the same number of turns, because lanes that parted would wait for each other's loads.
-    vector loaded[depth];
-    int left = parts_.vectors;
+    const auto* body = reinterpret_cast<const Unit*>(streamed());
+    Unit loaded[depth];
+    int left = units;
     AXISFOLD_NO_UNROLL
     for (; left >= depth * lanes; left -= depth * lanes, first += depth * lanes) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < depth; ++i) loaded[i] = load_from_run(streamed() + first + i * lanes);
+      for (int i = 0; i < depth; ++i) loaded[i] = load_from_run(body + first + i * lanes);
       AXISFOLD_UNROLL
       for (int i = 0; i < depth; ++i) visit_at(loaded[i], first + i * lanes);
     }
-    if (first >= parts_.vectors) return;
+    if (first >= units) return;
     // The tail's addresses are clamped and all its loads are made, since a branch here would serialize them.
     AXISFOLD_UNROLL
     for (int i = 0; i < depth; ++i) {
-      loaded[i] = load_from_run(streamed() + lesser(first + i * lanes, parts_.vectors - 1));
+      loaded[i] = load_from_run(body + lesser(first + i * lanes, units - 1));
     }
     // The last is used first. Otherwise the compiler would put its load off until the first had arrived.
     AXISFOLD_UNROLL
     for (int i = depth - 1; i >= 0; --i) {
-      if (first + i * lanes < parts_.vectors) visit_at(loaded[i], first + i * lanes);
+      if (first + i * lanes < units) visit_at(loaded[i], first + i * lanes);
     }
   }
 
   const Job& job_;
   assignment mine_;
-  offsets first_;
   const element* start_;
   vector_split<element> parts_;
 };
+
+template <class Job>
+__global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job job) {
+  const plan& planned = job.planned;
+  const bool clustered = planned.meet == meeting::cluster;
+  if (clustered) cluster_announce();
+
+  const auto [band, piece] = planned.pieces.divide(job.block_number());
+  const auto [group, lane] = planned.lanes.divide(threadIdx.x);
+  const int64_t first_line = (job.first_band + band) * planned.lines_per_block;
+  const auto last_group = static_cast<int>(lesser<int64_t>(job.layout.lines - first_line, max_block_size)) - 1;
+  const offsets line = job.layout.template line_at<true>(first_line + lesser(group, last_group), 0);
+  segment positions = job.piece_at(piece);
+  // Groups past the last line have no elements, but they stay, because a merge needs every thread.
+  if (group > last_group) positions.end = positions.begin;
+
+  // Whatever can be worked out while an earlier kernel ends comes before the wait for that kernel.
+  if (job.lengths != nullptr) await_earlier_kernels();
+  const row_walker<Job> walker(job, {line, positions, job.counted(positions, line), lane, planned.lanes, group});
+  await_earlier_kernels();
+  const auto op = job.op.for_line(line.number());
+
+  const audience needs = Job::maps ? audience::everyone : audience::first_warp;
+  auto total = job.only_maps()
+                   ? job.total_of(line)
+                   : merge_group(op, walker.fold(op), planned.lanes, clustered ? audience::first_warp : needs);
+  if (clustered) total = merge_cluster(op, total, piece, planned.pieces, needs);
+
+  if (group > last_group) return;
+  if (job.defers()) {
+    if (lane == 0) job.defer(line, piece, total);
+  } else if constexpr (Job::maps) {
+    walker.map(job.finish(op, total, line));
+  } else {
+    if (lane == 0 && piece == 0) job.write(job.finish(op, total, line), line);
+  }
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

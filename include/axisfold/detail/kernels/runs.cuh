@@ -26,43 +26,49 @@ AXISFOLD_DEVICE void for_each_item(int count, unsigned items, Visit visit) {
 /// The thread's number in an order for bulk copies. A warp issues one at a time, so neighbours are in different warps.
 AXISFOLD_DEVICE int bulk_issuer() { return lane_in_warp() * warps_in_block() + warp_in_block(); }
 
-/// Equally spaced runs of bytes, and their places in shared memory. A run is as far from a vector's boundary there as
-/// in global memory, so it moves in aligned units.
-struct runs {
-  int64_t from;  ///< Bytes from the tensor's pointer.
-  int64_t from_pitch;
+/// Where a run starts, in bytes from the tensor's pointer and in shared memory. It is as far from a vector's boundary
+/// in both, so it moves in aligned units.
+struct run_start {
+  int64_t from;
   int to;
-  int to_pitch;
+};
+
+/// `count` runs of `bytes` each. `start_of(run)` finds one, and `pitches` has the bits of all the distances between
+/// them.
+template <class StartOf>
+struct runs {
   int count;
   int bytes;
-
-  /// Takes these runs and their gaps as one, and repeats that.
-  [[nodiscard]] AXISFOLD_DEVICE runs joined(int64_t next_from_pitch, int next_to_pitch, int next_count) const {
-    return {from, next_from_pitch, to, next_to_pitch, next_count, (count - 1) * to_pitch + bytes};
-  }
+  int pitches;
+  StartOf start_of;
 
   /// Calls `move(to, from)` for each aligned unit that overlaps a run, whatever else it holds.
   template <int UnitBytes, class Move>
   AXISFOLD_DEVICE void for_each_unit(Move move) const {
-    const int lead = to_pitch % UnitBytes == 0 ? to % UnitBytes : UnitBytes - 1;
+    const int lead = pitches % UnitBytes == 0 ? start_of(0).to & (UnitBytes - 1) : UnitBytes - 1;
     const unsigned units = static_cast<unsigned>(lead + bytes + UnitBytes - 1) / UnitBytes;
     for_each_item(count, units, [&](int run, int unit) {
-      const int start = to + run * to_pitch;
-      const int into_run = unit * UnitBytes - (start & (UnitBytes - 1));
-      if (into_run < bytes) move(start + into_run, from + run * from_pitch + into_run);
+      const run_start start = start_of(run);
+      const int into_run = unit * UnitBytes - (start.to & (UnitBytes - 1));
+      if (into_run < bytes) move(start.to + into_run, start.from + into_run);
     });
   }
 };
 
+template <class StartOf>
+AXISFOLD_DEVICE runs<StartOf> make_runs(int count, int bytes, int pitches, StartOf start_of) {
+  return {count, bytes, pitches, start_of};
+}
+
 /// Writes each run from shared memory to `tensor`: its whole vectors, by bulk copies (TMA) if `bulk`, then the loose
 /// elements at its ends.
-template <class Bits>
-AXISFOLD_DEVICE void store_runs(const runs& all, Bits* tensor, bool bulk) {
+template <class Runs, class Bits>
+AXISFOLD_DEVICE void store_runs(const Runs& all, Bits* tensor, bool bulk) {
   using vector = vector_of<Bits>;
   const int length = all.bytes / int{sizeof(Bits)};
-  const auto held = [&](int run) { return shared_at<Bits>(all.to + run * all.to_pitch); };
+  const auto held = [&](int run) { return shared_at<Bits>(all.start_of(run).to); };
   const auto place = [&](int run) {
-    return reinterpret_cast<Bits*>(reinterpret_cast<unsigned char*>(tensor) + all.from + run * all.from_pitch);
+    return reinterpret_cast<Bits*>(reinterpret_cast<unsigned char*>(tensor) + all.start_of(run).from);
   };
 
   if (bulk) {
@@ -78,7 +84,7 @@ AXISFOLD_DEVICE void store_runs(const runs& all, Bits* tensor, bool bulk) {
       reinterpret_cast<vector*>(place(run) + parts.head)[i] = reinterpret_cast<vector*>(held(run) + parts.head)[i];
     });
   }
-  if ((all.to | all.to_pitch | all.bytes) % vector_bytes != 0) {
+  if ((all.start_of(0).to | all.pitches | all.bytes) % vector_bytes != 0) {
     for_each_item(all.count, 2 * vector::size, [&](int run, int i) {
       const vector_split parts(held(run), length);
       if (i < parts.loose) place(run)[parts.loose_index(i)] = held(run)[parts.loose_index(i)];

@@ -29,6 +29,7 @@ struct tensor_source : plain_load {
   int64_t span_end;
 
   [[nodiscard]] AXISFOLD_DEVICE const T* address(int64_t offset) const { return data + offset; }
+
   [[nodiscard]] AXISFOLD_DEVICE T read(int64_t offset) const { return data[offset]; }
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE int misalignment(int64_t byte) const {
@@ -42,9 +43,10 @@ struct tensor_source : plain_load {
   }
 
   /// Starts copying a stage. `turn` counts the block's requests, of which two may be on their way.
-  AXISFOLD_DEVICE void request(const runs& tile, const tile_shape& shape, int turn) const {
+  template <class Runs>
+  AXISFOLD_DEVICE void request(const Runs& tile, const tile_shape& shape, int turn) const {
     if (shape.bulk) return request_in_bulk(tile, shape.bulk_issuers, barrier_of(turn));
-    tile.for_each_unit<vector_bytes>([&](int to, int64_t from) {
+    tile.template for_each_unit<vector_bytes>([&](int to, int64_t from) {
       if (from >= span_begin && from + vector_bytes <= span_end) {
         copy_async(shared_at<void>(to), bytes() + from);
       } else {
@@ -77,14 +79,16 @@ struct tensor_source : plain_load {
     }
   }
 
-  AXISFOLD_DEVICE void request_in_bulk(const runs& tile, int issuers, uint64_t* barrier) const {
+  template <class Runs>
+  AXISFOLD_DEVICE void request_in_bulk(const Runs& tile, int issuers, uint64_t* barrier) const {
     const int issuer = bulk_issuer();
     if (issuer >= issuers) return;
     AXISFOLD_NO_UNROLL
     for (int run = issuer; run < tile.count; run += issuers) {
-      const int lead = (tile.to + run * tile.to_pitch) & (vector_bytes - 1);
-      int to = tile.to + run * tile.to_pitch - lead;
-      int64_t from = tile.from + run * tile.from_pitch - lead;
+      const run_start start = tile.start_of(run);
+      const int lead = start.to & (vector_bytes - 1);
+      int to = start.to - lead;
+      int64_t from = start.from - lead;
       int size = (lead + tile.bytes + vector_bytes - 1) & -vector_bytes;
       if (from + size > span_end) {
         size -= vector_bytes;

@@ -22,10 +22,10 @@ class staged_tile {
   AXISFOLD_DEVICE explicit staged_tile(const Job& job) : job_(job), shape_(job.planned.tile) {
     const place mine = find_place();
     piece_ = mine.piece;
-    length_ = static_cast<int>(job.piece_at(piece_).end - first_index());
-    outers_ = static_cast<int>(lesser<int64_t>(shape_.outers, job.layout.outer.size - mine.outer));
+    length_ = static_cast<int>(job.piece_at(piece_).end - first_position());
+    outers_ = static_cast<int>(lesser<int64_t>(shape_.outers, mine.outers_left));
     columns_ = static_cast<int>(lesser<int64_t>(shape_.width, job.layout.inner.size - mine.column));
-    corner_ = job.layout.template line_at<uint32_t>(mine.outer, mine.column);
+    corner_ = job.layout.template line_at<true>(mine.outer, mine.column);
     job.source.prepare(shape_);
   }
 
@@ -33,50 +33,59 @@ class staged_tile {
   [[nodiscard]] AXISFOLD_DEVICE bool is_clustered() const { return Job::maps && job_.planned.meet == meeting::cluster; }
 
   [[nodiscard]] AXISFOLD_DEVICE int piece() const { return piece_; }
-  [[nodiscard]] AXISFOLD_DEVICE int64_t first_index() const { return piece_ * job_.planned.piece_length; }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t first_position() const { return piece_ * job_.planned.piece_length; }
   [[nodiscard]] AXISFOLD_DEVICE int length() const { return length_; }
   [[nodiscard]] AXISFOLD_DEVICE int outers() const { return outers_; }
   [[nodiscard]] AXISFOLD_DEVICE int columns() const { return columns_; }
   [[nodiscard]] AXISFOLD_DEVICE const offsets& corner() const { return corner_; }
 
+  /// This starts afresh, so that the corner need not stay in registers.
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int outer, int column) const {
-    const problem& layout = job_.layout;
-    if (layout.is_flat) {
-      return corner_.plus(layout.outer.axes[0].stride, static_cast<uint32_t>(outer))
-          .plus(layout.inner.axes[0].stride, static_cast<uint32_t>(column));
-    }
-    return job_.layout.template line_at<uint32_t>(find_place().outer + outer, find_place().column + column);
+    const place mine = find_place();
+    return job_.layout.template line_at<true>(mine.outer + outer, mine.column + column);
   }
 
-  /// The same in fewer instructions, where the layout is flat and the tile's line numbers differ by less than 2^31.
-  [[nodiscard]] AXISFOLD_DEVICE offsets nearby_line_at(int outer, int column) const {
-    const offsets& down = job_.layout.outer.axes[0].stride;
+  /// The same in fewer instructions, where the tile is flat. With `Near`, its line numbers differ by less than 2^31.
+  template <bool Near>
+  [[nodiscard]] AXISFOLD_DEVICE offsets flat_line_at(int outer, int column) const {
+    const offsets& down = shape_.outer_step;
     const offsets& across = job_.layout.inner.axes[0].stride;
     offsets line = corner_.plus(down, static_cast<uint32_t>(outer)).plus(across, static_cast<uint32_t>(column));
-    line.of[line_operand] =
-        corner_.number() + (outer * static_cast<int>(down.number()) + column * static_cast<int>(across.number()));
+    if (Near)
+      line.of[line_operand] =
+          corner_.number() + (outer * static_cast<int>(down.number()) + column * static_cast<int>(across.number()));
+    line.of[index_operand] = 0;
     return line;
   }
 
-  /// Calls `visit(outer, column)` for each line, spread over the block.
+  /// For a line whose elements' indices are their positions, or do not matter.
+  [[nodiscard]] AXISFOLD_DEVICE offsets plain_line_at(int outer, int column) const {
+    return shape_.is_flat ? flat_line_at<false>(outer, column) : line_at(outer, column);
+  }
+
+  /// Calls `visit(outer, column)` for each line, spread over the block so that neighbours write side by side.
   template <class Visit>
   AXISFOLD_DEVICE void for_each_line(Visit visit) const {
-    const int lines = outers_ * columns_;  // Only a tile of one outer position can have fewer columns than its width.
+    const bool by_outers = shape_.order == written_by::outers;
+    const divisor extent = by_outers ? shape_.outers : shape_.width;
+    const int present = by_outers ? outers_ : columns_;
+    const int end = ((by_outers ? columns_ : outers_) - 1) * extent + present;
     AXISFOLD_NO_UNROLL
-    for (int number = thread_in_block(); number < lines; number += threads_in_block()) {
-      const auto [outer, column] = shape_.width.divide(static_cast<uint32_t>(number));
-      visit(outer, column);
+    for (int number = thread_in_block(); number < end; number += threads_in_block()) {
+      const auto [slow, fast] = extent.divide(static_cast<uint32_t>(number));
+      if (fast < present) visit(by_outers ? fast : slow, by_outers ? slow : fast);
     }
   }
 
   /// Where an element of the stage is in shared memory.
   [[nodiscard]] AXISFOLD_DEVICE int byte_at(const stage& rows, int outer, int column, int row) const {
-    return rows.row_zero + outer * shape_.outer_pitch + column * element_bytes + row * shape_.row_pitch;
+    return rows.row_zero + outer * shape_.outer_pitch + column * shape_.column_pitch + row * shape_.row_pitch;
   }
 
   /// How many of the piece's rows count, where the caller gave lengths.
   [[nodiscard]] AXISFOLD_DEVICE int counted_rows(const offsets& line) const {
-    return static_cast<int>(job_.counted({first_index(), first_index() + length_}, line).end - first_index());
+    if (job_.lengths == nullptr) return length_;
+    return static_cast<int>(job_.counted({first_position(), first_position() + length_}, line).end - first_position());
   }
 
   /// Starts copying the stage that begins with `first_row`, into the buffer that was used longest ago.
@@ -93,17 +102,17 @@ class staged_tile {
     return stage_at(first_row, turn);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE runs runs_of(const stage& rows) const {
-    runs tile{source_byte(rows.first_row),
-              job_.layout.pitch() * element_bytes,
-              rows.row_zero + rows.first_row * shape_.row_pitch,
-              shape_.row_pitch,
-              rows.end_row - rows.first_row,
-              columns_ * element_bytes};
-    if (shape_.runs != runs_by::row) {
-      tile = tile.joined(job_.layout.outer.step().input() * element_bytes, shape_.outer_pitch, outers_);
-    }
-    return shape_.runs == runs_by::tile ? tile.joined(0, 0, 1) : tile;
+  [[nodiscard]] AXISFOLD_DEVICE auto runs_of(const stage& rows) const {
+    const int row_count = rows.end_row - rows.first_row;
+    const int bytes = element_bytes + (columns_ - 1) * shape_.column_pitch +
+                      (shape_.joins_rows ? (row_count - 1) * shape_.row_pitch : 0) +
+                      (shape_.joins_outers ? (outers_ - 1) * shape_.outer_pitch : 0);
+    const int count = (shape_.joins_rows ? 1 : row_count) * (shape_.joins_outers ? 1 : outers_);
+    return make_runs(count, bytes, shape_.run_pitches, [this, rows](int run) {
+      const auto [outer, row] = shape_.runs_per_outer.divide(static_cast<uint32_t>(run));
+      const int64_t further = static_cast<uint32_t>(outer) * shape_.outer_step.input() * element_bytes;
+      return run_start{source_byte(rows.first_row + row) + further, byte_at(rows, outer, 0, rows.first_row + row)};
+    });
   }
 
   /// Calls `visit(stage)` for each stage while the next is on its way. The first has been requested, and the last
@@ -125,6 +134,7 @@ class staged_tile {
  private:
   struct place {
     int64_t outer;
+    int64_t outers_left;
     int64_t column;
     int piece;
   };
@@ -134,12 +144,22 @@ class staged_tile {
     const bool clustered = is_clustered();
     const auto [rest, fast] = (clustered ? job_.planned.pieces : shape_.per_row).divide(job_.block_number());
     const auto [band, slow] = (clustered ? shape_.per_row : job_.planned.pieces).divide(static_cast<uint32_t>(rest));
-    return {(job_.first_band + band) * shape_.outers, int64_t{clustered ? slow : fast} * shape_.width,
-            clustered ? fast : slow};
+    const int64_t column = int64_t{clustered ? slow : fast} * shape_.width;
+    const int piece = clustered ? fast : slow;
+    if (shape_.outer_run == 0) {
+      const int64_t outer = (job_.first_band + band) * shape_.outers;
+      return {outer, job_.layout.outer.size - outer, column, piece};
+    }
+    const auto [run, in_run] = shape_.bands_per_run.divide(static_cast<uint32_t>(job_.first_band + band));
+    return {run * shape_.outer_run + in_run * shape_.outers, shape_.outer_run - in_run * shape_.outers, column, piece};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t source_byte(int row) const {
-    return (corner_.input() + (first_index() + row) * job_.layout.pitch()) * element_bytes;
+    const axis_group& reduced = job_.layout.reduced;
+    const int64_t position = first_position() + row;
+    const bool has_axes = !Job::maps && reduced.rank > 1;
+    return (corner_.input() + (has_axes ? reduced.locate<true>(position).input() : position * job_.layout.pitch())) *
+           element_bytes;
   }
 
   [[nodiscard]] AXISFOLD_DEVICE stage stage_at(int first_row, int turn) const {

@@ -20,7 +20,7 @@ class tile_outputs {
   AXISFOLD_DEVICE void write_line(int outer, int column, const offsets& line, Write write) const {
     if (shape_.outputs == outputs_by::storing) {
       const int64_t step = job_.layout.reduced.axes[0].stride.output();
-      write(job_.store.data + line.output() + tile_.first_index() * step, step);
+      write(job_.store.data + line.output() + tile_.first_position() * step, step);
     } else {
       write(in_shared_memory(outer, column), shape_.output_row_step);
     }
@@ -28,7 +28,7 @@ class tile_outputs {
 
   /// The place for row 0 of a line, where outputs go by shared memory.
   [[nodiscard]] AXISFOLD_DEVICE output* in_shared_memory(int outer, int column) const {
-    return shared_at<output>(first_byte()) + outer * shape_.output_outer_step + column;
+    return shared_at<output>(first_byte()) + outer * shape_.output_outer_step + column * shape_.output_column_step;
   }
 
   /// Whether each outer position's outputs start on a vector of shared memory.
@@ -43,7 +43,12 @@ class tile_outputs {
       if (shape_.outputs == outputs_by::storing) return;
       if (shape_.bulk) bulk_fence();
       __syncthreads();
-      store_runs(shape_.outputs == outputs_by::overwriting ? tile_.runs_of(rows_) : gathered_run(),
+      const auto in_place = tile_.runs_of(rows_);
+      const bool gathers = shape_.outputs == outputs_by::gathering;
+      const int gathered_bytes = tile_.outers() * shape_.rows * tile_.columns() * output_bytes;
+      const auto start_of = [&](int run) { return gathers ? gathered_start() : in_place.start_of(run); };
+      store_runs(make_runs(gathers ? 1 : in_place.count, gathers ? gathered_bytes : in_place.bytes,
+                           gathers ? 0 : in_place.pitches, start_of),
                  reinterpret_cast<bits_of<output>*>(job_.store.data), shape_.bulk);
     }
   }
@@ -52,17 +57,12 @@ class tile_outputs {
   static constexpr int output_bytes = sizeof(output);
 
   [[nodiscard]] AXISFOLD_DEVICE int first_byte() const {
-    return shape_.outputs == outputs_by::overwriting ? rows_.row_zero : gathered_run().to;
+    return shape_.outputs == outputs_by::overwriting ? rows_.row_zero : gathered_start().to;
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE runs gathered_run() const {
-    const int phase = misalignment_of(job_.store.data + tile_.corner().output());
-    return {tile_.corner().output() * output_bytes,
-            0,
-            shape_.outputs_at + phase,
-            0,
-            1,
-            tile_.outers() * shape_.rows * shape_.width * output_bytes};
+  [[nodiscard]] AXISFOLD_DEVICE run_start gathered_start() const {
+    const int64_t first = tile_.corner().output();
+    return {first * output_bytes, shape_.outputs_at + misalignment_of(job_.store.data + first)};
   }
 
   const Job& job_;

@@ -19,23 +19,24 @@ AXISFOLD_DEVICE uint32_t unaligned_word(const unsigned char* start, int phase) {
 template <class Job, int Lines>
 class tile_slice {
  public:
-  AXISFOLD_DEVICE tile_slice(const Job& job, const staged_tile<Job>& tile, int outer, int column, int first_row,
-                             int stride)
+  AXISFOLD_DEVICE tile_slice(const Job& job, const staged_tile<Job>& tile, const offsets& line, int outer, int column,
+                             int first_row, int stride)
       : job_(job),
         tile_(tile),
         outer_(outer),
         column_(column),
         first_row_(first_row),
         stride_(stride),
-        line_(tile.line_at(outer, column)),
+        line_(line),
         counted_rows_(tile.counted_rows(line_)) {}
 
   [[nodiscard]] AXISFOLD_DEVICE const offsets& line() const { return line_; }
   [[nodiscard]] AXISFOLD_DEVICE int counted_rows() const { return counted_rows_; }
 
   template <bool Aligned = false, class Accumulator>
-  AXISFOLD_DEVICE void fold(const typename Job::op_type& op, Accumulator& running, const stage& rows) const {
-    read<Aligned>(rows,
+  AXISFOLD_DEVICE void fold(const typename Job::op_type& op, Accumulator& running, const stage& rows,
+                            const ruler& from) const {
+    read<Aligned>(rows, from,
                   [&](const auto& stored, const places& at) { running.add(op, job_.load(stored, line_, at), at); });
   }
 
@@ -56,7 +57,7 @@ class tile_slice {
 
   /// Calls `visit(batch, places)` with the elements that count. For several lines, the batch holds their words.
   template <bool Aligned, class Visit>
-  AXISFOLD_DEVICE void read(const stage& rows, Visit visit) const {
+  AXISFOLD_DEVICE void read(const stage& rows, const ruler& from, Visit visit) const {
     const int row_pitch = job_.planned.tile.row_pitch;
     const int hop = stride_ * row_pitch;
     const int first_row = rows.first_row + first_row_;
@@ -65,7 +66,7 @@ class tile_slice {
     const auto ahead = [&](int bytes) { return next + bytes; };
     in_batches(first_row, lesser(rows.end_row, counted_rows_), stride_, [&](int row, auto count) {
       using stored = word_batch<std::conditional_t<Lines == 1, element, uint32_t>, decltype(count)::value>;
-      const places at{tile_.first_index(), row, stride_};
+      const places at{from, row, stride_};
       // Four hops make whole words, so every batch of four starts as far into a word as the first one.
       const int phase = stored::size == 4 ? first_byte : first_byte + (row - first_row) * row_pitch;
       if constexpr (Lines > 1) {
@@ -85,22 +86,27 @@ class tile_slice {
   AXISFOLD_DEVICE void map_into(Output* outputs, Step step, const typename Job::result& result,
                                 const stage& rows) const {
     Output* next = outputs + (rows.first_row + first_row_) * step;
-    read<Aligned>(rows, [&](const auto& stored, const places& at) {
+    read<Aligned>(rows, {tile_.first_position()}, [&](const auto& stored, const places& at) {
       constexpr int count = std::decay_t<decltype(stored)>::size;
       if constexpr (Aligned && count == 4) {
         store_batch(next, job_.map(result, stored, line_, at));
       } else {
         AXISFOLD_UNROLL
-        for (int i = 0; i < count; ++i) next[i * stride_ * step] = job_.map(result, stored[i], line_, at[i]);
+        for (int i = 0; i < count; ++i) next[i * stride_ * step] = job_.map(result, stored[i], line_, at.position(i));
       }
       next += count * stride_ * step;
     });
 
     if (counted_rows_ >= rows.end_row) return;
-    AXISFOLD_NO_UNROLL
-    for (int row = rows.first_row + first_row_; row < rows.end_row; row += stride_) {
-      if (row >= counted_rows_) outputs[row * step] = job_.store.filler();
-    }
+    const int first_row = rows.first_row + first_row_;
+    const int skipped = stride_ == 1 ? greater(counted_rows_ - first_row, 0) : 0;
+    in_batches(first_row + skipped, rows.end_row, stride_, [&](int row, auto count) {
+      AXISFOLD_UNROLL
+      for (int i = 0; i < decltype(count)::value; ++i) {
+        if (stride_ == 1 || row + i * stride_ >= counted_rows_)
+          outputs[(row + i * stride_) * step] = job_.store.filler();
+      }
+    });
   }
 
   const Job& job_;

@@ -39,11 +39,11 @@ class tile_block {
 
   AXISFOLD_DEVICE void loop_over_lines(const stage& all) const {
     tile_.for_each_line([&](int outer, int column) {
-      const slice whole(job_, tile_, outer, column, 0, 1);
+      const slice whole(job_, tile_, tile_.plain_line_at(outer, column), outer, column, 0, 1);
       const op_type op = job_.op.for_line(whole.line().number());
       accumulator running(op);
-      shape_.aligned_lines ? whole.template fold<true>(op, running, all) : whole.fold(op, running, all);
-      const auto result = op.finish(running.total(op, 0, 0), whole.counted_rows());
+      shape_.aligned_lines ? whole.template fold<true>(op, running, all, {}) : whole.fold(op, running, all, {});
+      const auto result = op.finish(running.total(op, {}, 0), whole.counted_rows());
       if constexpr (Job::maps) {
         const bool aligned = shape_.aligned_lines && outputs_of(all).start_on_vectors();
         aligned ? whole.template map<true>(result, all) : whole.map(result, all);
@@ -55,19 +55,18 @@ class tile_block {
 
   /// Where lines are long, a thread keeps one slice through all the stages, and the slices meet in shared memory.
   AXISFOLD_DEVICE void follow_slices() {
-    const auto [rest, word] = shape_.words.divide(threadIdx.x);
-    const auto [outer, row] = shape_.slices.divide(static_cast<uint32_t>(rest));
-    const bool has_slice = outer < tile_.outers() && word * Lines < tile_.columns();
-    const int my_outer = has_slice ? outer : 0;
-    const int my_column = has_slice ? word * Lines : 0;
-    const slice mine(job_, tile_, my_outer, my_column, row, shape_.slices);
-
     stage last{};
     if (!job_.only_maps()) {
+      const auto [rest, word] = shape_.words.divide(threadIdx.x);
+      const auto [outer, row] = shape_.slices.divide(static_cast<uint32_t>(rest));
+      const bool has_slice = outer < tile_.outers() && word * Lines < tile_.columns();
+      const int my_outer = has_slice ? outer : 0;
+      const int my_column = has_slice ? word * Lines : 0;
+      const slice mine(job_, tile_, tile_.line_at(my_outer, my_column), my_outer, my_column, row, shape_.slices);
       const op_type op = job_.op.for_line(mine.line().number());
       accumulator running(op);
       tile_.sweep([&](const stage& rows) {
-        if (has_slice) mine.fold(op, running, rows);
+        if (has_slice) mine.fold(op, running, rows, job_.ruler_at(mine.line(), tile_.first_position()));
         last = rows;
       });
       accumulators()[thread_in_block()] = running;
@@ -80,9 +79,8 @@ class tile_block {
       if (job_.defers()) return;
       if (tile_.is_clustered()) merge_cluster_pieces();
       __syncthreads();
-      const auto result = results()[my_outer * shape_.width + my_column];
       const auto map_stage = [&](const stage& rows) {
-        if (has_slice) mine.map(result, rows);
+        map_slices(rows);
         outputs_of(rows).store();
       };
       if (Job::source_type::folds || last.end_row - last.first_row == tile_.length()) {
@@ -91,6 +89,28 @@ class tile_block {
         if (!job_.only_maps()) tile_.request(0);
         tile_.sweep(map_stage);
       }
+    }
+  }
+
+  /// Threads take slices anew, in the order of the output.
+  AXISFOLD_DEVICE void map_slices(const stage& rows) const {
+    const written_by order = shape_.order;
+    const divisor first = order == written_by::columns ? shape_.width
+                          : order == written_by::rows  ? shape_.output_slices
+                                                       : shape_.outers;
+    const divisor second = order == written_by::rows ? shape_.width : shape_.output_slices;
+    AXISFOLD_NO_UNROLL
+    for (int item = thread_in_block(); item < shape_.outers * shape_.width * shape_.output_slices;
+         item += threads_in_block()) {
+      const auto [rest, fast] = first.divide(static_cast<uint32_t>(item));
+      const auto [slow, middle] = second.divide(static_cast<uint32_t>(rest));
+      const int outer = order == written_by::outers ? fast : slow;
+      const int column = order == written_by::columns ? fast : order == written_by::rows ? middle : slow;
+      if (outer >= tile_.outers() || column >= tile_.columns()) continue;
+      const auto result = results()[outer * shape_.width + column];
+      const int row = order == written_by::rows ? fast : middle;
+      slice(job_, tile_, tile_.plain_line_at(outer, column), outer, column, row, shape_.output_slices)
+          .map(result, rows);
     }
   }
 
@@ -115,9 +135,10 @@ class tile_block {
       const offsets line = tile_.line_at(has_line ? outer : 0, has_line ? column : 0);
       const op_type op = job_.op.for_line(line.number());
 
-      const state total = job_.only_maps()
-                              ? job_.partial(line, 0)
-                              : merge_lanes(op, has_line ? merge_share(op, outer, column, lane) : op.identity(), lanes);
+      const state total =
+          job_.only_maps()
+              ? job_.total_of(line)
+              : merge_lanes(op, has_line ? merge_share(op, line, outer, column, lane) : op.identity(), lanes);
 
       if (has_line && tile_.is_clustered()) send_to_cluster(total, column, lane);
       if (!has_line || lane != 0 || tile_.is_clustered()) continue;
@@ -132,13 +153,14 @@ class tile_block {
   }
 
   /// Combines one lane's share of a line's slices.
-  [[nodiscard]] AXISFOLD_DEVICE state merge_share(const op_type& op, int outer, int column, int lane) const {
+  [[nodiscard]] AXISFOLD_DEVICE state merge_share(const op_type& op, const offsets& line, int outer, int column,
+                                                  int lane) const {
     const int top = outer * shape_.slices * shape_.words + static_cast<int>(static_cast<unsigned>(column) / Lines);
     state total = op.identity();
     AXISFOLD_NO_UNROLL
     for (int row = lane; row < shape_.slices; row += shape_.merge_lanes) {
       const accumulator& of_slice = accumulators()[top + row * shape_.words];
-      total = op.combine(total, of_slice.total(op, tile_.first_index(), column & (Lines - 1)));
+      total = op.combine(total, of_slice.total(op, job_.ruler_at(line, tile_.first_position()), column & (Lines - 1)));
     }
     return total;
   }

@@ -22,6 +22,7 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
 
   word invert;
   word rotation;
+  bool skips_nans;
 
   AXISFOLD_DEVICE static state identity() { return 0; }
   [[nodiscard]] AXISFOLD_DEVICE state lift(Format x, int64_t /*index*/) const {
@@ -51,9 +52,10 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
   AXISFOLD_DEVICE static uint64_t to_atomic(state best) { return best; }
   AXISFOLD_DEVICE static state from_atomic(uint64_t merged) { return static_cast<state>(merged); }
 
-  class word_accumulator {
+  /// Keeps a key for each slot.
+  class keys_of_slots {
    public:
-    AXISFOLD_DEVICE explicit word_accumulator(const extreme_value& /*op*/) {}
+    AXISFOLD_DEVICE explicit keys_of_slots(const extreme_value& /*op*/) {}
 
     template <class Batch>
     AXISFOLD_DEVICE void add(const extreme_value& op, const Batch& words, const places& /*at*/) {
@@ -64,13 +66,40 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
       }
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE state total(const extreme_value& /*op*/, int64_t /*origin*/, int slot) const {
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extreme_value& /*op*/, const ruler& /*from*/, int slot) const {
       return best_[slot];
     }
 
    private:
     state best_[pattern::slots] = {};
   };
+
+  /// The GPU compares two 16-bit floats in one instruction. Following both rules for NaN costs less than choosing one.
+  class floats_of_slots {
+   public:
+    AXISFOLD_DEVICE explicit floats_of_slots(const extreme_value& /*op*/) {}
+
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const extreme_value& op, const Batch& words, const places& /*at*/) {
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) {
+        const word mirrored = words[i] ^ (op.invert & pattern::signs);
+        with_nans_ = packed_maximum<Format>(with_nans_, mirrored);
+        without_nans_ = packed_maximum<Format, false>(without_nans_, mirrored);
+      }
+    }
+
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extreme_value& op, const ruler& /*from*/, int slot) const {
+      return op.key(flip_negatives(op.skips_nans ? without_nans_ : with_nans_), slot);
+    }
+
+   private:
+    word with_nans_ = pattern::minus_infinity * pattern::each_slot;
+    word without_nans_ = pattern::absent * pattern::each_slot;
+  };
+
+  using word_accumulator =
+      std::conditional_t<has_packed_maximum<Format> && pattern::slots == 2, floats_of_slots, keys_of_slots>;
 
  private:
   /// This is its own inverse.
@@ -95,7 +124,8 @@ extreme_value<format_of<T>> extreme_value_of(direction wanted, bool skip_nan) {
   const word numbers_of_one_sign = (pattern::largest + 1) << pattern::top_shift;
   return {{},
           mirror ^ (std::is_integral_v<T> && std::is_signed_v<T> ? pattern::signs : 0),
-          skip_nan ? 0 - numbers_of_one_sign : numbers_of_one_sign};
+          skip_nan ? 0 - numbers_of_one_sign : numbers_of_one_sign,
+          skip_nan};
 }
 
 template <class Reducer, class T>

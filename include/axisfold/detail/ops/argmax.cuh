@@ -53,6 +53,10 @@ failure find_winners(direction wanted, const Reducer& lines, const T* x, index_o
 
 template <class Reducer, class T, class Index>
 failure enqueue(const index_call& call, const Reducer& lines, const T* x, Index* index) {
+  const settings& options = lines.options;
+  const bool has_no_choice = lines.input.length() == 1 && !options.skip_nan && !options.lengths;
+  if (has_no_choice && options.strategy == strategy_kind::fastest)
+    return lines.clear(index, lines.input.lines() * int64_t{sizeof(Index)});
   return find_winners<Reducer, T>(call.wanted, lines, x, index_output(index), nullptr);
 }
 

@@ -48,6 +48,21 @@ struct bit_patterns {
 
   /// Moves one slot to the top. The bits below it are left over from other slots.
   AXISFOLD_DEVICE static word on_top(word slotted, int slot) { return slotted << (top_shift - slot * slot_bits); }
+
+  /// The greatest of all the slots of a vector, as unsigned numbers, on top of a word.
+  AXISFOLD_DEVICE static word greatest_slot(const vector_of<Format>& keys) {
+    word top = 0;
+    if constexpr (slots > 1 && has_paired_maximum) {
+      AXISFOLD_UNROLL
+      for (const word slotted : keys.words)
+        top = greater_halves(top, slots == 2 ? slotted : greater_halves(slotted, slotted << 8));
+      return greater(top, top << 16);
+    } else {
+      AXISFOLD_UNROLL
+      for (int i = 0; i < keys.size; ++i) top = greater(top, on_top(keys.words[i / slots], i % slots));
+      return top;
+    }
+  }
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -59,8 +59,8 @@ struct both : default_hooks<both<First, Second>> {
       second.add(op.second, x, at);
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE state total(const both& op, int64_t origin, int slot) const {
-      return {first.total(op.first, origin, slot), second.total(op.second, origin, slot)};
+    [[nodiscard]] AXISFOLD_DEVICE state total(const both& op, const ruler& from, int slot) const {
+      return {first.total(op.first, from, slot), second.total(op.second, from, slot)};
     }
   };
 

@@ -114,7 +114,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
       sum_ = next;
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE state total(const exp_sum& /*op*/, int64_t /*origin*/, int /*slot*/) const {
+    [[nodiscard]] AXISFOLD_DEVICE state total(const exp_sum& /*op*/, const ruler& /*from*/, int /*slot*/) const {
       return {half_pivot_, sum_};
     }
 

@@ -61,7 +61,7 @@ struct extremum : default_hooks<extremum<Format>> {
   [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& at) const {
     accumulator search(*this);
     search.add(*this, x, at);
-    return search.total(*this, at.origin, 0);
+    return search.total(*this, at.from, 0);
   }
 
   template <class Team>
@@ -76,7 +76,7 @@ struct extremum : default_hooks<extremum<Format>> {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE state from_atomic(uint64_t merged) const {
-    return at_step(static_cast<word>(merged >> 32), 0, rule.precedence(static_cast<uint32_t>(merged)));
+    return at_step(static_cast<word>(merged >> 32), {}, rule.precedence(static_cast<uint32_t>(merged)));
   }
 
   /// Follows one line through batches of elements, or `Lines` lines through batches of words.
@@ -94,8 +94,8 @@ struct extremum : default_hooks<extremum<Format>> {
 
     template <class Batch>
     AXISFOLD_DEVICE void add_keys(const extremum& op, const Batch& keys, const places& at) {
-      const uint32_t first = op.rule.precedence(static_cast<uint32_t>(at.first));
-      const uint32_t rise = op.rule.precedence(static_cast<uint32_t>(at.stride)) - op.rule.precedence(0U);
+      const uint32_t first = op.step_precedence(at.from, at.first);
+      const uint32_t rise = op.step_precedence(at.from, at.stride) - op.step_precedence(at.from, 0);
       AXISFOLD_UNROLL
       for (int i = 0; i < Batch::size * Lines; ++i) {
         const uint32_t precedence = first + static_cast<uint32_t>(i / Lines) * rise;
@@ -103,11 +103,11 @@ struct extremum : default_hooks<extremum<Format>> {
       }
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, int64_t origin, int slot) const {
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int slot) const {
       if constexpr (shares_word) {
-        return op.at_step(best_[slot] & ~step_mask, origin, op.rule.precedence(best_[slot]) & step_mask);
+        return op.at_step(best_[slot] & ~step_mask, from, op.step_precedence(from, best_[slot]) & step_mask);
       } else {
-        return op.at_step(best_[slot].key, origin, op.rule.precedence(best_[slot].precedence));
+        return op.at_step(best_[slot].key, from, op.step_precedence(from, best_[slot].precedence));
       }
     }
 
@@ -135,25 +135,21 @@ struct extremum : default_hooks<extremum<Format>> {
     AXISFOLD_DEVICE explicit vector_accumulator(const extremum& /*op*/) {}
 
     AXISFOLD_DEVICE void add(const extremum& op, vector_of<Format> x, const places& at) {
-      word top = 0;
       AXISFOLD_UNROLL
-      for (word& slotted : x.words) {
-        slotted = op.rule.keys(slotted);
-        AXISFOLD_UNROLL
-        for (int slot = 0; slot < pattern::slots; ++slot) top = greater(top, pattern::on_top(slotted, slot));
-      }
-      const candidate<word, uint32_t> offered{top & pattern::top_slot,
-                                              op.rule.precedence(static_cast<uint32_t>(at.first))};
+      for (word& slotted : x.words) slotted = op.rule.keys(slotted);
+      const candidate<word, uint32_t> offered{pattern::greatest_slot(x) & pattern::top_slot,
+                                              op.step_precedence(at.from, at.first)};
       if (offered.beats(best_)) {
         best_ = offered;
         best_keys_ = x;
       }
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, int64_t origin, int /*slot*/) const {
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, ruler from, int /*slot*/) const {
       accumulator search(op);
-      search.add_keys(op, best_keys_, {0, 0, 1});
-      return search.total(op, origin + op.rule.precedence(best_.precedence), 0);
+      from.origin += op.step_precedence(from, best_.precedence);
+      search.add_keys(op, best_keys_, {from});
+      return search.total(op, from, 0);
     }
 
    private:
@@ -161,8 +157,14 @@ struct extremum : default_hooks<extremum<Format>> {
     vector_of<Format> best_keys_{};
   };
 
-  [[nodiscard]] AXISFOLD_DEVICE state at_step(word key, int64_t origin, uint32_t step) const {
-    return {key, rule.precedence(static_cast<uint64_t>(origin) + step)};
+  /// Steps take precedence as their indices do, which may fall as the steps rise. This is its own inverse.
+  template <class Step>
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t step_precedence(const ruler& from, Step step) const {
+    return static_cast<uint32_t>(step) ^ rule.precedence(from.index_step < 0 ? ~0U : 0U);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE state at_step(word key, const ruler& from, uint32_t step) const {
+    return {key, rule.precedence(static_cast<uint64_t>(from.index(step)))};
   }
 };
 

@@ -51,6 +51,48 @@ struct moments : default_hooks<moments<T>> {
             count > 0 ? total.mean.value() : not_a_number<real>};
   }
 
+  /// Chan's rule is slow, so a run of elements first adds up plain deviations from the mean so far. A run is never much
+  /// longer than what came before it, which keeps that mean from being far off in comparison.
+  class accumulator {
+   public:
+    AXISFOLD_DEVICE explicit accumulator(const moments& /*op*/) {}
+
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const moments& op, const Batch& x, const places& at) {
+      if (count_ >= limit_) {
+        total_ = limit_ == 0 ? lift_batch(x, at) : total(op, {}, 0);
+        const bool was_first = limit_ == 0;
+        shift_ = is_finite(total_.mean.value()) ? total_.mean.value() : 0;
+        limit_ = was_first ? lesser(8 * Batch::size, longest_run) : longest_run;
+        count_ = 0;
+        sum_ = squares_ = 0;
+        if (was_first) return;
+      }
+      const auto shifted = [&](int i) { return to_real(x[i]) - shift_; };
+      count_ += Batch::size;
+      sum_ += pairwise_sum<Batch::size>(shifted);
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) squares_ = std::fma(shifted(i), shifted(i), squares_);
+    }
+
+    [[nodiscard]] AXISFOLD_DEVICE state total(const moments& /*op*/, const ruler& /*from*/, int /*slot*/) const {
+      if (count_ == 0) return total_;
+      const real offset = sum_ * reciprocal_of(static_cast<real>(count_));
+      const real squares = std::fma(-offset, sum_, squares_);
+      return combine(total_, {{shift_, offset}, {squares < 0 ? 0 : squares, 0}, count_});
+    }
+
+   private:
+    static constexpr int longest_run = 64;
+
+    state total_ = identity();
+    real shift_ = 0;
+    real sum_ = 0;
+    real squares_ = 0;
+    int count_ = 0;
+    int limit_ = 0;
+  };
+
  private:
   AXISFOLD_DEVICE static bool is_finite(real number) { return std::fabs(number) < infinity<real>; }
 

@@ -13,12 +13,14 @@ struct real_sum : default_hooks<real_sum<T>> {
   using real = real_of<T>;
   using state = compensated<real>;
   static constexpr bool uses_indices = false;
+  static constexpr bool has_padding = true;
 
   bool averages;
 
   AXISFOLD_DEVICE static state identity() { return {0, 0}; }
   AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return {to_real(x), -real{0}}; }
   AXISFOLD_DEVICE static state combine(state a, state b) { return a.plus(b); }
+  AXISFOLD_DEVICE static T padding() { return convert<T>(0.0F); }
 
   [[nodiscard]] AXISFOLD_DEVICE real finish(state total, int64_t count) const {
     return averages ? total.value() / static_cast<real>(count) : total.value();

@@ -45,20 +45,30 @@ AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits
   return __funnelshift_r(low, high, bits);
 }
 
+/// Whether greater_halves is one instruction.
+inline constexpr bool has_paired_maximum = AXISFOLD_ARCH >= 900;
+
+/// The greater of each pair of unsigned 16-bit slots.
+AXISFOLD_DEVICE uint32_t greater_halves(uint32_t slots, uint32_t others) { return __vmaxu2(slots, others); }
+
 template <class T>
 inline constexpr bool has_packed_maximum = is_one_of<T, float, __half, __nv_bfloat16> && AXISFOLD_ARCH >= 800;
 
-/// The greater of each pair of T in two words. Where either is NaN, PTX promises the canonical NaN: every bit set but
-/// the sign.
-template <class T>
+/// The greater of each pair of T in two words. Where either is NaN, PTX promises the canonical NaN, which has every bit
+/// set but the sign. Without `KeepsNan`, it gives the other one.
+template <class T, bool KeepsNan = true>
 AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t slots, uint32_t others) {
+#define AXISFOLD_MAXIMUM(type)                                                             \
+  if constexpr (KeepsNan) asm("max.NaN." type " %0, %0, %1;" : "+r"(slots) : "r"(others)); \
+  if constexpr (!KeepsNan) asm("max." type " %0, %0, %1;" : "+r"(slots) : "r"(others))
   if constexpr (std::is_same_v<T, float>) {
-    asm("max.NaN.f32 %0, %0, %1;" : "+r"(slots) : "r"(others));
+    AXISFOLD_MAXIMUM("f32");
   } else if constexpr (std::is_same_v<T, __half>) {
-    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(slots) : "r"(others));
+    AXISFOLD_MAXIMUM("f16x2");
   } else {
-    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(slots) : "r"(others));
+    AXISFOLD_MAXIMUM("bf16x2");
   }
+#undef AXISFOLD_MAXIMUM
   return slots;
 }
 

@@ -74,6 +74,10 @@ inline failure query_limits(cudaStream_t stream, kernel_handle kernel, device_li
   const bool has_clusters = built_for_sm90 && attribute(cudaDevAttrClusterLaunch) != 0;
   limits.multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
   limits.block_shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  const int64_t bits_per_millisecond =
+      2 * int64_t{attribute(cudaDevAttrMemoryClockRate)} * attribute(cudaDevAttrGlobalMemoryBusWidth);
+  limits.bytes_per_nanosecond = static_cast<int>(greater<int64_t>(bits_per_millisecond / 8'000'000, 100));
+  limits.cache_bytes = attribute(cudaDevAttrL2CacheSize);
   limits.has_pools = attribute(cudaDevAttrMemoryPoolsSupported) != 0;
   limits.has_bulk_copies = built_for_sm90 && !emulates_bulk_copies;
   limits.overlaps_launches = built_for_sm90 && driver_version >= 12030;  // Older drivers cannot capture the overlap.

@@ -68,8 +68,14 @@ uint32_t canonical_product(uint32_t lanes, uint32_t factors) {
 template <class T>
 inline constexpr bool has_packed_maximum = false;
 
-template <class T>
-uint32_t packed_maximum(uint32_t lanes, uint32_t others);
+template <class T, bool KeepsNan = true>
+uint32_t packed_maximum(uint32_t slots, uint32_t others);
+
+inline constexpr bool has_paired_maximum = true;
+
+inline uint32_t greater_halves(uint32_t slots, uint32_t others) {
+  return greater(slots & 0xFFFF0000U, others & 0xFFFF0000U) | greater(slots & 0xFFFFU, others & 0xFFFFU);
+}
 
 inline float reciprocal_of(float number) { return 1 / number; }
 

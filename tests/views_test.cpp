@@ -1,0 +1,70 @@
+// The views that have plans of their own, by every candidate that the planner weighs for them.
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "ways.hpp"
+
+using namespace harness;
+
+namespace {
+
+struct view_case {
+  std::vector<int64_t> extents;
+  std::vector<int64_t> strides;
+  std::vector<int> axes;
+};
+
+/// Checks each candidate against the reference, and that one of them has `wanted` in its description.
+void check_candidates(op operation, const view_case& view, const std::string& wanted) {
+  std::string plans;
+  generator random(static_cast<unsigned>(view.extents[0]));
+  for (const type element : {type::bf16, type::f32}) {
+    experiment it;
+    it.what = {operation, element, view.extents, view.axes};
+    it.what.strides = view.strides;
+    it.span = random.data(it.what, it.what.input().highest - it.what.input().lowest + 1);
+    it.tuned.resident_threads = device_is_fast() ? 2 : 64;  // A small input then makes several waves.
+    std::string previous;
+    for (it.tuned.candidate = 1;; ++it.tuned.candidate) {
+      it.input_shift = it.tuned.candidate % 2 == 0 ? 1 : 0;
+      const std::string description = to_string(verify(it).planned);
+      if (std::exchange(previous, description) == description) break;
+      plans += description + ',';
+    }
+  }
+  CHECK_THAT(plans, Catch::Matchers::ContainsSubstring(wanted));
+}
+
+}  // namespace
+
+TEST_CASE("An index over permuted axes counts in the caller's order", "[views]") {
+  check_candidates(op::max_with_index, {{70, 90}, {1, 70}, {0, 1}}, "split=0");
+  check_candidates(op::argmin, {{3, 16, 9, 11}, {1584, 1, 176, 16}, {1, 2, 3}}, "split=");
+}
+
+TEST_CASE("Outputs in another order than the input's are transposed on chip", "[views]") {
+  check_candidates(op::softmax, {{67, 75}, {1, 67}, {1}}, "/rows");
+  check_candidates(op::softmax, {{40, 2, 70}, {1, 40, 80}, {1}}, "/outers");
+  check_candidates(op::argmax, {{40, 3, 70}, {1, 40, 120}, {1}}, "transposed");
+}
+
+TEST_CASE("Reduced axes that do not merge share a tile, or fall into parts", "[views]") {
+  check_candidates(op::amax, {{5, 2, 7, 2, 64}, {}, {1, 3}}, "x4x64");
+  check_candidates(op::var_mean, {{9, 12, 49}, {}, {0, 2}}, "split=0");
+  check_candidates(op::softmax, {{9, 12, 49}, {}, {0, 2}}, "split=1");
+}
+
+TEST_CASE("Steps, flips, broadcasts and overlapping windows take tiles", "[views]") {
+  for (const op operation : {op::max_with_index, op::log_softmax}) {
+    check_candidates(operation, {{21, 150}, {300, 2}, {0}}, "tiles");
+    check_candidates(operation, {{21, 150}, {-150, -1}, {0}}, "tiles");
+    check_candidates(operation, {{21, 150}, {0, 1}, {0}}, "tiles");
+    check_candidates(operation, {{300, 9}, {0, 1}, {1}}, "tiles");
+    check_candidates(operation, {{300, 16}, {1, 1}, {1}}, "tiles");
+  }
+}
+
+TEST_CASE("A block takes several bands of very short lines", "[views]") {
+  check_candidates(op::softmax, {{9001, 2}, {}, {1}}, "rounds=");
+  check_candidates(op::argmin, {{3, 9001}, {}, {0}}, "rounds=");
+}
