@@ -9,6 +9,7 @@ import argparse
 import csv
 import json
 import multiprocessing
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -17,11 +18,12 @@ import peers
 
 Times = dict[str, dict[str, float]]  # Microseconds, by workload and contender.
 
+MATCHED_OPTIONS = re.compile(r"float_output|bias=.*|divisor=.*|mask|bit_mask|paths|index8|index16")
 BUILT_IN = ["floor", "axisfold", "cub", "cudnn", "block_per_output", "thread_per_output"]
 
 
 def shared_workloads() -> list[peers.Workload]:
-    """Those that every peer can spell: dense, and without options other than the output's type."""
+    """Those that PyTorch can spell: dense, and without options that it has no match for."""
     with (Path(__file__).parent / "workloads.csv").open() as table:
         rows = list(csv.DictReader(table))
     return [
@@ -33,12 +35,13 @@ def shared_workloads() -> list[peers.Workload]:
             tuple(map(int, row["axis"].split("x"))),
             int(row["softmax_axis"] or 0),
             row["options"] == "float_output",
+            tuple(option for option in row["options"].split() if option != "float_output"),
         )
         for row in rows
         if row["op"] in peers.OPERATIONS + peers.TORCH_OPERATIONS
         and (row["axis"].isdigit() or row["op"] not in ("argmax", "argmin"))
         and not row["strides"]
-        and row["options"] in ("", "float_output")
+        and all(MATCHED_OPTIONS.fullmatch(option) for option in row["options"].split())
     ]
 
 

@@ -20,9 +20,11 @@ What to measure (by default, every listed workload):
   --shape=AxBxC           any problem, with:
     --op=argmax --dtype=f32 --axis=-1 [--softmax_axis=N] [--strides=AxBxC]
     [--options=skip_nan,last_tie,lengths,index32,float_output,ascending,constant,nans]
+    [--options=bias[=AxB],float_bias,mask,bit_mask,paths,shifted,index8,index16,pitch=N,in_place,divisor=N]
   --awkward               small inputs, views and several axes, in place of the listed workloads
   --sweep[=300]           seeded random shapes; lists the worst. With:
     --op=argmax (or all) --seed=1 --least_kb=64000 --most_kb=512000 [--views], which adds views and two axes
+    [--operands], which draws biases, masks, maps and pitched outputs in place of --op
   --scratch_cost[=1000]   seeded random calls of 10 KB to 256 MB, each without a workspace and with one. With --seed=1
 
 How:
@@ -49,8 +51,8 @@ flags parse_flags(int argc, char** argv) {
   add(required_argument, {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed",
                           "set", "least_kb", "most_kb"});
   add(optional_argument, {"sweep", "scratch_cost", "tune"});
-  add(no_argument,
-      {"list", "host_time", "no_rivals", "no_workspace", "with_workspace", "awkward", "views", "candidates"});
+  add(no_argument, {"list", "host_time", "no_rivals", "no_workspace", "with_workspace", "awkward", "views", "operands",
+                    "candidates"});
   known.push_back({});
 
   flags given;
@@ -90,6 +92,8 @@ std::vector<bench::workload> choose_workloads(flags given) {
     const bool views = given.count("views") != 0;
     bench::population among{all, 1e3 * count_flag(given, "least_kb", 64'000),
                             1e3 * count_flag(given, "most_kb", 512'000), views, views};
+    among.operands = given.count("operands") != 0;
+    if (among.operands && views) throw std::invalid_argument("give only one of --views and --operands");
     if (given["op"] != "all") among.operations = {all[bench::parse_name(given["op"], harness::op_names, "operation")]};
     return bench::random_workloads(among, count_flag(given, "sweep", 300), seed);
   }
@@ -129,7 +133,7 @@ void print_worst(std::vector<bench::measurement> results) {
               results.size(), results[results.size() / 2].floor_share(), results[results.size() / 10].floor_share());
   results.resize(std::min<std::size_t>(results.size(), 15));
   for (const auto& it : results) {
-    std::printf("  %5.1f%%  %-50s %s\n", it.floor_share(), to_string(it.work->what).c_str(), it.plan.c_str());
+    std::printf("  %5.1f%%  %-50s %s\n", it.floor_share(), to_string(*it.work).c_str(), it.plan.c_str());
   }
 }
 
@@ -142,7 +146,7 @@ void print_worst(std::vector<bench::scratch_cost> costs) {
   costs.resize(std::min<std::size_t>(costs.size(), 10));
   for (const auto& it : costs) {
     std::printf("  %8.2f us against %8.2f  %-8s %s\n", it.seconds * 1e6, it.workspace_seconds * 1e6,
-                it.captured ? "captured" : "plain", to_string(it.work->what).c_str());
+                it.captured ? "captured" : "plain", to_string(*it.work).c_str());
   }
 }
 
@@ -152,7 +156,7 @@ int run(const flags& given) {
   const bench::suite::variant how = choose_variant(given);
   const int depth = count_flag(given, "tune", 2);
   if (has("list")) {
-    for (const auto& work : workloads) std::printf("%-24s %s\n", work.name.c_str(), to_string(work.what).c_str());
+    for (const auto& work : workloads) std::printf("%-24s %s\n", work.name.c_str(), to_string(work).c_str());
     return 0;
   }
   if (const auto reason = harness::missing_device()) throw std::runtime_error(*reason);

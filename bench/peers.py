@@ -31,6 +31,7 @@ class Workload:
     axes: tuple[int, ...]
     softmax_axis: int = 0
     float_output: bool = False
+    operands: tuple[str, ...] = ()  # The options of workloads.csv that only PyTorch is asked to match.
 
     def spelled(self, find: Callable[[str], Any]) -> Call:
         """`find` gives what a library has under that name. Its functions take an array and an axis."""
@@ -69,6 +70,40 @@ def make_inputs(work: Workload) -> list[Any]:
     return inputs
 
 
+def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[..., Any], dict[int, list[Any]]]:
+    """A function of the input and its operands, and those of each input by its address."""
+    import torch
+
+    options = dict(option.partition("=")[::2] for option in work.operands)
+    reduce = work.spelled(partial(getattr, torch))
+    dtype = inputs[0].dtype
+    index_type = torch.uint8 if "index8" in options else torch.int16 if "index16" in options else None
+    least = -math.inf if dtype.is_floating_point else torch.iinfo(dtype).min
+
+    def make_operands() -> list[Any]:
+        if "bias" in options:
+            return [torch.randn([int(extent) for extent in options["bias"].split("x")], dtype=dtype, device="cuda")]
+        if "mask" in options:
+            return [torch.rand(work.shape, device="cuda") < 0.5]
+        if "bit_mask" in options:
+            return [torch.randint(-(2**31), 2**31, (work.shape[0], work.shape[1] // 32), device="cuda").int()]
+        return [torch.empty_like(inputs[0]).random_() for _ in range(3 if "paths" in options else 0)]
+
+    def call(x: Any, *operands: Any) -> Any:
+        if "bias" in options:
+            x = (x / int(options["divisor"]) if "divisor" in options else x) + operands[0]
+        elif "mask" in options:
+            x = torch.where(operands[0], x, least)
+        elif "bit_mask" in options:
+            bits = operands[0].unsqueeze(-1) >> torch.arange(32, dtype=torch.int32, device="cuda") & 1
+            x = torch.where(bits.flatten(1) != 0, x, least)
+        elif "paths" in options:
+            x = x.short() + operands[0] + operands[1] + operands[2]
+        return reduce(x).to(index_type) if index_type else reduce(x)
+
+    return call, {x.data_ptr(): make_operands() for x in inputs}
+
+
 def time_as_graph(call: Call, inputs: list[Any]) -> float:
     """The method of axisfold_bench."""
     return replay_microseconds(
@@ -97,7 +132,7 @@ def replay_microseconds(call: Call, calls: list[Any], flush: Callable[[], Any] |
     with torch.cuda.stream(stream):
         graph.capture_begin(pool)
         # Outputs rotate as the inputs do. Otherwise the allocator would hand out one buffer, which stays in the cache.
-        outputs = {}
+        outputs: dict[int, Any] = {}
         for x in calls:
             outputs.pop(x.data_ptr(), None)
             outputs[x.data_ptr()] = call(x)
@@ -129,13 +164,17 @@ def time_by_clock(call: Call, inputs: list[Any], wait: Call) -> float:
 def time_torch(work: Workload, compiled: bool = False) -> float:
     import torch
 
-    call = work.spelled(partial(getattr, torch))
     with gpu_turn:
         inputs = make_inputs(work)
+        function, operands = spell_with_operands(work, inputs)
     if compiled:
         torch.compiler.reset()
         make_autotuner_take_turns()
-        call = torch.compile(call, mode="max-autotune-no-cudagraphs", dynamic=False)
+        function = torch.compile(function, mode="max-autotune-no-cudagraphs", dynamic=False)
+
+    def call(x: Any) -> Any:
+        return function(x, *operands[x.data_ptr()])
+
     call(inputs[0])
     with gpu_turn:
         return time_as_graph(call, inputs)
@@ -158,7 +197,7 @@ def make_autotuner_take_turns() -> None:
 def time_jax(work: Workload) -> float | None:
     import jax
 
-    if work.op in TORCH_OPERATIONS:
+    if work.op in TORCH_OPERATIONS or work.operands:
         return None
     with jax.enable_x64(work.dtype == "f64"):
         call = jax.jit(work.spelled(lambda name: getattr(jax.nn, name, None) or getattr(jax.numpy, name)))
@@ -169,7 +208,7 @@ def time_cupy(work: Workload) -> float | None:
     import cupy
     from cupyx.scipy import special
 
-    if work.dtype == "bf16" or work.op in TORCH_OPERATIONS:
+    if work.dtype == "bf16" or work.op in TORCH_OPERATIONS or work.operands:
         return None
     cupy.get_default_memory_pool().free_all_blocks()
     call = work.spelled(lambda name: getattr(cupy, name, None) or getattr(special, name))

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "workload.hpp"
+#include "operands.hpp"
 
 namespace bench {
 namespace {
@@ -41,8 +41,9 @@ enum class view_kind : std::uint8_t { permuted, sliced, stepped, broadcast, flip
 std::vector<int64_t> draw_strides(const std::vector<int64_t>& extents, view_kind kind, draws& random) {
   std::vector<std::size_t> order(extents.size());
   std::iota(order.rbegin(), order.rend(), 0);
-  for (std::size_t i = order.size() - 1; i > 0 && kind == view_kind::permuted; --i)
+  for (std::size_t i = order.size() - 1; i > 0 && kind == view_kind::permuted; --i) {
     std::swap(order[i], order[random.below(i + 1)]);
+  }
   const std::size_t special = random.below(extents.size());
   std::vector<int64_t> strides(extents.size());
   int64_t stride = 1;
@@ -58,6 +59,22 @@ std::vector<int64_t> draw_strides(const std::vector<int64_t>& extents, view_kind
   return strides;
 }
 
+/// Half of the biases and masks are broadcast along one axis, and a quarter of all operands are misaligned.
+void draw_operands(workload& it, draws& random) {
+  operand_form& form = it.operands;
+  const auto& extents = it.what.extents;
+  if (form.kind == operand_kind::none) {
+    const bool drops_last = !it.what.maps() && it.what.input().reduced[extents.size() - 1];
+    const int64_t width = extents[extents.size() - (drops_last ? 2 : 1)];
+    form.output_pitch = width + 1 + static_cast<int64_t>(random.fraction() * static_cast<double>(width) / 4);
+    return;
+  }
+  form.shift = random.below(4) == 0 ? 1 : 0;
+  if (form.kind >= operand_kind::bit_mask || random.below(2) == 0) return;
+  form.extents = extents;
+  form.extents[random.below(extents.size())] = 1;
+}
+
 }  // namespace
 
 std::vector<workload> random_workloads(const population& among, int count, unsigned seed) {
@@ -69,6 +86,12 @@ std::vector<workload> random_workloads(const population& among, int count, unsig
     harness::call& what = it.what;
     what.operation = among.operations[all.size() % among.operations.size()];
     what.element = static_cast<harness::type>(random.below(harness::type_names.size()));
+    if (among.operands) {
+      const compiled_form& form = compiled_forms[all.size() % compiled_forms.size()];
+      what.operation = form.operation;
+      what.element = form.element;
+      it.operands.kind = form.kind;
+    }
     if (!what.takes_element()) continue;
 
     const double bytes = among.least_bytes * std::pow(among.most_bytes / among.least_bytes, random.fraction());
@@ -83,6 +106,7 @@ std::vector<workload> random_workloads(const population& among, int count, unsig
       what.strides = draw_strides(
           what.extents, static_cast<view_kind>(random.below(static_cast<std::size_t>(view_kind::count))), random);
     }
+    if (among.operands) draw_operands(it, random);
     all.push_back(it);
   }
   return all;

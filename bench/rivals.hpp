@@ -8,8 +8,9 @@ namespace bench {
 /// Whether nothing but the operation, the type, a dense shape and one axis is asked for.
 inline bool is_plain(const workload& work) {
   const harness::call& what = work.what;
-  return what.strides.empty() && what.axes.size() == 1 && work.data == data_kind::random && !work.has_lengths &&
-         !what.options.skip_nan && !what.options.last_tie && !what.narrow_index && !what.float_output;
+  return !work.operands.is_used() && what.strides.empty() && what.axes.size() == 1 && work.data == data_kind::random &&
+         !work.has_lengths && !what.options.skip_nan && !what.options.last_tie && !what.narrow_index &&
+         !what.float_output;
 }
 
 /// The distance between a line's elements.

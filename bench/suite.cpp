@@ -64,7 +64,7 @@ axisfold::detail::plan suite::plan_of(const workload& work, const variant& how) 
   axisfold::detail::plan planned;
   harness::call what = vary(bed.what(), how);
   what.options.chosen = &planned;
-  harness::capture(bed.stream(), [&] { run_on_device(what, bed.operands(), bed.stream()); });
+  harness::capture(bed.stream(), [&] { bed.run(what, bed.operands(), bed.stream()); });
   return planned;
 }
 
@@ -90,14 +90,14 @@ void suite::record(const workload& work, const std::string& name, const std::str
                    benchmark::State& state) {
   results_.push_back({&work, name, plan, seconds, testbed_->floor_seconds()});
   state.SetIterationTime(seconds);
-  state.SetLabel(to_string(work.what) + (plan.empty() ? "" : ": " + plan));
+  state.SetLabel(to_string(work) + (plan.empty() ? "" : ": " + plan));
   state.counters["GB/s"] = static_cast<double>(testbed_->bytes_moved()) / seconds / 1e9;
   state.counters["floor%"] = results_.back().floor_share();
 }
 
 void suite::add_library(const workload& work, const variant& how) {
   add(work, how.name, [this, &work, how](testbed& bed, benchmark::State& state) {
-    record(work, how.name, to_string(plan_of(work, how)), bed.check_and_time(library_call(vary(bed.what(), how))),
+    record(work, how.name, to_string(plan_of(work, how)), bed.check_and_time(bed.library_call(vary(bed.what(), how))),
            state);
   });
 }
@@ -129,7 +129,7 @@ void suite::add_host_time(const workload& work, const variant& how) {
   add(work, "host_time", [how](testbed& bed, benchmark::State& state) {
     const harness::call what = vary(bed.what(), how);
     const harness::operands memory = bed.operands();
-    const auto call = [&] { run_on_device(what, memory, bed.stream()); };
+    const auto call = [&] { bed.run(what, memory, bed.stream()); };
     const std::ptrdiff_t launches = count_kernels(harness::capture(bed.stream(), call));
     const auto bare = [&] {
       for (std::ptrdiff_t i = 0; i < launches; ++i) launch_empty(bed.stream());
@@ -153,12 +153,12 @@ void suite::add_candidate_times(const workload& work, const variant& how) {
       const axisfold::detail::plan planned = plan_of(work, forced);
       if (std::exchange(previous, to_string(planned)) == to_string(planned)) break;
       if (planned.nanoseconds > 5 * chosen.nanoseconds) continue;
-      const contender candidate = library_call(vary(bed.what(), forced));
+      const contender candidate = bed.library_call(vary(bed.what(), forced));
       bed.check(candidate);
       state.counters[previous] = bed.time_after_flush(candidate, 25) * 1e6;
     }
     state.SetIterationTime(chosen.nanoseconds * 1e-9);
-    state.SetLabel(to_string(work.what) + ": " + to_string(chosen));
+    state.SetLabel(to_string(work) + ": " + to_string(chosen));
   });
 }
 
@@ -166,9 +166,9 @@ void suite::add_scratch_cost(const workload& work, const variant& how) {
   add(work, "scratch_cost", [this, &work, how](testbed& bed, benchmark::State& state) {
     variant varied = how;
     varied.workspace = true;
-    const contender with_workspace = library_call(vary(bed.what(), varied));
+    const contender with_workspace = bed.library_call(vary(bed.what(), varied));
     varied.workspace = false;
-    const contender by_default = library_call(vary(bed.what(), varied));
+    const contender by_default = bed.library_call(vary(bed.what(), varied));
     bed.check(by_default);
     for (const bool captured : {false, true}) {
       // They take turns, since the host's speed drifts.
@@ -181,7 +181,7 @@ void suite::add_scratch_cost(const workload& work, const variant& how) {
       state.counters[captured ? "captured_ratio" : "plain_ratio"] = cost.seconds / cost.workspace_seconds;
     }
     state.SetIterationTime(scratch_costs_.back().seconds);
-    state.SetLabel(to_string(work.what) + ": " + to_string(plan_of(work, varied)));
+    state.SetLabel(to_string(work) + ": " + to_string(plan_of(work, varied)));
   });
 }
 

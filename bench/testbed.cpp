@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "harness/compare.hpp"
+#include "operands.hpp"
 
 namespace bench {
 namespace {
@@ -60,8 +61,9 @@ double least_size_of(const harness::call& what) {
 
 int64_t touched_bytes(const domain& input, int64_t element_bytes) {
   std::multimap<int64_t, int64_t> extents_by_stride;
-  for (int axis = 0; axis < input.rank; ++axis)
+  for (int axis = 0; axis < input.rank; ++axis) {
     extents_by_stride.emplace(std::abs(input.strides[axis]), input.extents[axis]);
+  }
   axisfold::detail::footprint covered(axisfold::detail::input_operand, static_cast<int>(element_bytes));
   for (const auto& [stride, extent] : extents_by_stride) covered.extend(stride, extent);
   return std::llround(covered.units(axisfold::detail::sector_bytes) * axisfold::detail::sector_bytes);
@@ -76,27 +78,48 @@ domain one_per_line(domain input) {
 
 }  // namespace
 
-contender library_call(const harness::call& what) {
-  return {[what](const harness::operands& memory, cudaStream_t stream) { run_on_device(what, memory, stream); }};
+void testbed::run(const harness::call& what, const harness::operands& memory, cudaStream_t stream) const {
+  if (!form_.is_used()) return run_on_device(what, memory, stream);
+  run_with_operands(what, form_, memory, static_cast<const char*>(memory.x) + operand_at_, stream);
 }
 
-testbed::testbed(const workload& work) : what_(work.what), is_one_of_many_(work.is_one_of_many) {
+contender testbed::library_call(const harness::call& what) const {
+  return {[this, what](const harness::operands& memory, cudaStream_t stream) { run(what, memory, stream); }};
+}
+
+testbed::testbed(const workload& work) : what_(work.what), form_(work.operands), is_one_of_many_(work.is_one_of_many) {
   const domain input = what_.input();
   const int64_t span = input.highest - input.lowest + 1;
   // In floating point first, so that an absurd shape is reported before its bytes overflow.
   arena(static_cast<double>(span) * static_cast<double>(size_of(what_.element)));
   span_bytes_ = span * size_of(what_.element);
   read_bytes_ = std::min(span_bytes_, touched_bytes(input, size_of(what_.element)));
-  written_bytes_ = what_.value_bytes() + what_.index_bytes();
+  const auto [operand_type, operand_count] = operand_elements(what_, form_);
+  operand_at_ = padded(span_bytes_);
+  if (operand_count > 0) span_bytes_ = operand_at_ + operand_count * size_of(operand_type);
+  read_bytes_ += operand_count * size_of(operand_type);
+
+  value_bytes_ = what_.value_bytes();
+  index_bytes_ = what_.index_bytes() * form_.index_bytes / 8;
+  written_bytes_ = value_bytes_ + index_bytes_;
+  if (const auto layout = output_layout(what_, form_); form_.output_pitch != 0 && layout.extents.size() > 1) {
+    const int64_t count = layout.extents[0] * layout.strides[0];
+    (what_.has_indices() ? index_bytes_ : value_bytes_) =
+        count * (what_.has_indices() ? form_.index_bytes : size_of(what_.value_type()));
+  }
   // Where the output is far larger than the input, it is what pushes the input out of the cache.
   copies_ =
       std::min(ceil_div(cold_bytes, std::max(read_bytes_, written_bytes_ / 2)), is_one_of_many_ ? 100 : most_copies);
 
   const int64_t input_bytes = copies_ * padded(span_bytes_);
-  const int64_t output_bytes = (copies_ + 1) * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
+  const int64_t output_bytes = (copies_ + 1) * (padded(value_bytes_) + padded(index_bytes_));
   inputs_ = arena(static_cast<double>(input_bytes + output_bytes) + axisfold::workspace_bytes());
   outputs_ = inputs_ + input_bytes;
   fill(inputs_, what_.element, input_bytes / size_of(what_.element), work.data);
+  for (int64_t copy = 0; copy < copies_ && operand_count > 0; ++copy) {
+    fill(inputs_ + copy * padded(span_bytes_) + operand_at_, operand_type, operand_count, data_kind::random);
+  }
+  for (int64_t copy = 0; copy < copies_ && form_.in_place; ++copy) reset_outputs(operands(copy));
 
   what_.options.set(axisfold::workspace{outputs_ + output_bytes, axisfold::workspace_bytes()});
   if (work.has_lengths) {
@@ -108,23 +131,33 @@ testbed::testbed(const workload& work) : what_(work.what), is_one_of_many_(work.
 }
 
 harness::operands testbed::operands(int64_t copy) const {
-  unsigned char* values = outputs_ + copy * (padded(what_.value_bytes()) + padded(what_.index_bytes()));
+  unsigned char* values = outputs_ + copy * (padded(value_bytes_) + padded(index_bytes_));
   return {inputs_ + copy * padded(span_bytes_) - what_.input().lowest * size_of(what_.element), values,
-          values + padded(what_.value_bytes())};
+          values + padded(value_bytes_)};
+}
+
+/// Poisons them, or for a call in place gives them the input.
+void testbed::reset_outputs(const harness::operands& memory) const {
+  const auto bytes = static_cast<std::size_t>(padded(value_bytes_) + padded(index_bytes_));
+  harness::check(cudaMemsetAsync(memory.values, 0xFE, bytes, stream()));
+  if (!form_.in_place) return;
+  harness::check(cudaMemcpyAsync(memory.values, inputs_, static_cast<std::size_t>(std::min(span_bytes_, value_bytes_)),
+                                 cudaMemcpyDeviceToDevice, stream()));
 }
 
 /// The host reference is too slow for gigabytes. So a textbook kernel computes all the lines, and the reference
-/// vouches for a few of them, unless they are very long.
+/// vouches for a few of them, unless they are very long or have operands.
 void testbed::compute_expected() {
   const domain input = what_.input();
   harness::call textbook = what_;
   const bool many_lines = input.lines() >= 1 << 16 || input.length() < 256;
   textbook.options.strategy = many_lines ? strategy_kind::thread_per_output : strategy_kind::block_per_output;
   textbook.options.block_size = many_lines ? 256 : 1024;
-  run_on_device(textbook, expected(), stream());
+  reset_outputs(expected());
+  run(textbook, expected(), stream());
   harness::check(cudaDeviceSynchronize());
 
-  const int64_t samples = std::min<int64_t>((int64_t{1} << 19) / input.length(), 4);
+  const int64_t samples = form_.is_used() ? 0 : std::min<int64_t>((int64_t{1} << 19) / input.length(), 4);
   for (int64_t i = 0; i < samples; ++i) {
     check_sample_on_host(1 - static_cast<double>(i) / static_cast<double>(std::max<int64_t>(samples - 1, 1)));
   }
@@ -162,15 +195,14 @@ void testbed::check_sample_on_host(double position) const {
 
 void testbed::check(const contender& it) const {
   const harness::operands actual = operands();
-  harness::check(cudaMemsetAsync(
-      actual.values, 0xFE, static_cast<std::size_t>(padded(what_.value_bytes()) + what_.index_bytes()), stream()));
+  reset_outputs(actual);
   it.enqueue(actual, stream());
   harness::check(cudaDeviceSynchronize());
   if (it.convert) it.convert(actual);
 
-  if (!agree(expected().indices, actual.indices, type::i32, what_.index_bytes() / 4, 0, 0) ||
-      !agree(expected().values, actual.values, what_.value_type(), what_.value_count(), tolerance_of(what_),
-             least_size_of(what_))) {
+  if (!agree(expected().indices, actual.indices, type::i32, ceil_div(index_bytes_, 4), 0, 0) ||
+      !agree(expected().values, actual.values, what_.value_type(), value_bytes_ / size_of(what_.value_type()),
+             tolerance_of(what_), least_size_of(what_))) {
     throw std::runtime_error("wrong result");
   }
 }

@@ -26,6 +26,10 @@ class testbed {
   [[nodiscard]] harness::operands operands(int64_t copy = 0) const;
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
+  /// axisfold itself, with the options in `what` and the workload's operands.
+  void run(const harness::call& what, const harness::operands& memory, cudaStream_t stream) const;
+  [[nodiscard]] contender library_call(const harness::call& what) const;
+
   /// Throws unless the contender's whole output is right.
   void check(const contender& it) const;
   /// Checks it, and returns the median time of a call, in seconds.
@@ -40,14 +44,19 @@ class testbed {
   [[nodiscard]] harness::operands expected() const {
     return {operands().x, operands(copies_).values, operands(copies_).indices};
   }
+  void reset_outputs(const harness::operands& memory) const;
   void compute_expected();
   void check_sample_on_host(double position) const;
   [[nodiscard]] double time(const contender& it) const;
   [[nodiscard]] double time(const contender& it, int64_t calls, bool captured, bool flushes = false) const;
 
   harness::call what_;
+  operand_form form_;
   bool is_one_of_many_;
-  int64_t span_bytes_;
+  int64_t operand_at_;   ///< In bytes from the start of the input.
+  int64_t span_bytes_;   ///< Of the input and the operand.
+  int64_t value_bytes_;  ///< With the gaps of a pitch.
+  int64_t index_bytes_;
   int64_t read_bytes_;  ///< Those of the sectors that the view touches.
   int64_t written_bytes_;
   int64_t copies_;
@@ -57,8 +66,5 @@ class testbed {
   harness::stream_owner stream_ = harness::make_stream();
   double floor_seconds_ = 0;
 };
-
-/// axisfold itself, with the options in `what`.
-contender library_call(const harness::call& what);
 
 }  // namespace bench

@@ -92,7 +92,7 @@ void print_rankings(const std::vector<measurement>& results) {
     std::vector<measurement> ranked(first, last);
     std::sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.seconds < b.seconds; });
 
-    std::printf("\n%s: %s\n", first->work->name.c_str(), to_string(first->work->what).c_str());
+    std::printf("\n%s: %s\n", first->work->name.c_str(), to_string(*first->work).c_str());
     for (std::size_t rank = 0; rank < ranked.size(); ++rank) {
       const measurement& it = ranked[rank];
       const bool is_planner = it.contender == first->contender;

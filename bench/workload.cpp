@@ -1,6 +1,8 @@
 #include "workload.hpp"
 
+#include <algorithm>
 #include <charconv>
+#include <functional>
 #include <regex>
 
 #include "workloads_csv.hpp"
@@ -11,6 +13,8 @@ namespace {
 using harness::op;
 using harness::type;
 
+constexpr std::array operand_names = {"", "bias", "float_bias", "mask", "bit_mask", "paths"};
+
 template <class T>
 std::vector<T> parse_integers(const std::string& text, const std::string& what) {
   std::vector<T> numbers;
@@ -18,7 +22,27 @@ std::vector<T> parse_integers(const std::string& text, const std::string& what) 
   return numbers;
 }
 
+/// Returns whether the option is one for operands. Some have a value, as in `bias=8x1`.
+bool apply_operand_option(workload& it, const std::string& option) {
+  const auto words = split(option, "=");
+  const std::string value = words.size() > 1 ? words[1] : "";
+  const std::map<std::string, std::function<void()>> setters = {
+      {"shifted", [&] { it.operands.shift = 1; }},
+      {"index8", [&] { it.operands.index_bytes = 1; }},
+      {"index16", [&] { it.operands.index_bytes = 2; }},
+      {"pitch", [&] { it.operands.output_pitch = parse_integer(value, "pitch"); }},
+      {"in_place", [&] { it.operands.in_place = true; }},
+      {"divisor", [&] { it.what.options.scale = 1 / static_cast<double>(parse_integer(value, "divisor")); }}};
+  if (const auto found = setters.find(words.at(0)); found != setters.end()) return found->second(), true;
+  const auto* kind = std::find(operand_names.begin() + 1, operand_names.end(), words[0]);
+  if (kind == operand_names.end()) return false;
+  it.operands.kind = static_cast<operand_kind>(kind - operand_names.begin());
+  it.operands.extents = parse_integers<int64_t>(value, words[0]);
+  return true;
+}
+
 void apply_option(workload& it, const std::string& option) {
+  if (apply_operand_option(it, option)) return;
   constexpr std::array names = {"random",   "ascending", "constant", "nans",        "skip_nan",
                                 "last_tie", "lengths",   "index32",  "float_output"};
   const std::size_t position = parse_name(option, names, "option");
@@ -31,6 +55,17 @@ void apply_option(workload& it, const std::string& option) {
 }
 
 }  // namespace
+
+std::string to_string(const workload& work) {
+  const operand_form& form = work.operands;
+  std::string text = to_string(work.what);
+  if (form.kind != operand_kind::none) text += std::string(" ") + operand_names.at(static_cast<std::size_t>(form.kind));
+  for (std::size_t i = 0; i < form.extents.size(); ++i) text += (i == 0 ? "=" : "x") + std::to_string(form.extents[i]);
+  if (form.shift != 0) text += " shifted";
+  if (form.index_bytes != 8) text += " index" + std::to_string(8 * form.index_bytes);
+  if (form.output_pitch != 0) text += " pitch=" + std::to_string(form.output_pitch);
+  return form.in_place ? text + " in_place" : text;
+}
 
 std::vector<std::string> split(const std::string& text, const std::string& separators) {
   if (text.empty()) return {};

@@ -11,13 +11,30 @@ using harness::int64_t;
 
 enum class data_kind : std::uint8_t { random, ascending, constant, nans };
 
+enum class operand_kind : std::uint8_t { none, bias, float_bias, mask, bit_mask, paths };
+
+/// What a call has beyond a plain input and dense outputs.
+struct operand_form {
+  operand_kind kind = operand_kind::none;  ///< With `paths`, the input is the sum of four tensors.
+  std::vector<int64_t> extents;            ///< Of a bias or a mask, or empty for the input's.
+  int shift = 0;                           ///< The operand starts this many elements past an aligned address.
+  int index_bytes = 8;
+  int64_t output_pitch = 0;  ///< Of the output's last axis, or 0 for a dense one.
+  bool in_place = false;
+
+  [[nodiscard]] bool is_used() const { return kind != operand_kind::none || index_bytes != 8 || output_pitch != 0; }
+};
+
 struct workload {
   std::string name;
   harness::call what;
   data_kind data = data_kind::random;
   bool is_one_of_many = false;  ///< It is then timed on fewer calls, with the cache emptied before them.
   bool has_lengths = false;     ///< Spread evenly from 1 to the extent.
+  operand_form operands = {};
 };
+
+std::string to_string(const workload& work);
 
 /// `fields` are named like the columns of workloads.csv. Throws std::invalid_argument for a bad one.
 workload parse_workload(std::map<std::string, std::string> fields);
@@ -32,6 +49,7 @@ struct population {
   double most_bytes = 512e6;
   bool two_axes = false;  ///< Half of the workloads then reduce two axes, or with views a third.
   bool views = false;     ///< Half are then permuted, sliced, stepped, broadcast or flipped.
+  bool operands = false;  ///< Each then has one of the forms of operands.hpp, in place of `operations`.
 };
 
 std::vector<workload> random_workloads(const population& among, int count, unsigned seed);

@@ -6,9 +6,10 @@ function(axisfold_add_example name)
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
 endfunction()
 
-foreach(name demo layer_norm minimal sampler segmentation soft_argmax)
+foreach(name attention demo layer_norm minimal nearest_neighbour sampler segmentation soft_argmax stereo)
   axisfold_add_example(${name})
 endforeach()
+target_compile_options(axisfold_stereo PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
 add_custom_target(run_demo COMMAND axisfold_demo USES_TERMINAL)
 
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

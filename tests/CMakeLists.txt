@@ -3,7 +3,7 @@ axisfold_provide(dlpack CONDA dlpack=1.3 GIT https://github.com/dmlc/dlpack.git 
 
 # One set of test bodies runs on a GPU and on the CPU runner. Most are plain C++, and are compiled once for both.
 add_library(axisfold_test_bodies OBJECT main.cpp every_kernel_test.cpp experiment.cpp generator.cpp misuse_test.cpp order_test.cpp
-  planner_test.cpp properties_test.cpp softmax_test.cpp sum_test.cpp views_test.cpp)
+  planner_test.cpp properties_test.cpp scene.cpp softmax_test.cpp sum_test.cpp views_test.cpp)
 target_include_directories(axisfold_test_bodies PUBLIC .)
 target_link_libraries(axisfold_test_bodies PUBLIC axisfold_harness Catch2::Catch2 dlpack::dlpack Threads::Threads)
 target_compile_options(axisfold_test_bodies PRIVATE -O1)
@@ -15,7 +15,8 @@ string(REGEX MATCH "```cpp\n([^`]*)```" recipe "${page}")
 file(CONFIGURE OUTPUT manual/recipe.cuh CONTENT "@CMAKE_MATCH_1@" @ONLY)
 target_include_directories(axisfold_test_bodies SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/manual)
 
-set(typed_tests dlpack_test.cu extension_test.cu operators_test.cu released_forms_test.cu shards_test.cu status_test.cu)
+set(typed_tests dlpack_test.cu extension_test.cu operand_rules_test.cu operands_test.cu operators_test.cu
+  released_forms_test.cu shards_test.cu status_test.cu)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   list(APPEND typed_tests mdspan_test.cu)
 endif()

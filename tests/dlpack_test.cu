@@ -69,6 +69,23 @@ TEST_CASE("A DLTensor of integers sums into int64", "[interop]") {
   CHECK(sums.download() == std::vector<int64_t>{200, 1});
 }
 
+TEST_CASE("A DLTensor output may be strided and narrow, and a bias has to suit the input's type", "[interop]") {
+  const device_array<float> x({1, 2, 3, 6, 5, 4});
+  const device_array<float> bias({0, 5, 0});
+  const auto labels = output<std::int8_t>(3);
+  std::vector<int64_t> extents = {2, 3};
+  std::vector<int64_t> lines = {2};
+  int64_t step = 2;
+  DLTensor index = describe(labels.data(), type::i8, lines);
+  index.strides = &step;
+  const auto call = [&](type element) {
+    af::argmax(describe(x.data(), element, extents), index, 1, nullptr, simply, af::bias(bias.data(), {3}));
+  };
+  call(type::f32);
+  CHECK(labels.download() == std::vector<std::int8_t>{1, -77, 1});
+  CHECK_THROWS_WITH(call(type::i32), ContainsSubstring("the bias does not suit the input's type"));
+}
+
 TEST_CASE("A DLTensor on the wrong device, or of the wrong type or shape, is misuse", "[interop][misuse]") {
   const auto memory = output<float>(12);
   std::vector<int64_t> extents = {2, 3};

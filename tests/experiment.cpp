@@ -95,8 +95,9 @@ std::string kind_of(const axisfold::detail::plan& planned) {
        {"rows",     "tiles",       "direct", "far",       "across",   "transposed", "/rows",  "/outers",
         "rounds",   "held",        "slices", "registers", "aligned",  "fused",      "packed", "bulk",
         "gathered", "overwritten", "split",  "cluster",   "partials", "atomics"}) {
-    if ((' ' + text).find(' ' + std::string(word)) != std::string::npos)
+    if ((' ' + text).find(' ' + std::string(word)) != std::string::npos) {
       kind += (kind.empty() ? "" : " ") + std::string(word);
+    }
   }
   return kind;
 }

@@ -78,13 +78,22 @@ TEST_CASE("Pointer calls still work beside the mdspan ones", "[interop]") {
   CHECK(harness::written<int>(1, [&](int* index) { af::argmax(x.data(), index, {3}, 0, nullptr, simply); })[0] == 1);
 }
 
-TEST_CASE("An mdspan output of the wrong shape or layout is misuse", "[interop][misuse]") {
+TEST_CASE("An mdspan output of the wrong shape is misuse", "[interop][misuse]") {
   const auto memory = output<float>(12);
   const tensor<float, 2> x(memory.data(), 2, 3);
   CHECK_THROWS_WITH(af::amax(x, tensor<float, 1>(memory.data() + 6, 3), 1, nullptr, simply),
                     "axisfold::amax: the value has shape [3]; expected [2]");
-  CHECK_THROWS_WITH(af::softmax(x, tensor<float, 2, cs::layout_left>(memory.data() + 6, 2, 3), 1, nullptr, simply),
-                    ContainsSubstring("has strides [1, 2]; expected dense and row-major"));
+}
+
+TEST_CASE("An mdspan output may be strided, and the options may read tensors", "[interop]") {
+  const device_array<float> x({0, 0, 7, 0, 7, 0});
+  const device_array<std::uint8_t> flags({1, 1, 0});
+  const auto y = harness::written<float>(6, [&](float* out) {
+    af::softmax(tensor<float, 2>(x.data(), 2, 3), tensor<float, 2, cs::layout_left>(out, 2, 3), 1, nullptr, simply,
+                af::mask(flags.data(), {3}));
+  });
+  const double odds = std::exp(7.0);
+  CHECK(harness::close(y, {0.5, 1 / (1 + odds), 0.5, odds / (1 + odds), 0, 0}));
 }
 
 TEST_CASE("An accessor is taken only if it leaves the elements where they are", "[interop][misuse]") {

@@ -141,10 +141,10 @@ TEST_CASE("Overlapping memory is misuse", "[misuse]") {
   expect_misuse(ops_that(&call::has_values), "overlaps the input", [](call& it) { it.strides = {-84, 8, 1}; });
 }
 
-TEST_CASE("Only a call that maps runs in place, on a dense input of its output's type", "[misuse]") {
+TEST_CASE("Only a call that maps runs in place, on an input with its output's type and strides", "[misuse]") {
   const auto in_place = [](call& /*it*/, operands& at) { at.values = shifted(at.x, 0); };
   expect_misuse(ops_that([](const call& it) { return it.has_values() && !it.maps(); }), "overlaps", in_place);
-  expect_misuse(ops_that(&call::maps), "the pitch as the extent, with lengths", [&](call& it, operands& at) {
+  expect_misuse(ops_that(&call::maps), "axisfold::tensor(output, the input's layout)", [&](call& it, operands& at) {
     it.strides = {1, 4, 24};
     in_place(it, at);
   });

@@ -16,8 +16,9 @@ namespace {
 template <class T>
 T random_element(generator& random) {
   if constexpr (af::detail::is_floating<T>) return static_cast<T>(static_cast<float>(8 * random.fraction() - 3));
-  if constexpr (!af::detail::is_floating<T>)
+  if constexpr (!af::detail::is_floating<T>) {
     return static_cast<T>(static_cast<std::uint64_t>(random.between(0, 1 << 24)));
+  }
 }
 
 /// Floats are compared as such, to a tolerance that suits plain sums of them. Anything else has to match exactly.

@@ -18,7 +18,8 @@ constexpr auto all_scratch = static_cast<int64_t>(axisfold::workspace_bytes());
 problem problem_of(const view& layout, const axisfold::axes& reduced, bool maps = false) {
   domain input;
   REQUIRE_FALSE(check_view("", layout, reduced, input));
-  return simplify(input, operand_strides(input, maps), maps ? line_order::any : line_order::indexed);
+  return simplify(input, operand_strides(input).with(output_operand, maps ? input.dense() : domain{}),
+                  maps ? line_order::any : line_order::indexed);
 }
 
 job_traits argmax_of(int element_bytes) {

@@ -121,7 +121,8 @@ TEST_CASE("Calls return void, and their types may be named", "[forms]") {
   CHECK(two_indices([&](int* out) { decode(keys.data(), out, 2, nullptr); }) == indices{1, 0});
 
   static_assert(std::is_void_v<decltype(af::softmax<float>(x, y.data(), {2, 3}, 1))>);
-  static_assert(std::is_void_v<decltype(af::log_softmax<float, float>(x, y.data(), {2, 3}, 1, 0))>);
+  static_assert(std::is_void_v<decltype(af::log_softmax<float, float>(x, y.data(), {2, 3}, 1,
+                                                                      0))>);  // NOLINT(modernize-use-nullptr)
   static_assert(
       std::is_void_v<decltype(af::logsumexp<float, float, af::scale>(x, y.data(), {2, 3}, 1, {}, af::scale{2}))>);
   static_assert(

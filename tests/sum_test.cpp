@@ -39,7 +39,9 @@ TEST_CASE("A large mean does not cancel the variance", "[sums]") {
        {std::pair{type::f32, 1e7}, {type::f64, 1e15}, {type::f16, 2000.0}, {type::bf16, 250.0}}) {
     for (const std::size_t length : {4, 400, 4000}) {
       std::vector<double> line(length);
-      for (std::size_t i = 0; i < length; ++i) line[i] = centre + static_cast<double>(i * 4 / length);
+      for (std::size_t i = 0; i < length; ++i) {
+        line[i] = centre + std::floor(4 * static_cast<double>(i) / static_cast<double>(length));
+      }
       for (const experiment& it : with_correction(every_way(op::var_mean, element, line), 0)) {
         CHECK(std::abs(to_doubles(element, verify(it).got.values)[0] - 1.25) <= 1.25e-4);
       }
@@ -91,8 +93,9 @@ TEST_CASE("A long sum does not drift", "[sums]") {
   expect(every_plan({{op::mean, type::f32, {side, side}, {0, 1}}, std::vector<double>(count, -1)}, 1), {-1});
   // Every addition of a tenth rounds, and in the same direction.
   for (const experiment& it :
-       every_plan({{op::sum, type::f32, {side, side}, {0, 1}}, std::vector<double>(count, 0.1)}, 1))
+       every_plan({{op::sum, type::f32, {side, side}, {0, 1}}, std::vector<double>(count, 0.1)}, 1)) {
     verify(it);
+  }
 }
 
 TEST_CASE("Sums of integers do not wrap before 2^64", "[sums]") {

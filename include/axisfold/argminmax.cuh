@@ -1,7 +1,7 @@
 // The order-based calls: the greatest or least element of each line, its index, or both.
 //
 // They take float, double, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, bool and the integers of 8 to 64
-// bits. Outputs are dense and row-major, with the input's shape less the reduced axes, which must not be empty.
+// bits. Outputs have the input's shape less the reduced axes, which must not be empty.
 // axisfold.cuh has the rules that all calls share.
 #pragma once
 
@@ -15,7 +15,7 @@ namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// The index of each line's greatest element. Ties go to the lowest index, and the first NaN beats every number.
-/// `index` is any signed 32- or 64-bit integer that can count the line.
+/// `index` is any integer of 8 to 64 bits that can count the line.
 /// Options: skip_nan, last_tie, lengths, a strategy, workspace.
 template <class T, class Index, class... Options>
 detail::outcome<Options...> argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced,
@@ -83,13 +83,29 @@ detail::outcome<Options...> min_with_index(const T* x, Value* value, Index* inde
   return detail::device_call(detail::calls::min_with_index, stream, options...).run(layout, reduced, x, value, index);
 }
 
-AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(argmin)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(amax)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(amin)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(aminmax)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(max_with_index)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(min_with_index)
+// Each call also takes the tensors and maps of operands.hpp in the place of its pointers.
+
+AXISFOLD_OPERAND_FORM(argmax)
+AXISFOLD_OPERAND_FORM(argmin)
+AXISFOLD_OPERAND_FORM(amax)
+AXISFOLD_OPERAND_FORM(amin)
+AXISFOLD_OPERAND_FORM_FOR_TWO(aminmax)
+AXISFOLD_OPERAND_FORM_FOR_TWO(max_with_index)
+AXISFOLD_OPERAND_FORM_FOR_TWO(min_with_index)
+
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options,
+          detail::if_operands<Input, Index> = 0>
+detail::outcome<Options...> argmax(Input x, Index index, const detail::view& layout, cudaStream_t stream = nullptr,
+                                   const Options&... options) {
+  return axisfold::argmax(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+}
+
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options,
+          detail::if_operands<Input, Index> = 0>
+detail::outcome<Options...> argmin(Input x, Index index, const detail::view& layout, cudaStream_t stream = nullptr,
+                                   const Options&... options) {
+  return axisfold::argmin(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

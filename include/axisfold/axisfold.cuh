@@ -3,12 +3,14 @@
 // Every call reads op(input, outputs..., shape, axis, stream = nullptr, options...), on device pointers.
 // - It enqueues work on the stream, on the current device, and returns. It can be captured into a graph, and any
 //   number of host threads may call at once.
-// - It reads nothing outside the span of the input and writes nothing outside its outputs, at any alignment that the
+// - It reads nothing outside the span of each input and writes nothing outside its outputs, at any alignment that the
 //   element type allows.
 // - Misuse throws std::invalid_argument before anything is launched. A CUDA failure throws axisfold::cuda_error.
 //   With the option nothrow, a call returns an axisfold::status instead.
+// - An output that is a pointer is dense and row-major. Every call but the fused ones takes a bias and masks.
 //
-// layout.hpp describes shapes, views and axes, and options.hpp the options. docs/api.md is the full reference.
+// layout.hpp describes shapes, views and axes, options.hpp the options, and operands.hpp tensors, maps, biases and
+// masks. docs/api.md is the full reference.
 #pragma once
 
 #include <axisfold/argminmax.cuh>

@@ -47,8 +47,27 @@ detail::outcome<Options...> max_softmax(const T* x, Out* y, const detail::view& 
                                detail::block_size<BlockSize>{});
 }
 
-AXISFOLD_REFUSE_WRAPPED_POINTERS(min_softmax)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(max_softmax)
+// Both also take the tensors and maps of operands.hpp in the place of their pointers.
+#define AXISFOLD_FUSED_OPERAND_FORMS(call)                                                                       \
+  template <class Input, class Output, class... Options, detail::if_operands<Input, Output> = 0>                 \
+  detail::outcome<Options...> call(Input x, Output y, const detail::view& layout, reduce_axis folded,            \
+                                   softmax_axis normalized, cudaStream_t stream = nullptr,                       \
+                                   const Options&... options) {                                                  \
+    return detail::device_call(detail::calls::call, stream, options...)                                          \
+        .run(layout, detail::fused_axes{folded, normalized}, x, y);                                              \
+  }                                                                                                              \
+  template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Input,       \
+            class Output, class... Options, detail::if_operands<Input, Output> = 0>                              \
+  detail::outcome<Options...> call(Input x, Output y, const detail::view& layout, cudaStream_t stream = nullptr, \
+                                   const Options&... options) {                                                  \
+    return axisfold::call(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,  \
+                          detail::block_size<BlockSize>{});                                                      \
+  }                                                                                                              \
+  AXISFOLD_REFUSE_WRAPPED_POINTERS(call)
+
+AXISFOLD_FUSED_OPERAND_FORMS(min_softmax)
+AXISFOLD_FUSED_OPERAND_FORMS(max_softmax)
+#undef AXISFOLD_FUSED_OPERAND_FORMS
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

@@ -9,24 +9,40 @@
 // Between the two, windows.h's macros cannot reach std::min and std::max.
 #include <axisfold/detail/reference/run.hpp>
 
-// The calls differ only in their descriptions, so each form is written once.
+// The calls differ only in their descriptions, so each form is written once. A caller may name the element type of the
+// form for pointers, so tensors and maps have an overload of their own.
 
 #define AXISFOLD_ONE_OUTPUT(call)                                                                                  \
   template <class T, class Out, class... Options>                                                                  \
   void call(const T* x, Out* output, const detail::view& layout, const axes& reduced, const Options&... options) { \
     detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, output);                     \
+  }                                                                                                                \
+  template <class Input, class Output, class... Options, detail::if_operands<Input, Output> = 0>                   \
+  void call(Input x, Output output, const detail::view& layout, const axes& reduced, const Options&... options) {  \
+    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, output);                     \
   }
 
-#define AXISFOLD_TWO_OUTPUTS(call)                                                                     \
-  template <class T, class First, class Second, class... Options>                                      \
-  void call(const T* x, First* first, Second* second, const detail::view& layout, const axes& reduced, \
-            const Options&... options) {                                                               \
-    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, first, second);  \
+#define AXISFOLD_TWO_OUTPUTS(call)                                                                                   \
+  template <class T, class First, class Second, class... Options>                                                    \
+  void call(const T* x, First* first, Second* second, const detail::view& layout, const axes& reduced,               \
+            const Options&... options) {                                                                             \
+    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, first, second);                \
+  }                                                                                                                  \
+  template <class Input, class First, class Second, class... Options, detail::if_operands<Input, First, Second> = 0> \
+  void call(Input x, First first, Second second, const detail::view& layout, const axes& reduced,                    \
+            const Options&... options) {                                                                             \
+    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, first, second);                \
   }
 
 #define AXISFOLD_FUSED(call)                                                                             \
   template <class T, class Out, class... Options>                                                        \
   void call(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, \
+            const Options&... options) {                                                                 \
+    detail::loops::host_call(detail::calls::call, options...)                                            \
+        .run(layout, detail::fused_axes{folded, normalized}, x, y);                                      \
+  }                                                                                                      \
+  template <class Input, class Output, class... Options, detail::if_operands<Input, Output> = 0>         \
+  void call(Input x, Output y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,  \
             const Options&... options) {                                                                 \
     detail::loops::host_call(detail::calls::call, options...)                                            \
         .run(layout, detail::fused_axes{folded, normalized}, x, y);                                      \
@@ -53,34 +69,41 @@ void argmin(const T* x, Index* index, const detail::view& layout, const Options&
   reference::argmin(x, index, layout, Axis, options..., detail::block_size<BlockSize>{});
 }
 
-template <class T, class Variance, class... Options>
-void var_mean(const T* x, Variance* variance, std::nullptr_t /*mean*/, const detail::view& layout, const axes& reduced,
+template <class Input, class Variance, class... Options>
+void var_mean(Input x, Variance variance, std::nullptr_t /*mean*/, const detail::view& layout, const axes& reduced,
               const Options&... options) {
-  reference::var_mean(x, variance, static_cast<Variance*>(nullptr), layout, reduced, options...);
+  reference::var_mean(x, variance, static_cast<detail::element_in<Variance>*>(nullptr), layout, reduced, options...);
 }
 
-template <class T, class Out, class Op, class... Options>
-void reduce(const T* x, Out* value, const detail::view& layout, const axes& reduced, const Op& op,
+template <class Input, class Output, class Op, class... Options>
+void reduce(Input x, Output value, const detail::view& layout, const axes& reduced, const Op& op,
             const Options&... options) {
   detail::loops::host_call(detail::calls::reduce(op), options...).run(layout, reduced, x, value);
 }
 
-template <class T, class Out, class Op, class Function, class... Options>
-void reduce_map(const T* x, Out* y, const detail::view& layout, const axes& reduced, const Op& op,
+template <class Input, class Output, class Op, class Function, class... Options>
+void reduce_map(Input x, Output y, const detail::view& layout, const axes& reduced, const Op& op,
                 const Function& function, const Options&... options) {
   detail::loops::host_call(detail::calls::reduce_map(op, function), options...).run(layout, reduced, x, y);
 }
 
 template <class Key, class Index, class... Options>
-void indices_from_keys(const Key* keys, Index* index, detail::integer count, const Options&... options) {
+void indices_from_keys(const Key* keys, const tensor<Index>& index, detail::integer count, const Options&... options) {
   using namespace detail;
   loops::gather<option_set<>>(options...);
-  if constexpr (takes_decoding<Key, Index>) {
-    loops::throw_if(validate_decoding(keys, index, count.value));
+  if constexpr (takes_decoding<Key, Index*>) {
+    int64_t stride = 1;
+    loops::throw_if(validate_decoding(keys, index, count.value, stride));
     for (int64_t i = 0; i < count.value; ++i) {
-      index[i] = static_cast<Index>(keys[i] == 0 ? -1 : loops::indices_in_key - 1 - keys[i] % loops::indices_in_key);
+      index.data[i * stride] =
+          static_cast<Index>(keys[i] == 0 ? -1 : loops::indices_in_key - 1 - keys[i] % loops::indices_in_key);
     }
   }
+}
+
+template <class Key, class Index, class... Options>
+void indices_from_keys(const Key* keys, Index* index, detail::integer count, const Options&... options) {
+  reference::indices_from_keys(keys, tensor(index, {count}), count, options...);
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

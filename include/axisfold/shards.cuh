@@ -28,7 +28,7 @@ detail::outcome<Options...> argmin_keys(const T* shard, Key* keys, const detail:
   return detail::device_call(detail::calls::argmin_keys, stream, options...).run(layout, reduced, shard, keys);
 }
 
-/// The index in each of `count` merged keys, or -1 for key 0.
+/// The index in each of `count` merged keys, or -1 for key 0. Its type has to hold the whole axis's extent.
 template <class Key, class Index, class... Options>
 detail::outcome<Options...> indices_from_keys(const Key* keys, Index* index, detail::integer count,
                                               cudaStream_t stream = nullptr, const Options&... options) {
@@ -36,8 +36,15 @@ detail::outcome<Options...> indices_from_keys(const Key* keys, Index* index, det
       detail::decode_keys(keys, index, count.value, stream, detail::option_set<>::gather(options...)));
 }
 
-AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax_keys)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(argmin_keys)
+template <class Key, class Index, class... Options>
+detail::outcome<Options...> indices_from_keys(const Key* keys, const tensor<Index>& index, detail::integer count,
+                                              cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::report<Options...>(
+      detail::decode_keys(keys, index, count.value, stream, detail::option_set<>::gather(options...)));
+}
+
+AXISFOLD_OPERAND_FORM(argmax_keys)
+AXISFOLD_OPERAND_FORM(argmin_keys)
 AXISFOLD_REFUSE_WRAPPED_POINTERS(indices_from_keys)
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -13,7 +13,7 @@
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// exp(x) over its line's sum, dense and row-major in the input's shape. `y` may be `x` if that is dense.
+/// exp(x) over its line's sum, in the input's shape. `y` may be `x`, with the same strides.
 /// A line with NaN or +inf, or of nothing but -inf, becomes all NaN.
 template <class T, class Out, class... Options>
 detail::outcome<Options...> softmax(const T* x, Out* y, const detail::view& layout, const axes& reduced,
@@ -43,10 +43,10 @@ detail::outcome<Options...> argmax_logprob(const T* x, Index* index, Out* logpro
   return detail::device_call(detail::calls::argmax_logprob, stream, options...).run(layout, reduced, x, index, logprob);
 }
 
-AXISFOLD_REFUSE_WRAPPED_POINTERS(softmax)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(log_softmax)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(logsumexp)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax_logprob)
+AXISFOLD_OPERAND_FORM(softmax)
+AXISFOLD_OPERAND_FORM(log_softmax)
+AXISFOLD_OPERAND_FORM(logsumexp)
+AXISFOLD_OPERAND_FORM_FOR_TWO(argmax_logprob)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

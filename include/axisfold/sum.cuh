@@ -46,9 +46,16 @@ detail::outcome<Options...> var_mean(const T* x, Variance* variance, std::nullpt
   return axisfold::var_mean(x, variance, static_cast<Variance*>(nullptr), layout, reduced, stream, options...);
 }
 
-AXISFOLD_REFUSE_WRAPPED_POINTERS(sum)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(mean)
-AXISFOLD_REFUSE_WRAPPED_POINTERS(var_mean)
+AXISFOLD_OPERAND_FORM(sum)
+AXISFOLD_OPERAND_FORM(mean)
+AXISFOLD_OPERAND_FORM_FOR_TWO(var_mean)
+
+template <class Input, class Variance, class... Options, detail::if_operands<Input, Variance> = 0>
+detail::outcome<Options...> var_mean(Input x, Variance variance, std::nullptr_t /*mean*/, const detail::view& layout,
+                                     const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  return axisfold::var_mean(x, variance, static_cast<detail::element_in<Variance>*>(nullptr), layout, reduced, stream,
+                            options...);
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

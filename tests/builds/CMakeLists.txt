@@ -94,7 +94,7 @@ check_one_call(error_skip_nan_on_softmax ${foreign} "softmax(x, x, shape, 1, str
 check_one_call(error_lengths_on_fused ${foreign} "min_softmax<float, 2, 1>(x, x, shape, stream, lengths{index})")
 check_one_call(error_two_scales ${foreign} "softmax(x, x, shape, 1, stream, scale{2}, line_scales{x})")
 check_one_call(error_element "MESSAGE=the element type" "argmax(too_wide, index, shape, 1)")
-check_one_call(error_index "MESSAGE=an index is" "argmin(x, narrow_index, shape, 1)")
+check_one_call(error_index "MESSAGE=an index is" "argmin(x, x, shape, 1)")
 check_one_call(error_softmax_type "MESSAGE=the softmax family" "softmax(x, halves, shape, 1)")
 check_one_call(error_key_type "MESSAGE=keys are" "argmax_keys(doubles, keys, shape, 1)")
 check_one_call(error_no_stream "MESSAGE=options follow the stream" "argmax(x, index, shape, 1, skip_nan)")
@@ -116,6 +116,12 @@ check_one_call(error_no_identity "MESSAGE=an operator needs `state identity" "re
 check_one_call(error_no_lift "MESSAGE=an operator needs `state lift" "reduce(x, x, shape, 1, no_lift{})")
 check_one_call(error_no_combine "MESSAGE=an operator needs `state combine" "reduce_map(x, x, shape, 1, no_combine{}, 0)")
 check_one_call(error_bad_finish "MESSAGE=an operator's finish" "reduce(x, x, shape, 1, bad_finish{})")
+check_one_call(error_two_biases ${repeated} "argmax(halves, index, shape, 1, stream, bias(x, shape), bias(halves, shape))")
+check_one_call(error_bias_on_fused ${foreign} "min_softmax<float, 2, 1>(x, x, shape, stream, bias(x, shape))")
+check_one_call(error_bias_type "MESSAGE=a bias is for" "argmax(index, keys, shape, 1, stream, bias(x, shape))")
+check_one_call(error_mask_type "MESSAGE=a mask is" "argmax(x, index, shape, 1, stream, mask(x, shape))")
+check_one_call(error_five_operands "MESSAGE=at most 4" "argmax(map(first_of_five{}, x, x, x, x, x), index, shape, 1)")
+check_one_call(error_const_tensor "MESSAGE=an output is const" "argmax(x, tensor(constant(index), shape), shape, 1)")
 check_one_call(error_block_size "MESSAGE=a block size" "argmax<float, 1, 100>(x, index, shape)")
 
 # Two shared libraries of two translation units each: one for an old architecture, one for this machine's. In the second

@@ -31,6 +31,12 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::sum(brains, y, {3, 4}, 1, nullptr, af::strategy::block_per_output);
   af::var_mean(halves, y, nullptr, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::correction{0});
   af::reduce_map(doubles, y, {3, 4}, 1, count_above{0}, count_above{}, nullptr, af::strategy::block_per_output);
+  af::argmax(af::map(count_above{}, index, af::tensor(doubles, {4})), af::tensor(keys, {3}), {3, 4}, 1, nullptr,
+             af::strategy::block_per_output, af::bit_mask{index});
+  af::softmax(halves, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::bias(halves, {4}),
+              af::mask(reinterpret_cast<const bool*>(bytes), {4}));
+  af::amax(bytes, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::bias(y, {4}));
+  af::reference::amax(bytes, af::tensor(y, {3}), {3, 4}, 1, af::bias(y, {4}));
   af::reference::reduce_map(doubles, y, {3, 4}, 1, count_above{0}, count_above{});
   af::reference::min_softmax<__half, 1, 0>(halves, y, {3, 4});
   af::reference::argmin(bytes, index, {3, 4}, 0);

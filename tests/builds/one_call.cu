@@ -36,6 +36,10 @@ struct bad_finish : no_combine {
   __device__ static state combine(state a, state b) { return a + b; }
   __device__ static float finish(state total) { return total; }
 };
+
+struct first_of_five {
+  __device__ float operator()(float first, float /*b*/, float /*c*/, float /*d*/, float /*e*/) const { return first; }
+};
 // NOLINTEND(misc-use-internal-linkage)
 
 struct operands {  // NOLINT(misc-use-internal-linkage): its call would be dropped as unused.
@@ -44,7 +48,6 @@ struct operands {  // NOLINT(misc-use-internal-linkage): its call would be dropp
   double* doubles;
   long double* too_wide;
   int* index;
-  short* narrow_index;
   std::int64_t* keys;
   thrust::device_ptr<float> wrapped;
 #if __has_include(<cuda/std/mdspan>)

@@ -9,6 +9,10 @@
 namespace af = axisfold;
 
 extern float *x, *y, *value, *logprob, *least, *greatest, *variance, *mean, *inverse_temperatures;
+extern const float *norms, *slopes;
+extern const bool* allowed;
+extern const std::uint32_t* words;
+extern std::uint8_t* labels;
 extern int* valid;
 extern std::int64_t* keys;
 extern void* memory;

@@ -32,8 +32,9 @@ double allowed_softmax_error(const call& it, double expected) {
 double allowed_sum_error(const call& it, const results& expected, std::size_t i, double wanted) {
   const bool is_double = it.element == type::f64;
   const double rounding = last_place(it.value_type(), std::fabs(wanted));
-  if (it.has_own_operator())
+  if (it.has_own_operator()) {
     return rounding + (1e-6 + 0x1p-25 * static_cast<double>(it.input().length())) * std::fabs(wanted);
+  }
   const std::size_t lines = expected.magnitudes.size();
   if (it.operation == op::var_mean && i < lines) return rounding + (is_double ? 1e-12 : 1e-4) * wanted;
   return rounding + (is_double ? 1e-14 : 2e-6) * expected.magnitudes.at(i % lines);
@@ -118,8 +119,9 @@ results expected_results(call it, const bytes& span) {
                    bytes(static_cast<std::size_t>(it.index_bytes()))};
   const auto* x = static_cast<const unsigned char*>(lowest) - it.input().lowest * size_of(it.element);
   run_reference(it, {x, expected.values.data(), expected.indices.data()});
-  if (it.rounds() && !it.is_softmax_family() && !it.has_own_operator())
+  if (it.rounds() && !it.is_softmax_family() && !it.has_own_operator()) {
     expected.magnitudes = magnitudes_of(it, numbers);
+  }
   return expected;
 }
 

@@ -42,6 +42,13 @@ template <class T>
 inline constexpr bool is_index =
     std::is_integral_v<T> && std::is_signed_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
+template <class T>
+inline constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
+
+/// The type that floating-point calls compute in.
+template <class T>
+using real_of = std::conditional_t<std::is_same_v<T, double>, double, float>;
+
 template <class In, class Out>
 inline constexpr bool is_real_pair = (is_one_of<In, float, double> && std::is_same_v<In, Out>) ||
                                      (is_one_of<In, __half, __nv_bfloat16> && is_one_of<Out, In, float>);

@@ -1,8 +1,8 @@
 // Every call, on tensors that know their own shape. mdspan.cuh and dlpack.cuh each include this.
 //
 // A call reads op(input, outputs..., axis, stream = nullptr, options...), and has the contract of the pointer call of
-// its name. The input is any view. An output is dense and row-major, and has the input's shape without the reduced
-// axes, or with extent 1 for them; any other is misuse.
+// its name. The input is any view. An output has the input's shape without the reduced axes, or with extent 1 for them,
+// and strides that keep its elements apart.
 #pragma once
 
 #include <axisfold/detail/hide_macros.hpp>

@@ -39,6 +39,8 @@ void for_each_dlpack_type(Visit visit) {
 
 template <>
 struct adapter<DLTensor> : std::true_type {
+  static constexpr bool has_type_at_run_time = true;
+
   static failure find_layout(const char* call, const char* name, const DLTensor& tensor, view& layout) {
     AXISFOLD_TRY(check_device(call, name, tensor.device));
     if (tensor.ndim > 0 && tensor.shape == nullptr) {

@@ -20,14 +20,14 @@ template <class T, class Extents, class Layout, class Accessor>
 ::cuda::std::mdspan<T, Extents, Layout, Accessor> as_mdspan(const ::cuda::std::mdspan<T, Extents, Layout, Accessor>&);
 
 template <class Accessor>
-const Accessor& host_callable(const Accessor& accessor) {
+Accessor host_callable(const Accessor& accessor) {
   return accessor;
 }
 
 #if defined(CCCL_VERSION) && CCCL_VERSION >= 3001000
 /// This wrapper only marks memory as the device's, and some versions of it refuse to run on the host.
 template <class Accessor>
-const Accessor& host_callable(const ::cuda::device_accessor<Accessor>& accessor) {
+Accessor host_callable(const ::cuda::device_accessor<Accessor>& accessor) {
   return accessor;
 }
 #endif
@@ -36,6 +36,7 @@ template <class Tensor>
 struct adapter<Tensor, std::void_t<decltype(as_mdspan(std::declval<Tensor>()))>> : std::true_type {
   using span = decltype(as_mdspan(std::declval<Tensor>()));
   using element = typename span::element_type;
+  static constexpr bool has_type_at_run_time = false;
   static_assert(span::is_always_strided(), "axisfold: an mdspan needs a strided layout");
 
   // Kernels read the memory behind the pointer, and never call the accessor.

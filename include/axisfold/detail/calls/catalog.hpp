@@ -44,15 +44,15 @@ struct directed : description<Kind, OptionSet, Input, Outputs...> {
   direction wanted;
 };
 
-using value_options = takes_options<lengths, skip_nan_tag>;
-using index_options = takes_options<lengths, skip_nan_tag, last_tie_tag>;
-using scaled_options = takes_options<lengths, scale, line_scales>;
+using value_options = takes_element_options<skip_nan_tag>;
+using index_options = takes_element_options<skip_nan_tag, last_tie_tag>;
+using scaled_options = takes_element_options<scale, line_scales>;
 
 using index_call = directed<call_kind::picks, index_options, ordered_input, index_role>;
 using value_call = directed<call_kind::picks, value_options, ordered_input, value_role>;
 using value_and_index_call = directed<call_kind::picks, index_options, ordered_input, value_role, index_role>;
 using range_call = description<call_kind::picks, value_options, ordered_input, least_role, greatest_role>;
-using keys_call = directed<call_kind::totals, takes_options<lengths, skip_nan_tag, index_offset>, key_input, key_role>;
+using keys_call = directed<call_kind::totals, takes_element_options<skip_nan_tag, index_offset>, key_input, key_role>;
 
 template <bool Logarithmic>
 struct softmax_call : description<call_kind::maps, scaled_options, real_input, real_role> {};
@@ -60,18 +60,18 @@ using logsumexp_call = description<call_kind::totals, scaled_options, real_input
 using logprob_call = description<call_kind::picks, scaled_options, real_input, index_role, real_role>;
 using fused_call = directed<call_kind::fuses, takes_options<scale>, real_input, real_role>;
 
-using sum_call = description<call_kind::totals, takes_options<lengths>, summable_input, sum_role>;
-using mean_call = description<call_kind::totals, takes_options<lengths>, real_input, real_role>;
+using sum_call = description<call_kind::totals, takes_element_options<>, summable_input, sum_role>;
+using mean_call = description<call_kind::totals, takes_element_options<>, real_input, real_role>;
 using moments_call =
-    description<call_kind::totals, takes_options<lengths, correction>, real_input, variance_role, mean_role>;
+    description<call_kind::totals, takes_element_options<correction>, real_input, variance_role, mean_role>;
 
 template <class Op>
-struct reduce_call : description<call_kind::totals, takes_options<lengths>, any_input, any_role> {
+struct reduce_call : description<call_kind::totals, takes_element_options<>, any_input, any_role> {
   const Op& op;
 };
 
 template <class Op, class Function>
-struct reduce_map_call : description<call_kind::maps, takes_options<lengths>, any_input, any_role> {
+struct reduce_map_call : description<call_kind::maps, takes_element_options<>, any_input, any_role> {
   const Op& op;
   const Function& function;
 };

@@ -72,8 +72,9 @@ inline failure check_view(const char* call, const view& layout, const axes& redu
   for (int i = 0; i < reduced.size() && i < max_rank; ++i) {
     int axis = 0;
     AXISFOLD_TRY(check_axis(call, layout, reduced[i], axis));
-    if (input.reduced[axis])
+    if (input.reduced[axis]) {
       return misuse(call, "axis ", axis, " is repeated in ", reduced, "; expected distinct axes");
+    }
     input.reduced[axis] = true;
   }
   if (reduced.size() > max_rank) return misuse(call, reduced.size(), " axes were given; expected at most ", input.rank);

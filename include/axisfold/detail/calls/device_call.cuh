@@ -4,8 +4,8 @@
 
 #include <cuda_fp8.h>
 
+#include <axisfold/detail/calls/operand_forms.hpp>
 #include <axisfold/detail/calls/reducer.cuh>
-#include <axisfold/detail/calls/wrapped_pointers.hpp>
 #include <axisfold/error.hpp>
 
 namespace axisfold::detail {
@@ -16,11 +16,11 @@ template <class... Options>
 using outcome = std::conditional_t<(count_of<nothrow_tag, Options...> > 0), status, void>;
 
 template <class... Options>
-outcome<Options...> report(failure failed) {
+outcome<Options...> report(const failure& failed) {
   const auto code = static_cast<cudaError_t>(failed.cuda_code);
   if constexpr (count_of<nothrow_tag, Options...> > 0) {
     if (!failed) return {};
-    return status(code == cudaSuccess ? cudaErrorInvalidValue : code, std::move(failed.message));
+    return status(code == cudaSuccess ? cudaErrorInvalidValue : code, failed.message);
   } else {
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND) || defined(__CUDA_ARCH__)
     if (code != cudaSuccess) throw cuda_error(code, failed.message);
@@ -39,18 +39,26 @@ class device_call {
 
   [[nodiscard]] const char* name() const { return call_.name; }
 
-  template <class Axes, class T, class... Outs>
-  outcome<Options...> run(const view& layout, const Axes& reduced, const T* x, Outs*... outputs) const {
-    return report<Options...>(try_run(layout, reduced, x, outputs...));
+  /// `x` is a pointer, a tensor or a map, and each output a pointer or a tensor.
+  template <class Axes, class Input, class... Outputs>
+  outcome<Options...> run(const view& layout, const Axes& reduced, const Input& x, const Outputs&... outputs) const {
+    return report<Options...>(try_run(layout, reduced, as_map(x), outputs...));
   }
 
-  template <class Axes, class T, class... Outs>
+  template <class Axes, class Map, class... Outputs>
   failure try_run([[maybe_unused]] const view& layout, [[maybe_unused]] const Axes& reduced,
-                  [[maybe_unused]] const T* x, [[maybe_unused]] Outs*... outputs) const {
-    if constexpr (takes_types<Call, T, Outs...>) {
-      reducer<strategy> checked{{options_, {}}, stream_};
-      AXISFOLD_TRY(validate(call_, layout, reduced, checked, x, outputs...));
-      return enqueue(call_, checked, x, outputs...);
+                  [[maybe_unused]] const Map& x, [[maybe_unused]] const Outputs&... outputs) const {
+    using types = input_types<Map, Options...>;
+    if constexpr (types::template suit_call<Call, element_in<Outputs>...>()) {
+      reducer<strategy, (is_tensor<Outputs> || ...)> checked{{options_, {}}, stream_};
+      AXISFOLD_TRY(validate<types>(call_, layout, reduced, checked, x, outputs...));
+      if constexpr (types::is_computed) {
+        using declared = typename types::template declared<Call, element_in<Outputs>...>;
+        return enqueue(call_, checked, computed<typename types::element, declared, types>{x}, pointer_of(outputs)...);
+      } else {
+        const typename types::element* elements = pointer_of(member_at<0>(x.operands));
+        return enqueue(call_, checked, elements, pointer_of(outputs)...);
+      }
     } else {
       return {};
     }

@@ -9,6 +9,7 @@
 #include <axisfold/detail/kernels/finish.cuh>
 #include <axisfold/detail/kernels/rows.cuh>
 #include <axisfold/detail/kernels/tiles.cuh>
+#include <axisfold/detail/ops/loading.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -31,8 +32,9 @@ kernel_table kernels_of() {
       kernels.near_direct = handle_of(direct_kernel<near_walk, Job>);
     }
   }
-  if constexpr (Strategy != names_strategy::yes && !Job::source_type::folds)
+  if constexpr (Strategy != names_strategy::yes && !Job::source_type::folds) {
     kernels.finish = handle_of(finish_kernel<Job>);
+  }
   return kernels;
 }
 
@@ -49,6 +51,8 @@ job_traits traits_of(const Job& work) {
   traits.register_elements = Job::register_elements;
   traits.max_steps = op::max_steps;
   traits.combines_atomically = op::combines_atomically;
+  traits.has_strided_results = Job::has_strided_results;
+  traits.loaded_operands = work.op.loaded_operands();
   if constexpr (Job::maps) {
     traits.output_bytes = sizeof(*work.store.data);
     traits.output_fits_words = fits_words<typename Job::store_type::output>;
@@ -64,33 +68,49 @@ job_traits traits_of(const Job& work) {
 template <class T>
 tensor_source<T> source_of(const T* x, const domain& input) {
   constexpr int64_t element_bytes = sizeof(T);
-  return {{}, x, input.lowest * element_bytes, (input.highest + 1) * element_bytes};
+  return {x, input.lowest * element_bytes, (input.highest + 1) * element_bytes};
 }
 
 /// The files of ops/ get one of these with each call that has been checked.
-template <names_strategy Strategy>
+template <names_strategy Strategy, bool HasTensorOutputs = false>
 struct reducer : request {
+  static constexpr names_strategy strategy = Strategy;
+
   cudaStream_t stream = nullptr;
 
   /// Folds each line of `x` with `op`, and hands the results to `store`.
   template <class T, class Op, class Store>
   failure reduce(const T* x, const Op& op, const Store& store) const {
-    return reduce(source_of(x, input), op, store, operand_strides(input, Store::maps));
+    return launch(source_of(x, input), op, store);
+  }
+
+  template <class T, class Declared, class Types, class Op, class Store>
+  failure reduce(const computed<T, Declared, Types>& elements, const Op& op, const Store& store) const {
+    if constexpr (Types::streamed < 0) {
+      return launch(empty_source{}, elements.loading_into(op, *this), store);
+    } else {
+      return reduce(pointer_of(member_at<Types::streamed>(elements.x.operands)), elements.loading_into(op, *this),
+                    store);
+    }
   }
 
   /// The same for any source. One that folds may get no plan, and `launched` then stays false.
   template <class Source, class Op, class Store>
-  failure reduce(const Source& source, const Op& op, const Store& store, const operand_strides& operands,
-                 bool* launched = nullptr) const {
+  failure launch(const Source& source, const Op& op, const Store& store, bool* launched = nullptr) const {
     if ((Store::maps ? input.size() : input.lines()) == 0) return {};
-    using job_type = job<Source, Op, Store>;
-    const line_order order = options.lengths    ? line_order::fixed
-                             : Op::uses_indices ? line_order::indexed
-                                                : line_order::any;
+    using job_type = job<Source, Op, Store, HasTensorOutputs && !Store::maps>;
+    operand_strides operands(input);
+    if (Store::maps || HasTensorOutputs) {
+      operands.with(output_operand, outputs[0]).with(second_output_operand, outputs[1]);
+    }
+    const line_order order = options.lengths                   ? line_order::fixed
+                             : job_type::op_type::uses_indices ? line_order::indexed
+                                                               : line_order::any;
     const problem whole = simplify(input, operands, order);
     job_type work{{}, source, op, store};
+    void* spare_words = !HasTensorOutputs || has_dense_outputs() ? store.spare_words() : nullptr;
     AXISFOLD_TRY(launcher(kernels_of<job_type, Strategy>(), whole, &work, work, stream)
-                     .run(traits_of(work), options, store.spare_words()));
+                     .run(traits_of(work), options, spare_words));
     if (launched != nullptr) *launched = work.planned.bands > 0;
     return {};
   }
@@ -105,7 +125,11 @@ struct reducer : request {
   }
 
   /// For a call that takes several reductions.
-  [[nodiscard]] reducer over(const domain& other) const { return {{options, other}, stream}; }
+  [[nodiscard]] reducer over(const domain& other) const {
+    reducer next = *this;
+    next.input = other;
+    return next;
+  }
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -36,7 +36,7 @@ AXISFOLD_ROLE(summable_input, "input", (is_real_pair<T, T> || is_summable_intege
               "sum takes float, double, __half, __nv_bfloat16, bool or an integer of 8 to 64 bits");
 AXISFOLD_ROLE(any_input, "input", std::is_trivially_copyable_v<T>, "the element type must be trivially copyable");
 
-AXISFOLD_ROLE(index_role, "index", is_index<T>, "an index is a signed 32- or 64-bit integer");
+AXISFOLD_ROLE(index_role, "index", is_integer<T>, "an index is an integer of 8 to 64 bits");
 AXISFOLD_ROLE(value_role, "value", (std::is_same_v<T, In>), "values have the input's element type");
 AXISFOLD_ROLE(key_role, "keys", is_index<T> && sizeof(T) == 8, "keys are int64_t");
 AXISFOLD_ROLE(real_role, "output", (is_real_pair<In, T>),
@@ -61,6 +61,11 @@ struct mean_role : real_role {
 
 template <class... Types>
 struct type_list {};
+
+template <class In, class Roles, class... Types>
+inline constexpr bool all_taken = false;
+template <class In, class... Roles, class... Types>
+inline constexpr bool all_taken<In, type_list<Roles...>, Types...> = (Roles::template takes<Types, In> && ...);
 
 /// Whether the element types suit their roles. If not, only the first that is wrong is explained, and the caller skips
 /// the code that would add more errors.

@@ -3,6 +3,7 @@
 
 #include <axisfold/detail/arithmetic.hpp>
 #include <axisfold/detail/host/controls.hpp>
+#include <axisfold/operands.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -15,6 +16,13 @@ struct block_size {
                 "axisfold: a block size is a multiple of 32 from 32 to 1024");
 };
 
+/// An option's tensor. It refers to the option, which lives as long as the call.
+struct untyped_tensor {
+  const void* data;
+  const view* layout;
+  int element_bytes;
+};
+
 struct settings : controls {
   bool skip_nan = false;
   bool last_tie = false;
@@ -22,6 +30,11 @@ struct settings : controls {
   double correction = 1;
   int64_t index_offset = 0;
   std::optional<axisfold::line_scales> line_scales;
+  std::optional<untyped_tensor> bias;
+  std::optional<untyped_tensor> mask;
+  std::optional<axisfold::bit_mask> bit_mask;
+
+  [[nodiscard]] bool removes_elements() const { return lengths || mask || bit_mask; }
 
   void set(block_per_output_tag /*tag*/) { strategy = strategy_kind::block_per_output; }
   void set(thread_per_output_tag /*tag*/) { strategy = strategy_kind::thread_per_output; }
@@ -35,6 +48,12 @@ struct settings : controls {
   void set(axisfold::workspace option) { workspace = option; }
   void set(axisfold::lengths option) { lengths = option; }
   void set(axisfold::line_scales option) { line_scales = option; }
+  void set(const axisfold::mask& option) { mask = {option.data, &option.layout, 1}; }
+  void set(axisfold::bit_mask option) { bit_mask = option; }
+  template <class T>
+  void set(const axisfold::bias<T>& option) {
+    bias = {option.data, &option.layout, sizeof(T)};
+  }
   template <int Threads>
   void set(detail::block_size<Threads> /*option*/) {
     block_size = Threads;
@@ -51,16 +70,28 @@ inline constexpr bool applies_everywhere = is_one_of<Option, nothrow_tag, no_lau
 template <int Threads>
 inline constexpr bool applies_everywhere<block_size<Threads>> = true;
 
+/// A bias is one option, whatever its type.
+template <class Option>
+struct option_kind {
+  using type = Option;
+};
+template <class T>
+struct option_kind<bias<T>> {
+  using type = bias<void>;
+};
+template <class Option>
+using kind_of_option = typename option_kind<Option>::type;
+
 /// The options of a call, beyond those that all calls take.
 template <class... Allowed>
 struct option_set {
   template <class Option>
-  static constexpr bool allows = applies_everywhere<Option> || is_one_of<Option, Allowed...>;
+  static constexpr bool allows = applies_everywhere<Option> || is_one_of<kind_of_option<Option>, Allowed...>;
 
   template <class... Options>
   static settings gather(const Options&... options) {
     constexpr bool apply = (allows<Options> && ...);
-    constexpr bool distinct = ((count_of<Options, Options...> == 1) && ...);
+    constexpr bool distinct = ((count_of<kind_of_option<Options>, kind_of_option<Options>...> == 1) && ...);
     static_assert(apply, "axisfold: an option does not apply to this call");
     static_assert(!apply || distinct, "axisfold: an option is repeated");
     static_assert(count_of<block_per_output_tag, Options...> * count_of<thread_per_output_tag, Options...> == 0,
@@ -76,6 +107,10 @@ struct option_set {
 /// Every call that reduces takes the strategies and a workspace.
 template <class... More>
 using takes_options = option_set<block_per_output_tag, thread_per_output_tag, workspace, More...>;
+
+/// And all but the fused ones take those that change or remove elements.
+template <class... More>
+using takes_element_options = takes_options<lengths, bias<void>, mask, bit_mask, More...>;
 
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

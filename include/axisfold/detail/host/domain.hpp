@@ -20,13 +20,7 @@ struct domain {
   [[nodiscard]] int64_t length() const { return product(true); }
   [[nodiscard]] int64_t size() const { return lines() * length(); }
 
-  [[nodiscard]] bool is_dense() const {
-    int64_t expected = 1;
-    for (int i = rank - 1; i >= 0; expected *= extents[i--]) {
-      if (extents[i] != 1 && strides[i] != expected) return false;
-    }
-    return true;
-  }
+  [[nodiscard]] bool is_dense() const { return has_strides_of(dense()); }
 
   /// The same extents and axes, dense and row-major.
   [[nodiscard]] domain dense() const {
@@ -36,6 +30,26 @@ struct domain {
     result.lowest = 0;
     result.highest = stride - 1;
     return result;
+  }
+
+  /// The same extents and axes, with the strides and the span of a tensor that broadcasts to them.
+  [[nodiscard]] domain with_broadcast(const domain& tensor) const {
+    domain result = *this;
+    for (int i = 0; i < rank; ++i) {
+      const int own = i - (rank - tensor.rank);
+      result.strides[i] = own >= 0 && tensor.extents[own] != 1 ? tensor.strides[own] : 0;
+    }
+    result.lowest = tensor.lowest;
+    result.highest = tensor.highest;
+    return result;
+  }
+
+  /// `other` has the same extents.
+  [[nodiscard]] bool has_strides_of(const domain& other) const {
+    for (int i = 0; i < rank; ++i) {
+      if (extents[i] != 1 && strides[i] != other.strides[i]) return false;
+    }
+    return true;
   }
 
   [[nodiscard]] domain reducing(int axis) const {

@@ -63,8 +63,16 @@ inline thread_effort effort_of_direct(const plan& planned, const task& call) {
 }
 
 inline thread_effort effort_of(const plan& planned, const task& call) {
-  if (planned.kind == geometry::rows) return effort_of_rows(planned, call);
-  return planned.kind == geometry::tiles ? effort_of_tiles(planned, call) : effort_of_direct(planned, call);
+  thread_effort work = planned.kind == geometry::rows    ? effort_of_rows(planned, call)
+                       : planned.kind == geometry::tiles ? effort_of_tiles(planned, call)
+                                                         : effort_of_direct(planned, call);
+  if (call.traits.loaded_operands == 0) return work;
+  // The load step waits for its operands once for each batch.
+  const int64_t batch = planned.kind == geometry::rows    ? call.elements_in(vector_bytes)
+                        : planned.kind == geometry::tiles ? 4
+                                                          : 8;
+  work.round_trips += work.elements / static_cast<double>(batch) * (call.traits.maps() ? 1.5 : 1);
+  return work;
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

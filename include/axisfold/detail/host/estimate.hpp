@@ -106,13 +106,14 @@ class estimator {
     const auto blocks = static_cast<double>(planned.blocks());
     const double share = turns(planned.blocks(), call.device.multiprocessors);
     const double computing = computing_squares(planned, call, share) + square(blocks * cost::block_start);
-    if (const double least = total(computing + square(memory_time(planned, call, INFINITY))); least >= to_beat)
+    if (const double least = total(computing + square(memory_time(planned, call, INFINITY))); least >= to_beat) {
       return least;
+    }
 
     const block_traffic moved = traffic_of(planned, call);
-    const double request = planned.kind == geometry::tiles ? cost::run_request : cost::cache_line_request;
-    return total(computing + square(memory_time(planned, call, moved.run_bytes)) +
-                 square(share * moved.requests * request) + square(blocks * moved.sectors * cost::read_sector) +
+    const double requesting = share * (moved.requests * cost::cache_line_request + moved.runs * cost::run_request);
+    return total(computing + square(memory_time(planned, call, moved.run_bytes)) + square(requesting) +
+                 square(blocks * moved.sectors * cost::read_sector) +
                  square(blocks * moved.store_sectors * cost::stored_sector));
   }
 

@@ -121,8 +121,9 @@ inline std::string to_string(const plan& planned) {
     if (planned.tile.aligned_lines) text += " aligned";
     if (planned.tile.packed) text += " packed";
     if (planned.tile.load_bytes != 0) add("fused", planned.tile.load_bytes);
-    if (planned.tile.order != written_by::columns)
+    if (planned.tile.order != written_by::columns) {
       text += planned.tile.order == written_by::rows ? " /rows" : " /outers";
+    }
     if (planned.tile.bulk) text += " bulk";
     if (planned.tile.outputs == outputs_by::overwriting) text += " overwritten";
     if (planned.tile.outputs == outputs_by::gathering) text += " gathered";
@@ -132,8 +133,9 @@ inline std::string to_string(const plan& planned) {
     if (planned.rounds > 1) add("rounds", planned.rounds);
     if (!planned.walks_near) text += " far";
     text += joined({" ", sides[static_cast<int>(planned.seats.reads)]});
-    if (planned.seats.writes != planned.seats.reads)
+    if (planned.seats.writes != planned.seats.reads) {
       text += joined({"/", sides[static_cast<int>(planned.seats.writes)]});
+    }
   } else {
     add("lanes", planned.lanes);
     if (planned.held_vectors != 0) text += " held";

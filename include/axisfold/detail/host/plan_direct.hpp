@@ -94,7 +94,7 @@ class direct_planner {
       const int64_t filling = ceil_div(int64_t{call_.device.multiprocessors} * call_.tuned.resident_threads,
                                        planned.threads * lesser(planned.blocks(), max_grid_blocks));
       const int64_t wanted = lesser(steps / call_.tuned.direct_steps,
-                                    steps / filling > 16 * call_.tuned.direct_steps ? 4 * filling : filling);
+                                    steps / filling > int64_t{16} * call_.tuned.direct_steps ? 4 * filling : filling);
       if (wanted < 2) continue;
       cut_lines_in_memory(planned, call_, greater(wanted, ceil_div(layout_.length(), call_.traits.max_steps / 2)),
                           planned.seats.lanes);

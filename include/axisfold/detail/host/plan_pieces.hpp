@@ -42,8 +42,9 @@ inline void cut_lines(plan& planned, const task& call, int64_t pieces, int64_t g
   planned.pieces = divisor(ceil_div(length, planned.piece_length));
   planned.meet = planned.pieces == 1 && call.layout.parts == 1 ? meeting::none : meet;
   planned.scratch_bytes = 0;
-  if (planned.meet == meeting::partials)
+  if (planned.meet == meeting::partials) {
     planned.scratch_bytes = call.layout.lines * planned.pieces * call.traits.state_bytes;
+  }
   if (planned.meet == meeting::atomics && !call.has_spare_words) {
     planned.scratch_bytes = call.layout.whole_lines() * int64_t{sizeof(uint64_t)};
   }

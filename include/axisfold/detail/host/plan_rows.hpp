@@ -57,8 +57,9 @@ inline void assign_row_lanes(plan& planned, const task& call, int threads) {
   const bool merges_slowly = call.traits.state_bytes > vector_bytes;
   const bool many_waves = (merges_slowly ? 2 : 4) * resident < warp_size && !call.traits.maps();
   // Where a merge takes long, fewer lanes share a row.
-  if (merges_slowly && many_waves && lanes <= 4 * warp_size)
+  if (merges_slowly && many_waves && lanes <= int64_t{4} * warp_size) {
     lanes = lesser<int64_t>(lanes, greater<int64_t>(lanes / 4, warp_size / 2));
+  }
   const int warp_row_bytes = many_waves ? tuned.longest_warp_row_bytes : tuned.warp_row_bytes;
   if (vectors * vector_bytes <= warp_row_bytes) lanes = lesser<int64_t>(lanes, warp_size);
   assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, floor_power_of_two(lanes)));

@@ -45,15 +45,17 @@ class tile_planner {
     if (across() > plan_.threads) pack(false);
     tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1 && layout_.is_in_order();
     // Long lines that are contiguous in the output are better written by a warp each than gathered.
-    if (tile_.order == written_by::rows && tile_.rows >= warp_size && across() <= plan_.threads)
+    if (tile_.order == written_by::rows && tile_.rows >= warp_size && across() <= plan_.threads) {
       tile_.whole_lines = false;
+    }
     tile_.in_registers = tile_.whole_lines && suits_registers();
     tile_.aligned_lines = tile_.whole_lines && !tile_.in_registers && layout_.pitch() == 1 && layout_.inner.rank == 0 &&
                           call_.aligned_outers();
     if (tile_.whole_lines) plan_.threads = call_.threads(clamp<int64_t>(across(), tile_threads(), threads));
     // Folding is most of the work, and it can use threads that then have no line to follow.
-    if (call_.traits.folds())
+    if (call_.traits.folds()) {
       plan_.threads = greater(plan_.threads, call_.threads(lesser<int64_t>(tile_.elements(), tile_threads())));
+    }
     return complete();
   }
 
@@ -72,7 +74,8 @@ class tile_planner {
     const int64_t to_fill = tiles < call_.filling_blocks() ? ceil_div(call_.balancing_blocks() / 2, tiles) : 1;
     int64_t pieces = greater(layout_.length() / piece_rows, to_fill);
     if (!is_cheap_to_cut()) {  // Such pieces are long, so they come in whole waves.
-      const int64_t per_multiprocessor = call_.device.block_shared_bytes / (2 * row_bytes * tile_.rows + 4 * kib);
+      const int64_t per_multiprocessor =
+          call_.device.block_shared_bytes / (2 * row_bytes * tile_.rows + int64_t{4} * kib);
       const int64_t wave =
           call_.device.multiprocessors * clamp<int64_t>(per_multiprocessor, 1, tuned_.resident_threads / plan_.threads);
       const int64_t waves = greater<int64_t>(layout_.length() / piece_rows * tiles / wave, tiles < wave ? 1 : 2);
@@ -250,8 +253,9 @@ class tile_planner {
     tile_.output_slices = by_rows ? divisor(writers_of_a_line()) : tile_.slices;
     choose_copies(plan_, call_);
     const bool has_threads = tile_.whole_lines || across() <= plan_.threads;
-    if (has_threads && plan_.piece_length <= call_.traits.max_steps && lay_out_shared_memory(plan_, call_))
+    if (has_threads && plan_.piece_length <= call_.traits.max_steps && lay_out_shared_memory(plan_, call_)) {
       return plan_;
+    }
     return std::nullopt;
   }
 

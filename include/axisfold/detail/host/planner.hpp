@@ -20,8 +20,9 @@ inline problem arranged(const problem& whole, const plan& planned, const job_tra
 
 inline int shortest_row_bytes(const task& call) {
   const tuning& tuned = call.tuned;
-  if (call.has_sector_rows())
+  if (call.has_sector_rows()) {
     return call.traits.maps() ? tuned.shortest_held_row_bytes : tuned.shortest_aligned_row_bytes;
+  }
   // A tile writes its outputs in whole sectors. But it takes longer to start, and 16-bit slices meet in a few banks.
   const bool realigns = call.traits.maps() && call.traits.element_bytes > 2 && !call.is_quick() && !call.has_lengths;
   return realigns ? tuned.shortest_split_row_bytes : tuned.shortest_row_bytes;
@@ -41,8 +42,9 @@ inline bool can_move_vectors(const task& call) {
 inline bool has_close_columns(const task& call) {
   const problem& layout = call.layout;
   const int64_t step = layout.column_step();
-  if (layout.pitch() > 0 && layout.pitch() < step)
+  if (layout.pitch() > 0 && layout.pitch() < step) {
     return layout.reduced.rank == 1 && is_close(call, step, (layout.length() - 1) * layout.pitch() + 1);
+  }
   return step > 0 && is_close(call, step, 1) &&
          (call.bytes_of(layout.inner.size * step) >= vector_bytes ||
           (layout.reduced.rank == 1 && is_close(call, layout.pitch(), (layout.inner.size - 1) * step + 1)));
@@ -95,8 +97,9 @@ void for_each_candidate(const task& call, Consider consider) {
        --axis) {
     const problem split = split_along(whole, axis);
     const task of_parts = call.with(split);
-    if (atomics_work(of_parts) || fitting_partials(of_parts) > 0)
+    if (atomics_work(of_parts) || fitting_partials(of_parts) > 0) {
       propose_vector_plans(of_parts, propose_for(of_parts, axis));
+    }
   }
   if (!goes_on) return;
 
@@ -107,8 +110,9 @@ void for_each_candidate(const task& call, Consider consider) {
   const problem patches = transposed(whole, call.traits.written());
   const task on_patches = call.with(patches);
   const auto propose = propose_for(on_patches, -1, true);
-  if (whole.reduced.rank <= 1 && !call.has_lengths && can_move_vectors(on_patches) && has_close_columns(on_patches))
+  if (whole.reduced.rank <= 1 && !call.has_lengths && can_move_vectors(on_patches) && has_close_columns(on_patches)) {
     propose(plan_transposing_tiles(on_patches));
+  }
   direct_planner(on_patches).propose_each(propose);
 }
 
@@ -118,7 +122,7 @@ inline std::optional<plan> make_plan(const task& call) {
     const problem flat = flattened(call.layout);
     return plan_strategy(call.with(flat), call.strategy == strategy_kind::block_per_output);
   }
-  if (call.traits.folds()) return plan_folded(call);
+  if (call.traits.folds()) return can_move_vectors(call) ? plan_folded(call) : std::nullopt;
 
   const estimator estimate(call);
   const bool is_forced = call.tuned.candidate != by_estimate;

@@ -11,10 +11,10 @@ inline namespace AXISFOLD_THIS_VERSION {
 enum operand : std::uint8_t {
   input_operand,   ///< The one that kernels stream through, and whose strides choose the plan.
   line_operand,    ///< Stands for all the dense arrays with an entry for each line: results, lengths and scales.
-  output_operand,  ///< An output for each element, where there is one.
-  index_operand,   ///< Not an array, but the index that an element has in its line.
-  part_operand,    ///< Not an array, but which part of its line an element is in, where lines are split.
-  extra_operand,   ///< The first of those that only a load step reads.
+  output_operand,  ///< An output for each element, or one for each line that has strides of its own.
+  second_output_operand,
+  index_operand,  ///< Not an array, but the index that an element has in its line.
+  part_operand,   ///< Not an array, but which part of its line an element is in, where lines are split.
 };
 inline constexpr int max_operands = 6;
 
@@ -109,7 +109,7 @@ struct problem {
   [[nodiscard]] const axis_group& innermost_kept() const { return inner.rank > 0 ? inner : outer; }
   [[nodiscard]] int64_t column_step() const { return inner.rank > 0 ? inner.step().input() : 1; }
   /// Whether each element's index is its position in a line of the caller's.
-  [[nodiscard]] bool is_in_order() const { return parts == 1 && index_step == 1; }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE bool is_in_order() const { return parts == 1 && index_step == 1; }
 
   /// `Narrow` promises that the layout is flat, or that both groups are narrow.
   template <bool Narrow = false>

@@ -20,14 +20,15 @@ class task_key {
     const auto& [multiprocessors, shared_bytes, cluster_blocks, pools, bulk_copies, overlaps, bandwidth, cache] =
         device;
     const auto& [element, state, accumulator, lines_per_word, register_elements, max_steps, atomic, output, result,
-                 input_words, output_words, input_misalignment, output_misalignment, folded] = traits;
+                 input_words, output_words, input_misalignment, output_misalignment, folded, strided_results,
+                 loaded_operands] = traits;
     append(tuned, strategy, block_size, has_lengths, has_spare_words, scratch);
     append(multiprocessors, shared_bytes, cluster_blocks, pools, bulk_copies, overlaps, bandwidth, cache);
     append(element, state, accumulator, lines_per_word, register_elements, max_steps, atomic, output, result,
            input_words, output_words, input_misalignment, output_misalignment, folded.length, folded.pitch,
            folded.misalignment);
-    append(layout.origin);
-    auto mixed = static_cast<uint64_t>(element + 16 * state + 1024 * output);
+    append(strided_results, loaded_operands, layout.origin);
+    auto mixed = static_cast<uint64_t>(int64_t{element} + int64_t{16} * state + int64_t{1024} * output);
     for (const axis_group* group : {&layout.outer, &layout.reduced, &layout.inner}) {
       append(group->rank);
       for (int i = 0; i < group->rank; ++i) {

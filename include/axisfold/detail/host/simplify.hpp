@@ -14,15 +14,19 @@ inline namespace AXISFOLD_THIS_VERSION {
 struct operand_strides {
   offsets along[max_rank];
 
-  /// The input has the domain's strides. The lines' entries are dense, and so is the output, if there is one.
-  operand_strides(const domain& input, bool has_output) {
-    int64_t elements = 1;
+  /// The input has the domain's strides, and the lines' entries are dense.
+  explicit operand_strides(const domain& input) {
     int64_t lines = 1;
     for (int i = input.rank - 1; i >= 0; --i) {
-      along[i] = {{input.strides[i], input.reduced[i] ? 0 : lines, has_output ? elements : 0}};
-      elements *= input.extents[i];
+      along[i] = {{input.strides[i], input.reduced[i] ? 0 : lines}};
       lines *= input.reduced[i] ? 1 : input.extents[i];
     }
+  }
+
+  /// `output` has the input's axes, with extent 1 where it has no element for each of the input's.
+  operand_strides& with(operand which, const domain& output) {
+    for (int i = 0; i < output.rank; ++i) along[i].of[which] = output.extents[i] == 1 ? 0 : output.strides[i];
+    return *this;
   }
 };
 
@@ -108,7 +112,8 @@ inline void set_axes(problem& layout, axis_list& kept, axis_list& reduced, bool 
     const int64_t step = first_inner[-1].stride.input();
     int64_t run = step > 1 && step <= widest_step && (step < along || along == 0) ? step : 1;
     // Lines are found faster along a single axis, so a long run does not take in another.
-    constexpr int64_t long_run = 4096;
+    const int64_t long_run =
+        layout.length() <= 64 ? 128 : 4096;  // The tiles of short lines can span outer positions too.
     while (first_inner != kept.begin() && first_inner[-1].stride.input() == run &&
            (run < long_run || continues(first_inner[-1], *first_inner))) {
       run *= (--first_inner)->extent;
@@ -131,8 +136,9 @@ inline problem simplify(const domain& input, const operand_strides& operands, li
   int64_t indices = greater<int64_t>(input.length(), 1);
   for (int i = 0; i < input.rank; ++i) {
     axis next{input.extents[i], operands.along[i]};
-    if (input.reduced[i] && order != line_order::any)
+    if (input.reduced[i] && order != line_order::any) {
       next.stride.of[index_operand] = indices /= greater<int64_t>(next.extent, 1);
+    }
     if (next.extent != 1) (input.reduced[i] ? reduced : kept).push_back(next);
   }
 

@@ -31,9 +31,11 @@ struct job_traits {
   int input_misalignment = 0;
   int output_misalignment = 0;
   folded_lines folded = {};
+  bool has_strided_results = false;
+  int loaded_operands = 0;  ///< Those that the load step reads an element of for each of the input's.
 
   [[nodiscard]] bool maps() const { return output_bytes != 0; }
-  [[nodiscard]] operand written() const { return maps() ? output_operand : line_operand; }
+  [[nodiscard]] operand written() const { return maps() || has_strided_results ? output_operand : line_operand; }
   [[nodiscard]] bool folds() const { return folded.length != 0; }
 };
 
@@ -121,8 +123,9 @@ struct task {
   /// Whether the rows of a tile are whole vectors apart, or are single elements of one run.
   [[nodiscard]] bool aligned_rows() const {
     bool aligned = true;
-    for (int i = 0; i < layout.reduced.rank; ++i)
+    for (int i = 0; i < layout.reduced.rank; ++i) {
       aligned = aligned && is_whole(layout.reduced.axes[i].stride.input(), vector_bytes);
+    }
     return aligned || (layout.pitch() == 1 && layout.inner.rank == 0);
   }
 

@@ -12,10 +12,15 @@ inline bool is_close(const task& call, int64_t step, int64_t wanted) {
   return step >= wanted && (step < 2 * wanted || step <= call.elements_in(sector_bytes));
 }
 
+/// The same for runs that the outputs may leave in, which must then have no gaps.
+inline bool may_join(const task& call, int64_t step, int64_t wanted) {
+  return step == wanted || (is_close(call, step, wanted) && !call.output_mirrors_input());
+}
+
 /// Whether outer positions that span `slab` elements are best copied as one run. They may overlap, as windows do.
 inline bool outers_are_close(const task& call, int64_t slab) {
   const int64_t step = call.layout.outer.step().input();
-  return step >= 0 && is_close(call, greater(step, slab), slab);
+  return step >= 0 && may_join(call, greater(step, slab), slab);
 }
 
 /// The span of one row of a tile.
@@ -30,7 +35,7 @@ inline bool rows_are_close(const task& call, const tile_shape& tile) {
   if (layout.length() == 1) return true;
   if (layout.reduced.rank > 1 || layout.pitch() < 0) return false;
   if (layout.pitch() < layout.column_step()) return true;
-  return tile.per_row == 1 && is_close(call, layout.pitch(), row_elements(call, tile));
+  return tile.per_row == 1 && may_join(call, layout.pitch(), row_elements(call, tile));
 }
 
 /// The span of the runs of one outer position.
@@ -102,7 +107,8 @@ inline outputs_by choose_outputs(const task& call, const tile_shape& tile, bool 
   const bool short_stores = side_by_side * call.traits.output_bytes < call.tuned.direct_store_bytes;
   // Without bulk copies, the detour pays only where a warp's store would split most of its sectors.
   const bool detour_pays = long_runs && (tile.bulk || (call.traits.output_bytes <= 2 && splits_sectors(call)));
-  if (call.output_mirrors_input() && (short_stores || detour_pays)) return outputs_by::overwriting;
+  const bool has_gaps = call.layout.column_step() != 1;
+  if (call.output_mirrors_input() && !has_gaps && (short_stores || detour_pays)) return outputs_by::overwriting;
   return short_stores && outputs_are_one_run(call, tile) ? outputs_by::gathering : outputs_by::storing;
 }
 

@@ -44,10 +44,11 @@ inline footprint footprint_of(const box& part, const problem& layout, operand wa
 }
 
 struct block_traffic {
-  double requests;       ///< Cache lines that single loads ask for, or runs that are copied.
+  double requests;       ///< Cache lines that single loads ask for.
   double sectors;        ///< Those that it reads.
   double run_bytes;      ///< The contiguous bytes among them.
   double store_sectors;  ///< Those that its stores touch, counted for each store.
+  double runs = 0;       ///< Those that it copies into shared memory.
 };
 
 /// `part` is a block's elements, and `stored` those of one store of a warp, or for results their lines.
@@ -61,6 +62,12 @@ inline block_traffic count_traffic(const task& call, double requests, const box&
   return {requests, read.units(sector_bytes), read.run_bytes(), stores * store.units(sector_bytes)};
 }
 
+/// The cache lines that a block asks for when each warp loads `warp` of its elements at a time.
+inline double requests_of(const task& call, const box& part, const box& warp) {
+  return part.elements() / warp.elements() *
+         footprint_of(warp, call.layout, input_operand, call.traits.element_bytes).units(cache_line_bytes);
+}
+
 inline block_traffic traffic_of_rows(const plan& planned, const task& call) {
   const box part{planned.piece_length, 1, lesser<int64_t>(planned.lines_per_block, call.layout.lines)};
   const int64_t vector = call.elements_in(vector_bytes);
@@ -71,8 +78,9 @@ inline block_traffic traffic_of_rows(const plan& planned, const task& call) {
   block_traffic moved = count_traffic(
       call, static_cast<double>(part.outers * (loose_elements(planned, call) + cache_lines)), part, stored);
   // Held rows bypass the first cache, so rows that overlap are each fetched in full.
-  if (planned.held_vectors != 0)
+  if (planned.held_vectors != 0) {
     moved.sectors = greater(moved.sectors, part.elements() * call.traits.element_bytes / sector_bytes);
+  }
   return moved;
 }
 
@@ -85,7 +93,13 @@ inline block_traffic traffic_of_tiles(const plan& planned, const task& call) {
   const side first = tile.order == written_by::outers                    ? side::outers
                      : tile.order == written_by::rows || tile.width == 1 ? side::lanes
                                                                          : side::columns;
-  return count_traffic(call, runs, part, tile.outputs == outputs_by::storing ? writers.of_warp(first) : part);
+  // The load step's operands are taken to be laid out as the input is.
+  const int loads = call.traits.loaded_operands * (call.traits.maps() ? 2 : 1);
+  const box readers = box{tile.slices, tile.width, tile.outers}.of_warp(tile.width == 1 ? side::lanes : side::columns);
+  block_traffic moved = count_traffic(call, loads == 0 ? 0 : loads * requests_of(call, part, readers), part,
+                                      tile.outputs == outputs_by::storing ? writers.of_warp(first) : part);
+  moved.runs = runs;
+  return moved;
 }
 
 inline block_traffic traffic_of_direct(const plan& planned, const task& call) {
@@ -93,9 +107,7 @@ inline block_traffic traffic_of_direct(const plan& planned, const task& call) {
   const box threads{seats.lanes, seats.columns, lesser<int64_t>(seats.outers, call.layout.outer.size)};
   const box part{planned.piece_length, seats.columns, threads.outers};
   const auto requests_by = [&](side first) {
-    const box warp = threads.of_warp(first);
-    return part.elements() / warp.elements() *
-           footprint_of(warp, call.layout, input_operand, call.traits.element_bytes).units(cache_line_bytes);
+    return requests_of(call, part, threads.of_warp(first)) * (1 + call.traits.loaded_operands);
   };
   const double requests = requests_by(seats.reads) + (reads_again(planned, call) ? requests_by(seats.writes) : 0);
   const block_traffic band = count_traffic(call, requests, part, threads.of_warp(seats.writes));

@@ -43,6 +43,12 @@ struct plain_batch {
   }
 };
 
+/// A value of any type, with every bit 0.
+template <class T>
+AXISFOLD_DEVICE T zeros() {
+  return bit_cast<T>(plain_batch<unsigned char, sizeof(T)>{});
+}
+
 /// A few elements, side by side in words. It is aligned so that it moves in as few instructions as its size allows.
 template <class T, int Count>
 struct alignas(clamp<std::size_t>(sizeof(T) * (Count & -Count), sizeof(word_of<T>), vector_bytes)) word_batch {
@@ -71,6 +77,11 @@ struct alignas(clamp<std::size_t>(sizeof(T) * (Count & -Count), sizeof(word_of<T
 
 template <class T, int Count>
 using batch = std::conditional_t<fits_words<T>, word_batch<T, Count>, plain_batch<T, Count>>;
+
+template <class T>
+AXISFOLD_DEVICE batch<T, 1> batch_of_one(const T& element) {
+  return batch<T, 1>::of([&](int /*i*/) { return element; });
+}
 
 /// A vector is the widest load of one thread.
 template <class T>
@@ -105,6 +116,11 @@ struct places {
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t position(int i) const { return from.origin + (first + i * stride); }
   [[nodiscard]] AXISFOLD_DEVICE int64_t index(int i) const { return from.index(first + i * stride); }
+  /// Whether the indices rise one by one. The first then takes no multiplication.
+  [[nodiscard]] AXISFOLD_DEVICE bool are_consecutive() const { return stride == 1 && from.index_step == 1; }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t first_consecutive() const { return from.first_index + from.origin + first; }
+  /// The places from element i on.
+  [[nodiscard]] AXISFOLD_DEVICE places after(int i) const { return {from, first + i * stride, stride}; }
 };
 
 /// Splits a run of elements into a body of aligned vectors, and the loose elements at its two ends.

@@ -45,14 +45,13 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE direct_kernel(const __grid_constant__ Jo
   const int rounds = Walk<Job>::takes_rounds ? planned.rounds : 1;
   const seat mine = planned.seats.reader(threadIdx.x);
   block_place block{band * rounds, piece, patch};
-  Walk<Job> walk(job, block, mine);
+  Walk<Job> walk(job, block, mine);  // NOLINT(misc-const-correctness): a near walk changes.
   walk.start();
   AXISFOLD_NO_UNROLL
-  for (int left = rounds;; walk.move_to(block, mine)) {
+  for (;; walk.move_to(block, mine)) {
     follow_band(job, block, mine, walk);
-    if (--left == 0) return;
+    if (!Walk<Job>::takes_rounds || ++block.band == (band + 1) * rounds) return;
     if (!planned.seats.merges_in_warps()) __syncthreads();
-    ++block.band;
   }
 }
 

@@ -46,7 +46,7 @@ class far_walk {
           [&](int step, auto count) {
             const places at{from, step, lanes};
             const auto read = [&](int i) { return job.source.read(job.locate(line_, at.position(i)).input()); };
-            running.add(op, job.load(batch<typename Job::element, decltype(count)::value>::of(read), line_, at), at);
+            running.add(op, batch<typename Job::element, decltype(count)::value>::of(read), at);
           });
       total = op.combine(total, running.total(op, from, 0));
     }
@@ -61,7 +61,8 @@ class far_walk {
     for (int64_t position = piece.begin + lane_; position < piece.end; position += job.planned.seats.lanes) {
       const offsets at = job.locate(line_, position);
       job.store.data[at.output()] =
-          position < counted_end ? job.map(result, job.source.read(at.input()), line_, position) : job.store.filler();
+          position < counted_end ? job.map_one(result, job.source.read(at.input()), {job.ruler_at(line_, position)})
+                                 : job.store.filler();
     }
   }
 

@@ -9,7 +9,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 /// `Op` returns a T, has a word accumulator, ignores indices, and is not changed by seeing an element twice.
 template <class T, class Op>
-struct folded_source : plain_load {
+struct folded_source {
   using element = T;
   static constexpr bool folds = true;
 
@@ -64,7 +64,7 @@ struct folded_source : plain_load {
   /// Loads under a condition would wait for each other, so they go in groups of four, which may repeat the last row.
   template <class Unit>
   AXISFOLD_DEVICE auto fold(const unsigned char* first, uint32_t row_bytes, uint32_t last_row) const {
-    using lines = word_batch<T, sizeof(Unit) / sizeof(T)>;
+    using lines = std::conditional_t<std::is_same_v<Unit, T>, word_batch<T, 1>, Unit>;
     using raw_unit = std::conditional_t<std::is_same_v<Unit, T>, bits_of<T>, Unit>;
     constexpr uint32_t rows_in_flight = sizeof(Unit) <= 4 ? 24 : 128 / sizeof(Unit);
     using accumulator = typename Op::word_accumulator;
@@ -90,8 +90,9 @@ struct folded_source : plain_load {
       });
       for_each_row([&](uint32_t i) {
         AXISFOLD_UNROLL
-        for (int k = 0; k < lines::word_count; ++k)
+        for (int k = 0; k < lines::word_count; ++k) {
           running.at[k].add(op, word_batch<word_of<T>, 1>{{loaded[i].words[k]}}, {});
+        }
       });
     }
     return lines::of([&](int i) { return op.finish(running[i / per_word<T>].total(op, {}, i % per_word<T>), 1); });

@@ -1,5 +1,5 @@
-// A kernel's one argument, and the steps that every geometry takes with it. Each element passes through `load` on its
-// way to the operator, and each result through `write` or `map` on its way out.
+// A kernel's one argument, and the steps that every geometry takes with it. Each result passes through `write` or `map`
+// on its way out.
 #pragma once
 
 #include <axisfold/detail/host/plan.hpp>
@@ -29,58 +29,48 @@ struct segment {
   int64_t end;
 };
 
-template <class Source, class Op, class Store>
+/// Without `StridedResults`, a line's results are at its number, which saves registers.
+template <class Source, class Op, class Store, bool StridedResults = false>
 struct job : schedule {
   using source_type = Source;
-  using op_type = Op;
+  using op_type = std::decay_t<decltype(std::declval<const Op&>().for_line(0))>;
   using store_type = Store;
   using element = typename Source::element;
-  using state = typename Op::state;
-  using result = result_of<Op>;
+  using state = typename op_type::state;
+  using result = result_of<op_type>;
 
   /// Whether each element has an output, which is made from the element and its line's result.
   static constexpr bool maps = Store::maps;
-  /// Words and padding bypass the load step, so they need one that changes nothing.
-  static constexpr int lines_per_word =
-      Source::is_plain && !std::is_void_v<typename Op::word_accumulator> ? per_word<element> : 1;
-  static constexpr bool pads = maps && Source::is_plain && Op::has_padding;
+  static constexpr bool has_strided_results = StridedResults;
+  static constexpr int lines_per_word = std::is_void_v<typename op_type::word_accumulator> ? 1 : per_word<element>;
+  static constexpr bool pads = maps && op_type::has_padding;
   static constexpr int register_elements =
-      pads ? 2 * per_vector<element> : lesser(Op::register_elements, per_vector<element>);
+      pads ? 2 * per_vector<element> : lesser(op_type::register_elements, per_vector<element>);
 
   Source source;
   Op op;
   Store store;
 
-  /// The load step. It turns elements as they are stored into those that the operator sees.
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE auto load(const Batch& stored, const offsets& line, const places& at) const {
-    return source.load(stored, [&](int i) { return locate(line, at.position(i)); });
-  }
-
-  [[nodiscard]] AXISFOLD_DEVICE auto load(element stored, const offsets& line, int64_t position) const {
-    return load(batch<element, 1>::of([&](int /*i*/) { return stored; }), line, {{position}});
-  }
-
   /// The store step, for a whole line's one result. Its index step is 1 or -1.
   AXISFOLD_DEVICE void write(const result& of_line, const offsets& line) const {
-    store.write(of_line, line.number(), [&](int64_t index) {
+    const destination to = StridedResults ? destination{line.output(), line.of[second_output_operand]}
+                                          : destination{line.number(), line.number()};
+    op.write(store, of_line, to, [&](int64_t index) {
       return source.read(locate(line, (index - line.index()) * layout.index_step).input());
     });
   }
 
   /// The store step where each element has an output. The geometry moves the batch that this returns.
   template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE auto map(const result& of_line, const Batch& stored, const offsets& line,
-                                         const places& at) const {
-    return store.map(of_line, load(stored, line, at));
+  [[nodiscard]] AXISFOLD_DEVICE auto map(const result& of_line, const Batch& elements, const places& at) const {
+    return op.map(store, of_line, elements, at);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto map(const result& of_line, element stored, const offsets& line,
-                                         int64_t position) const {
-    return store.map(of_line, load(stored, line, position))[0];
+  [[nodiscard]] AXISFOLD_DEVICE auto map_one(const result& of_line, const element& one, const places& at) const {
+    return map(of_line, batch_of_one(one), at)[0];
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE result finish(const Op& line_op, const state& total, const offsets& line) const {
+  [[nodiscard]] AXISFOLD_DEVICE result finish(const op_type& line_op, const state& total, const offsets& line) const {
     return line_op.finish(total, count(line));
   }
 
@@ -132,8 +122,8 @@ struct job : schedule {
   }
 
   AXISFOLD_DEVICE void defer(const offsets& line, int piece, const state& of_piece) const {
-    if constexpr (Op::combines_atomically) {
-      if (planned.meet == meeting::atomics) return atomic_raise(&atomic_word(line), Op::to_atomic(of_piece));
+    if constexpr (op_type::combines_atomically) {
+      if (planned.meet == meeting::atomics) return atomic_raise(&atomic_word(line), op_type::to_atomic(of_piece));
     }
     partial(line, piece * static_cast<int>(layout.parts) + static_cast<int>(line.part())) = of_piece;
   }

@@ -17,12 +17,14 @@ struct team {
   [[nodiscard]] AXISFOLD_DEVICE T exchange(T mine, Combine combine) const {
     if constexpr (WholeWarp) {
       AXISFOLD_UNROLL
-      for (int distance = 1; distance < warp_size; distance *= 2)
+      for (int distance = 1; distance < warp_size; distance *= 2) {
         mine = combine(mine, value_of_partner(mine, distance));
+      }
     } else {
       AXISFOLD_NO_UNROLL
-      for (int distance = spacing; distance < lanes * spacing; distance *= 2)
+      for (int distance = spacing; distance < lanes * spacing; distance *= 2) {
         mine = combine(mine, value_of_partner(mine, distance));
+      }
     }
     return mine;
   }

@@ -85,16 +85,13 @@ class near_walk {
   [[nodiscard]] AXISFOLD_DEVICE int64_t count() const { return static_cast<int>(job_->layout.length()); }
 
   AXISFOLD_DEVICE typename Job::state fold(const op_type& op) {
-    const ruler from{begin_, line().index(), static_cast<int>(job_->layout.index_step)};
     typename op_type::accumulator running(op);
     AXISFOLD_NO_UNROLL
     for (int first = 0; first < count_; first += depth) {
       if (first > 0) load(locate_batch(first), first);
-      for_held(first, [&](int i, const auto& elements) {
-        running.add(op, elements, {from, lane_ + (first + i) * lanes(), lanes()});
-      });
+      for_held(first, [&](int i, const auto& elements) { running.add(op, elements, places_from(first + i)); });
     }
-    return running.total(op, from, 0);
+    return running.total(op, places_from(0).from, 0);
   }
 
   /// Where the elements are read again, they come from a cache if the piece fits one.
@@ -104,7 +101,7 @@ class near_walk {
       const auto located = locate_batch(first);
       if (!holds_all_) load(located, first);
       for_held(first, [&](int first_held, const auto& elements) {
-        const auto outputs = job_->store.map(result, elements);
+        const auto outputs = job_->map(result, elements, places_from(first + first_held));
         AXISFOLD_UNROLL
         for (int i = 0; i < outputs.size; ++i) {
           if (!pads || has(first, i)) job_->store.data[located[first_held + i].widened().output()] = outputs[i];
@@ -117,7 +114,7 @@ class near_walk {
   using bits = bits_of<element>;
 
   static constexpr int depth = direct_depth(sizeof(element), sizeof(typename Job::state));
-  static constexpr bool pads = Job::source_type::is_plain && op_type::has_padding;
+  static constexpr bool pads = op_type::has_padding;
 
   /// A seat past the last line loads nothing, but its thread stays, because a merge needs every thread.
   AXISFOLD_DEVICE void find_line(const block_place& block, const seat& mine) {
@@ -134,20 +131,24 @@ class near_walk {
   [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return job_->planned.seats.lanes; }
   [[nodiscard]] AXISFOLD_DEVICE bool has(int first, int i) const { return i < (has_line_ ? count_ : 0) - first; }
 
+  /// Those of the thread's own elements, from the `first` on.
+  [[nodiscard]] AXISFOLD_DEVICE places places_from(int first) const {
+    return {{begin_, line().index(), static_cast<int>(job_->layout.index_step)}, lane_ + first * lanes(), lanes()};
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE auto locate_batch(int first) const {
     return locate_near<depth>(line_, job_->layout.reduced, static_cast<uint32_t>(begin_ + lane_ + first * lanes()),
                               static_cast<uint32_t>(lanes()));
   }
 
-  /// Calls `visit(i, elements)` with the held elements from the i-th on, after the load step. They come as one batch,
+  /// Calls `visit(i, elements)` with the held elements from the i-th on. They come as one batch,
   /// or where there are too few and no padding, singly.
   template <class Visit>
   AXISFOLD_DEVICE void for_held(int first, Visit visit) const {
-    const auto located = locate_batch(first);
     const auto visit_from = [&](int first_held, auto count) {
       const auto stored =
           batch<element, decltype(count)::value>::of([&](int i) { return bit_cast<element>(held_[first_held + i]); });
-      visit(first_held, job_->source.load(stored, [&](int i) { return located[first_held + i].widened(); }));
+      visit(first_held, stored);
     };
     if (pads || has(first, depth - 1)) {
       visit_from(0, std::integral_constant<int, depth>{});

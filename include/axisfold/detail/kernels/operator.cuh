@@ -27,8 +27,14 @@ class state_accumulator {
   typename Op::state total_;
 };
 
+/// Where a line's results go in a call's first output and in its second.
+struct destination {
+  int64_t first;
+  int64_t second;
+};
+
 template <class Op>
-struct default_hooks {
+struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): operators are aggregates.
   /// Without indices, a line's elements may be visited in the order of memory.
   static constexpr bool uses_indices = true;
   /// The most steps that an accumulator can count.
@@ -37,6 +43,10 @@ struct default_hooks {
   static constexpr int register_elements = 4;
   /// Whether `padding()` is an element that changes no state. Lengths up to a power of two then share their code.
   static constexpr bool has_padding = false;
+  /// Whether `neutral()` is an element that can stand in for one that a mask removes, where there is no padding.
+  static constexpr bool has_neutral = false;
+  /// Whether it reads other operands for each batch, and so needs indices even to map elements.
+  static constexpr bool has_load_step = false;
   /// Whether `to_atomic` and `from_atomic` map states to 64-bit words that combine by their maximum.
   static constexpr bool combines_atomically = false;
 
@@ -69,6 +79,22 @@ struct default_hooks {
   [[nodiscard]] AXISFOLD_DEVICE State finish(const State& total, int64_t /*count*/) const {
     return total;
   }
+
+  /// Hands a result to the store. `read(index)` reads an element of its line again.
+  template <class Store, class Result, class Read>
+  AXISFOLD_DEVICE static void write(const Store& store, const Result& result, const destination& to, Read read) {
+    store.write(result, to, read);
+  }
+
+  /// Has the store make the outputs of some elements.
+  template <class Store, class Result, class Batch>
+  AXISFOLD_DEVICE static auto map(const Store& store, const Result& result, const Batch& elements,
+                                  const places& /*at*/) {
+    return store.map(result, elements);
+  }
+
+  /// For the planner: the other tensors of which it reads an element for each of the input's.
+  static int loaded_operands() { return 0; }
 
  private:
   [[nodiscard]] AXISFOLD_DEVICE const Op& self() const { return static_cast<const Op&>(*this); }

@@ -61,9 +61,9 @@ AXISFOLD_DEVICE void follow_in_registers(const Job& job, const staged_tile<Job>&
       if constexpr (!Job::pads) return *first;  // It is never asked for.
     });
     const places at;
-    const auto result = op.finish(op.lift_batch(job.load(stored, line, at), at), registers.length);
+    const auto result = op.finish(op.lift_batch(stored, at), registers.length);
     if constexpr (Job::maps) {
-      const auto mapped = job.map(result, stored, line, at);
+      const auto mapped = job.map(result, stored, at);
       tile_outputs<Job>(job, tile, all).write_line(outer, column, line, [&](auto* outputs, auto step) {
         registers.store(mapped, outputs, step);
       });

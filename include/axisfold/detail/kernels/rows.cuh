@@ -42,15 +42,14 @@ class row_walker {
     }
 
     vector_accumulator_of<op_type> running(op);
-    for_each_unit<vector>(
-        [&](const vector& stored, const places& at) { running.add(op, job_.load(stored, mine_.line, at), at); });
+    for_each_unit<vector>([&](const vector& stored, const places& at) { running.add(op, stored, at); });
     auto total = running.total(op, body_ruler(), 0);
 
     AXISFOLD_NO_UNROLL
     for (int i = mine_.lane; i < parts_.loose; i += mine_.lanes) {
       const auto stored = bit_cast<element>(i == mine_.lane ? first_loose : loose_bits(i));
       const places at{body_ruler(), parts_.loose_index(i) - parts_.head};
-      total = op.combine(total, op.lift(job_.load(stored, mine_.line, at.position(0))[0], at.index(0)));
+      total = op.combine(total, op.lift(stored, at.index(0)));
     }
     return total;
   }
@@ -65,9 +64,8 @@ class row_walker {
     using unit = word_batch<element, clamp(per_vector<stored_output>, per_word<element>, vector::size)>;
     using outputs = batch<stored_output, unit::size>;
     if (step == 1 && reinterpret_cast<std::uintptr_t>(body) % alignof(outputs) == 0) {
-      for_each_unit<unit>([&](const unit& stored, const places& at) {
-        store_batch(body + at.first, job_.map(result, stored, mine_.line, at));
-      });
+      for_each_unit<unit>(
+          [&](const unit& stored, const places& at) { store_batch(body + at.first, job_.map(result, stored, at)); });
     } else {
       const auto* elements = reinterpret_cast<const element*>(is_held() ? held() : streamed());
       in_batches(mine_.lane, parts_.vectors * vector::size, mine_.lanes, [&](int first, auto count) {
@@ -76,7 +74,7 @@ class row_walker {
         AXISFOLD_UNROLL
         for (int i = 0; i < stored.size; ++i) {
           const int offset = first + i * mine_.lanes;
-          body[offset * step] = job_.map(result, stored[i], mine_.line, body_ruler().origin + offset);
+          body[offset * step] = job_.map_one(result, stored[i], {body_ruler(), offset});
         }
       });
     }
@@ -84,7 +82,7 @@ class row_walker {
     AXISFOLD_NO_UNROLL
     for (int i = mine_.lane; i < parts_.loose; i += mine_.lanes) {
       const int offset = parts_.loose_index(i);
-      output[offset * step] = job_.map(result, start_[offset], mine_.line, mine_.piece.begin + offset);
+      output[offset * step] = job_.map_one(result, start_[offset], {body_ruler(), offset - parts_.head});
     }
     const int counted = parts_.vectors * vector::size + parts_.loose;
     const int removed = static_cast<int>(mine_.piece.end - mine_.piece.begin) - counted;
@@ -94,9 +92,12 @@ class row_walker {
  private:
   using bits = bits_of<element>;
 
-  /// The loads that a thread has in flight. Arithmetic on doubles would spill registers with more.
-  static constexpr int depth =
-      sizeof(element) == 8 && (Job::maps || sizeof(typename op_type::accumulator) > vector_bytes) ? 2 : 4;
+  /// The loads that a thread has in flight. Arithmetic on doubles, or loading and mapping, would spill registers with
+  /// more.
+  static constexpr bool is_heavy = sizeof(element) == 8
+                                       ? Job::maps || sizeof(typename op_type::accumulator) > vector_bytes
+                                       : Job::maps&& op_type::has_load_step;
+  static constexpr int depth = is_heavy ? 2 : 4;
 
   /// Whether the piece waits in shared memory until its line's result is known, so that it is read only once.
   [[nodiscard]] AXISFOLD_DEVICE bool is_held() const { return Job::maps && job_.planned.held_vectors != 0; }

@@ -1,5 +1,4 @@
-// Where a kernel's elements come from. A source reads one element, stages a tile into shared memory, and has the load
-// step, which each element then passes through in registers.
+// Where a kernel's elements come from. A source reads one element, or stages a tile into shared memory.
 #pragma once
 
 #include <axisfold/detail/kernels/runs.cuh>
@@ -7,20 +6,20 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// The load step that changes nothing. Another one can read more operands: `locate(i)` gives the offsets of the batch's
-/// element i in each of them.
-struct plain_load {
-  static constexpr bool is_plain = true;
+/// For a job whose operator needs no memory. Its odd size leaves it to the one kernel that takes any element.
+struct empty_source {
+  struct element {
+    char unused[3];
+  };
+  static constexpr bool folds = false;
 
-  template <class Batch, class Locate>
-  AXISFOLD_DEVICE static Batch load(const Batch& stored, Locate /*locate*/) {
-    return stored;
-  }
+  AXISFOLD_DEVICE static element read(int64_t /*offset*/) { return {}; }
+  static int misalignment(int64_t /*byte*/) { return 0; }
 };
 
 /// The caller's tensor.
 template <class T>
-struct tensor_source : plain_load {
+struct tensor_source {
   using element = T;
   static constexpr bool folds = false;
 

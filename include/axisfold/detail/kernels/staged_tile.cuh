@@ -51,9 +51,10 @@ class staged_tile {
     const offsets& down = shape_.outer_step;
     const offsets& across = job_.layout.inner.axes[0].stride;
     offsets line = corner_.plus(down, static_cast<uint32_t>(outer)).plus(across, static_cast<uint32_t>(column));
-    if (Near)
+    if (Near) {
       line.of[line_operand] =
           corner_.number() + (outer * static_cast<int>(down.number()) + column * static_cast<int>(across.number()));
+    }
     line.of[index_operand] = 0;
     return line;
   }

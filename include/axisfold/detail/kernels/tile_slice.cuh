@@ -36,8 +36,7 @@ class tile_slice {
   template <bool Aligned = false, class Accumulator>
   AXISFOLD_DEVICE void fold(const typename Job::op_type& op, Accumulator& running, const stage& rows,
                             const ruler& from) const {
-    read<Aligned>(rows, from,
-                  [&](const auto& stored, const places& at) { running.add(op, job_.load(stored, line_, at), at); });
+    read<Aligned>(rows, from, [&](const auto& stored, const places& at) { running.add(op, stored, at); });
   }
 
   /// With `Aligned`, the line's outputs start on a vector in shared memory too.
@@ -86,13 +85,13 @@ class tile_slice {
   AXISFOLD_DEVICE void map_into(Output* outputs, Step step, const typename Job::result& result,
                                 const stage& rows) const {
     Output* next = outputs + (rows.first_row + first_row_) * step;
-    read<Aligned>(rows, {tile_.first_position()}, [&](const auto& stored, const places& at) {
+    read<Aligned>(rows, job_.ruler_at(line_, tile_.first_position()), [&](const auto& stored, const places& at) {
       constexpr int count = std::decay_t<decltype(stored)>::size;
       if constexpr (Aligned && count == 4) {
-        store_batch(next, job_.map(result, stored, line_, at));
+        store_batch(next, job_.map(result, stored, at));
       } else {
         AXISFOLD_UNROLL
-        for (int i = 0; i < count; ++i) next[i * stride_ * step] = job_.map(result, stored[i], line_, at.position(i));
+        for (int i = 0; i < count; ++i) next[i * stride_ * step] = job_.map_one(result, stored[i], at.after(i));
       }
       next += count * stride_ * step;
     });
@@ -103,8 +102,9 @@ class tile_slice {
     in_batches(first_row + skipped, rows.end_row, stride_, [&](int row, auto count) {
       AXISFOLD_UNROLL
       for (int i = 0; i < decltype(count)::value; ++i) {
-        if (stride_ == 1 || row + i * stride_ >= counted_rows_)
+        if (stride_ == 1 || row + i * stride_ >= counted_rows_) {
           outputs[(row + i * stride_) * step] = job_.store.filler();
+        }
       }
     });
   }

@@ -109,8 +109,9 @@ class tile_block {
       if (outer >= tile_.outers() || column >= tile_.columns()) continue;
       const auto result = results()[outer * shape_.width + column];
       const int row = order == written_by::rows ? fast : middle;
-      slice(job_, tile_, tile_.plain_line_at(outer, column), outer, column, row, shape_.output_slices)
-          .map(result, rows);
+      const bool needs_index = op_type::has_load_step && !job_.layout.is_in_order();
+      const offsets line = needs_index ? tile_.line_at(outer, column) : tile_.plain_line_at(outer, column);
+      slice(job_, tile_, line, outer, column, row, shape_.output_slices).map(result, rows);
     }
   }
 

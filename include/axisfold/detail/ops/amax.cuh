@@ -19,6 +19,7 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
   static constexpr bool uses_indices = false;
   static constexpr int register_elements = 16;
   static constexpr bool combines_atomically = true;
+  static constexpr bool has_neutral = true;
 
   word invert;
   word rotation;
@@ -30,6 +31,11 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
   }
   AXISFOLD_DEVICE static state combine(state a, state b) { return greater(a, b); }
 
+  [[nodiscard]] AXISFOLD_DEVICE Format neutral() const {
+    const word of_floats = skips_nans ? pattern::absent : pattern::minus_infinity ^ (invert & pattern::signs);
+    return bit_cast<Format>(static_cast<bits_of<Format>>(is_floating<Format> ? of_floats : invert));
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE Format finish(state best, int64_t count) const {
     const word on_top = flip_negatives(unrotated(best) ^ invert);
     return bit_cast<Format>(count == 0 ? pattern::absent : static_cast<bits_of<Format>>(on_top >> pattern::top_shift));
@@ -39,8 +45,9 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
   [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& /*at*/) const {
     state best = 0;
     AXISFOLD_UNROLL
-    for (int i = 0; i < Batch::size; ++i)
+    for (int i = 0; i < Batch::size; ++i) {
       best = greater(best, key(in_order(x.words[i / pattern::slots]), i % pattern::slots));
+    }
     return best;
   }
 
@@ -128,19 +135,22 @@ extreme_value<format_of<T>> extreme_value_of(direction wanted, bool skip_nan) {
           skip_nan};
 }
 
-template <class Reducer, class T>
-failure enqueue(const value_call& call, const Reducer& lines, const T* x, T* value) {
-  return lines.reduce(as_format(x), extreme_value_of<T>(call.wanted, lines.options.skip_nan),
+template <class Reducer, class Input, class Value>
+failure enqueue(const value_call& call, const Reducer& lines, const Input& x, Value* value) {
+  return lines.reduce(as_format(x), extreme_value_of<element_of<Input>>(call.wanted, lines.options.skip_nan),
                       line_store(as_format(value)));
 }
 
-template <class Reducer, class T>
-failure enqueue(const range_call& /*call*/, const Reducer& lines, const T* x, T* least, T* greatest) {
-  using extreme = extreme_value<format_of<T>>;
+template <class Reducer, class Input, class Value>
+failure enqueue(const range_call& /*call*/, const Reducer& lines, const Input& x, Value* least, Value* greatest) {
+  using element = element_of<Input>;
+  using extreme = extreme_value<format_of<element>>;
   const bool skip_nan = lines.options.skip_nan;
-  const both<extreme, extreme> op{
-      {}, extreme_value_of<T>(direction::least, skip_nan), extreme_value_of<T>(direction::greatest, skip_nan)};
-  return lines.reduce(as_format(x), op, pair_store<line_store<format_of<T>>>(as_format(least), as_format(greatest)));
+  const both<extreme, extreme> op{{},
+                                  extreme_value_of<element>(direction::least, skip_nan),
+                                  extreme_value_of<element>(direction::greatest, skip_nan)};
+  return lines.reduce(as_format(x), op,
+                      pair_store<line_store<format_of<Value>>>(as_format(least), as_format(greatest)));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -54,8 +54,9 @@ struct bit_patterns {
     word top = 0;
     if constexpr (slots > 1 && has_paired_maximum) {
       AXISFOLD_UNROLL
-      for (const word slotted : keys.words)
+      for (const word slotted : keys.words) {
         top = greater_halves(top, slots == 2 ? slotted : greater_halves(slotted, slotted << 8));
+      }
       return greater(top, top << 16);
     } else {
       AXISFOLD_UNROLL

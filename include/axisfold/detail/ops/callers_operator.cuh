@@ -32,20 +32,20 @@ struct adopted : default_hooks<adopted<Op>> {
   }
 };
 
-template <class Op, class Reducer, class T, class Out>
+template <class Op, class Reducer, class Input, class Out>
 failure enqueue([[maybe_unused]] const reduce_call<Op>& call, [[maybe_unused]] const Reducer& lines,
-                [[maybe_unused]] const T* x, [[maybe_unused]] Out* value) {
-  if constexpr (is_operator<Op, T>()) {
+                [[maybe_unused]] const Input& x, [[maybe_unused]] Out* value) {
+  if constexpr (is_operator<Op, element_of<Input>>()) {
     return lines.reduce(x, adopted<Op>{{}, call.op}, line_store(value));
   } else {
     return {};
   }
 }
 
-template <class Op, class Function, class Reducer, class T, class Out>
+template <class Op, class Function, class Reducer, class Input, class Out>
 failure enqueue([[maybe_unused]] const reduce_map_call<Op, Function>& call, [[maybe_unused]] const Reducer& lines,
-                [[maybe_unused]] const T* x, [[maybe_unused]] Out* y) {
-  if constexpr (is_operator<Op, T>()) {
+                [[maybe_unused]] const Input& x, [[maybe_unused]] Out* y) {
+  if constexpr (is_operator<Op, element_of<Input>>()) {
     return lines.reduce(x, adopted<Op>{{}, call.op}, element_store<Out, Function>{{}, y, call.function});
   } else {
     return {};

@@ -1,4 +1,4 @@
-// The type that floating-point calls compute in, and the conversions between element types.
+// The limits of floating-point types, and the conversions between element types.
 // Those use named intrinsics alone, since PyTorch extensions switch the half types' operators off.
 #pragma once
 
@@ -13,9 +13,6 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-template <class T>
-using real_of = std::conditional_t<std::is_same_v<T, double>, double, float>;
-
 template <class Real>
 inline constexpr Real largest_real = std::numeric_limits<Real>::max();
 template <class Real>
@@ -24,6 +21,9 @@ template <class Real>
 inline constexpr Real infinity = std::numeric_limits<Real>::infinity();
 template <class Real>
 inline constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
+
+/// Whether it is finite and positive. The test is on the bits, since fast math takes a subnormal for 0.
+AXISFOLD_DEVICE bool is_valid_scale(float scale) { return bit_cast<uint32_t>(scale) - 1 < 0x7F7FFFFFU; }
 
 AXISFOLD_DEVICE double reciprocal_of(double number) { return 1 / number; }
 

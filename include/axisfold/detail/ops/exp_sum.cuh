@@ -51,19 +51,22 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   real twice_scale;  ///< Turns half a difference into a natural exponent.
   real rate;         ///< Turns it into a binary one.
   const float* line_scales;
+  bool only_checks_scales;
 
+  /// With a bias, the load step has applied the scale.
   static exp_sum of(const settings& options) {
     const auto scale = static_cast<real>(lesser<double>(options.scale, largest_real<real>));
-    return scaled_by(scale, options.line_scales ? options.line_scales->per_line : nullptr);
+    exp_sum made = scaled_by(options.bias ? 1 : scale);
+    made.line_scales = options.line_scales ? options.line_scales->per_line : nullptr;
+    made.only_checks_scales = options.bias.has_value();
+    return made;
   }
 
   [[nodiscard]] AXISFOLD_DEVICE exp_sum for_line(int64_t number) const {
     if (line_scales == nullptr) return *this;
     const float scale = line_scales[number];
-    // The test is on the bits, since fast math takes a subnormal for 0.
-    const bool finite_and_positive = bit_cast<uint32_t>(scale) - 1 < 0x7F7FFFFFU;
-    return finite_and_positive ? scaled_by(scale, nullptr)
-                               : exp_sum{{}, not_a_number<real>, not_a_number<real>, nullptr};
+    return is_valid_scale(scale) ? scaled_by(only_checks_scales ? 1 : scale)
+                                 : exp_sum{{}, not_a_number<real>, not_a_number<real>, nullptr, false};
   }
 
   AXISFOLD_DEVICE static state identity() { return {-largest_real<real> / 2, 0}; }
@@ -151,9 +154,9 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   }
 
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.
-  AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale, const float* line_scales) {
+  AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale) {
     const real twice = 2 * clamp(scale, least_normal<real>, largest_real<real> / 4);
-    return {{}, twice, twice * static_cast<real>(1.4426950408889634), line_scales};
+    return {{}, twice, twice * static_cast<real>(1.4426950408889634), nullptr, false};
   }
 };
 

@@ -42,9 +42,12 @@ struct extremum : default_hooks<extremum<Format>> {
   static constexpr int max_steps = static_cast<int>(lesser<uint32_t>(step_mask, 1U << 30));
   static constexpr bool combines_atomically = sizeof(word) == 4;
 
+  static constexpr bool has_neutral = true;
+
   order<Format> rule;
 
   AXISFOLD_DEVICE static state identity() { return {0, 0}; }
+  [[nodiscard]] AXISFOLD_DEVICE Format neutral() const { return rule.least(); }
 
   [[nodiscard]] AXISFOLD_DEVICE state lift(Format x, int64_t index) const {
     return {pattern::on_top(rule.keys(bit_cast<bits_of<Format>>(x)), 0), rule.precedence(static_cast<uint64_t>(index))};
@@ -134,14 +137,23 @@ struct extremum : default_hooks<extremum<Format>> {
    public:
     AXISFOLD_DEVICE explicit vector_accumulator(const extremum& /*op*/) {}
 
-    AXISFOLD_DEVICE void add(const extremum& op, vector_of<Format> x, const places& at) {
+    /// A load step may have made the elements wider or narrower than those of the vector that was read.
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
       AXISFOLD_UNROLL
-      for (word& slotted : x.words) slotted = op.rule.keys(slotted);
-      const candidate<word, uint32_t> offered{pattern::greatest_slot(x) & pattern::top_slot,
-                                              op.step_precedence(at.from, at.first)};
-      if (offered.beats(best_)) {
-        best_ = offered;
-        best_keys_ = x;
+      for (int first = 0; first < Batch::size; first += per_vector<Format>) {
+        vector_of<Format> keys{};
+        AXISFOLD_UNROLL
+        for (int i = 0; i < lesser(Batch::word_count, keys.word_count); ++i) {
+          keys.words[i] = op.rule.keys(x.words[first / pattern::slots + i]);
+        }
+        if constexpr (Batch::size < pattern::slots) keys.words[0] &= (word{1} << Batch::size * pattern::slot_bits) - 1;
+        const candidate<word, uint32_t> offered{pattern::greatest_slot(keys) & pattern::top_slot,
+                                                op.step_precedence(at.from, at.first + first)};
+        if (offered.beats(best_)) {
+          best_ = offered;
+          best_keys_ = keys;
+        }
       }
     }
 
@@ -173,7 +185,7 @@ extremum<format_of<T>> extremum_of(direction wanted, const settings& options) {
   return {{}, order<format_of<T>>::template of<T>(wanted, options)};
 }
 
-/// An optional array of 32- or 64-bit indices. The width is a run-time value, so that both share their kernels.
+/// An optional array of indices. Their width is a run-time value, so that all share their kernels.
 struct index_output {
   void* data = nullptr;
   int index_bytes = 0;
@@ -183,9 +195,15 @@ struct index_output {
   template <class Index>
   explicit index_output(Index* index) : data(index), index_bytes(sizeof(Index)) {}
 
-  AXISFOLD_DEVICE void write(int64_t number, int64_t index) const {
-    if (index_bytes == 4) static_cast<std::int32_t*>(data)[number] = static_cast<std::int32_t>(index);
-    if (index_bytes == 8) static_cast<int64_t*>(data)[number] = index;
+  AXISFOLD_DEVICE void write(int64_t offset, int64_t index) const {
+    if (index_bytes == 8) {
+      static_cast<int64_t*>(data)[offset] = index;
+    } else if (index_bytes == 1) {
+      static_cast<std::uint8_t*>(data)[offset] = static_cast<std::uint8_t>(index);
+    } else {
+      if (index_bytes == 4) static_cast<uint32_t*>(data)[offset] = static_cast<uint32_t>(index);
+      if (index_bytes == 2) static_cast<std::uint16_t*>(data)[offset] = static_cast<std::uint16_t>(index);
+    }
   }
 };
 

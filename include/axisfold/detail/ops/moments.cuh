@@ -108,9 +108,10 @@ struct moments : default_hooks<moments<T>> {
   }
 };
 
-template <class Reducer, class T, class Variance, class Mean>
-failure enqueue(const moments_call& /*call*/, const Reducer& lines, const T* x, Variance* variance, Mean* mean) {
-  return lines.reduce(x, moments<T>{{}, lines.options.correction}, pair_store<real_store<T>>(variance, mean));
+template <class Reducer, class Input, class Variance, class Mean>
+failure enqueue(const moments_call& /*call*/, const Reducer& lines, const Input& x, Variance* variance, Mean* mean) {
+  return lines.reduce(x, moments<element_of<Input>>{{}, lines.options.correction},
+                      pair_store<real_store_for<Input>>(variance, mean));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

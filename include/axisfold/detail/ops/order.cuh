@@ -58,6 +58,12 @@ class order {
     return bit_cast<Format>(static_cast<bits_of<Format>>(key >> pattern::top_shift));
   }
 
+  /// An element that has the least key.
+  [[nodiscard]] AXISFOLD_DEVICE Format least() const {
+    const word of_floats = invert_ != 0 ? pattern::absent : pattern::minus_infinity ^ negate_;
+    return bit_cast<Format>(static_cast<bits_of<Format>>(is_floating<Format> ? of_floats : invert_));
+  }
+
   /// Whether other bit patterns have the key of this one.
   AXISFOLD_DEVICE static bool shares_key(Format element) {
     const word magnitude = bit_cast<bits_of<Format>>(element) & ~signs;

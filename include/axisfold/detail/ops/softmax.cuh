@@ -66,37 +66,42 @@ struct apply_result {
 template <class Out>
 using softmax_store = element_store<Out, apply_result>;
 
-template <bool Logarithmic, class Reducer, class T, class Out>
-failure enqueue(const softmax_call<Logarithmic>& /*call*/, const Reducer& lines, const T* x, Out* y) {
-  using result = std::conditional_t<Logarithmic, log_probability<real_of<T>>, probability<real_of<T>>>;
+template <class Input, template <class> class Result>
+using exp_sum_for = exp_sum<element_of<Input>, Result<real_of<element_of<Input>>>>;
+
+template <bool Logarithmic, class Reducer, class Input, class Out>
+failure enqueue(const softmax_call<Logarithmic>& /*call*/, const Reducer& lines, const Input& x, Out* y) {
+  using op = std::conditional_t<Logarithmic, exp_sum_for<Input, log_probability>, exp_sum_for<Input, probability>>;
   const bits_of<Out> filler = Logarithmic ? bit_patterns<Out>::minus_infinity : 0;
-  return lines.reduce(x, exp_sum<T, result>::of(lines.options), softmax_store<Out>{{}, y, {}, filler});
+  return lines.reduce(x, op::of(lines.options), softmax_store<Out>{{}, y, {}, filler});
 }
 
-template <class Reducer, class T, class Out>
-failure enqueue(const logsumexp_call& /*call*/, const Reducer& lines, const T* x, Out* value) {
-  return lines.reduce(x, exp_sum<T, log_of_sum<real_of<T>>>::of(lines.options), real_store<T>(value));
+template <class Reducer, class Input, class Out>
+failure enqueue(const logsumexp_call& /*call*/, const Reducer& lines, const Input& x, Out* value) {
+  return lines.reduce(x, exp_sum_for<Input, log_of_sum>::of(lines.options), real_store_for<Input>(value));
 }
 
-template <class T>
+template <class T, class RealStore>
 struct logprob_store : store_base {
   order<T> rule;
   index_output indices;
-  real_store<T> logprobs;
+  RealStore logprobs;
 
   template <class Result, class Read>
-  AXISFOLD_DEVICE void write(const Result& result, int64_t number, Read read) const {
-    indices.write(number, result.first.index);
-    logprobs.write(result.second(to_real(rule.element(result.first.key))), number, read);
+  AXISFOLD_DEVICE void write(const Result& result, const destination& to, Read read) const {
+    indices.write(to.first, result.first.index);
+    logprobs.write(result.second(to_real(rule.element(result.first.key))), {to.second, to.second}, read);
   }
 };
 
-template <class Reducer, class T, class Index, class Out>
-failure enqueue(const logprob_call& /*call*/, const Reducer& lines, const T* x, Index* index, Out* logprob) {
-  using normalizing = exp_sum<T, log_probability<real_of<T>>>;
-  const both<extremum<T>, normalizing> op{
-      {}, extremum_of<T>(direction::greatest, lines.options), normalizing::of(lines.options)};
-  return lines.reduce(x, op, logprob_store<T>{{}, op.first.rule, index_output(index), real_store<T>(logprob)});
+template <class Reducer, class Input, class Index, class Out>
+failure enqueue(const logprob_call& /*call*/, const Reducer& lines, const Input& x, Index* index, Out* logprob) {
+  using element = element_of<Input>;
+  using normalizing = exp_sum_for<Input, log_probability>;
+  using store = logprob_store<element, real_store_for<Input>>;
+  const both<extremum<element>, normalizing> op{
+      {}, extremum_of<element>(direction::greatest, lines.options), normalizing::of(lines.options)};
+  return lines.reduce(x, op, store{{}, op.first.rule, index_output(index), real_store_for<Input>(logprob)});
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

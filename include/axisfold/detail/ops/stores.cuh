@@ -1,6 +1,7 @@
 // The store steps. One either writes a result for each line, or maps each element to an output.
 #pragma once
 
+#include <axisfold/detail/kernels/operator.cuh>
 #include <axisfold/detail/ops/convert.cuh>
 
 namespace axisfold::detail {
@@ -21,8 +22,8 @@ struct line_store : store_base {
   explicit line_store(Out* output) : data(output) {}
 
   template <class Result, class Read>
-  AXISFOLD_DEVICE void write(const Result& result, int64_t number, Read /*read*/) const {
-    data[number] = convert<Out>(result);
+  AXISFOLD_DEVICE void write(const Result& result, const destination& to, Read /*read*/) const {
+    data[to.first] = convert<Out>(result);
   }
 };
 
@@ -36,12 +37,12 @@ struct real_store : store_base {
   explicit real_store(Out* output) : data(output), keeps_type(std::is_same_v<Out, T>) {}
 
   template <class Read>
-  AXISFOLD_DEVICE void write(real_of<T> result, int64_t number, Read /*read*/) const {
+  AXISFOLD_DEVICE void write(real_of<T> result, const destination& to, Read /*read*/) const {
     if (data == nullptr) return;
     if (is_half<T> && keeps_type) {
-      static_cast<T*>(data)[number] = convert<T>(result);
+      static_cast<T*>(data)[to.first] = convert<T>(result);
     } else {
-      static_cast<real_of<T>*>(data)[number] = result;
+      static_cast<real_of<T>*>(data)[to.first] = result;
     }
   }
 };
@@ -62,9 +63,9 @@ struct pair_store : store_base {
   pair_store(First* first_output, Second* second_output) : first(first_output), second(second_output) {}
 
   template <class Result, class Read>
-  AXISFOLD_DEVICE void write(const Result& result, int64_t number, Read read) const {
-    first.write(result.first, number, read);
-    second.write(result.second, number, read);
+  AXISFOLD_DEVICE void write(const Result& result, const destination& to, Read read) const {
+    first.write(result.first, to, read);
+    second.write(result.second, {to.second, to.second}, read);
   }
 };
 
@@ -83,7 +84,7 @@ struct element_store : store_base {
     if constexpr (fits_words<Out>) {
       return bit_cast<Out>(filler_bits);
     } else {
-      return bit_cast<Out>(plain_batch<unsigned char, sizeof(Out)>{});
+      return zeros<Out>();
     }
   }
 

@@ -44,10 +44,12 @@ template <class T>
 struct integer_sum : default_hooks<integer_sum<T>> {
   using state = uint64_t;
   static constexpr bool uses_indices = false;
+  static constexpr bool has_padding = true;
 
   AXISFOLD_DEVICE static state identity() { return 0; }
   AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return static_cast<state>(x); }
   AXISFOLD_DEVICE static state combine(state a, state b) { return a + b; }
+  AXISFOLD_DEVICE static T padding() { return T{}; }
 
   /// Narrow elements add up in 32 bits first.
   template <class Batch>
@@ -57,18 +59,18 @@ struct integer_sum : default_hooks<integer_sum<T>> {
   }
 };
 
-template <class Reducer, class T, class Out>
-failure enqueue(const sum_call& /*call*/, const Reducer& lines, const T* x, Out* value) {
-  if constexpr (std::is_integral_v<T>) {
-    return lines.reduce(x, integer_sum<T>{}, line_store(value));
+template <class Reducer, class Input, class Out>
+failure enqueue(const sum_call& /*call*/, const Reducer& lines, const Input& x, Out* value) {
+  if constexpr (std::is_integral_v<element_of<Input>>) {
+    return lines.reduce(x, integer_sum<element_of<Input>>{}, line_store(value));
   } else {
-    return lines.reduce(x, real_sum<T>{{}, false}, real_store<T>(value));
+    return lines.reduce(x, real_sum<element_of<Input>>{{}, false}, real_store_for<Input>(value));
   }
 }
 
-template <class Reducer, class T, class Out>
-failure enqueue(const mean_call& /*call*/, const Reducer& lines, const T* x, Out* value) {
-  return lines.reduce(x, real_sum<T>{{}, true}, real_store<T>(value));
+template <class Reducer, class Input, class Out>
+failure enqueue(const mean_call& /*call*/, const Reducer& lines, const Input& x, Out* value) {
+  return lines.reduce(x, real_sum<element_of<Input>>{{}, true}, real_store_for<Input>(value));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -44,6 +44,7 @@ inline void* driver_function(const char* name) {
   return function;
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a name that it declares.
 #define AXISFOLD_DRIVER_FUNCTION(member, name) \
   decltype(&(name)) member = reinterpret_cast<decltype(&(name))>(driver_function(#name))
 

@@ -45,6 +45,14 @@ AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits
   return __funnelshift_r(low, high, bits);
 }
 
+AXISFOLD_DEVICE int count_ones(uint32_t word) { return __popc(word); }
+
+/// `word` is not 0.
+AXISFOLD_DEVICE int highest_one(uint32_t word) { return 31 - __clz(static_cast<int>(word)); }
+
+/// The upper half of a product.
+AXISFOLD_DEVICE uint64_t high_product(uint64_t first, uint64_t second) { return __umul64hi(first, second); }
+
 /// Whether greater_halves is one instruction.
 inline constexpr bool has_paired_maximum = AXISFOLD_ARCH >= 900;
 

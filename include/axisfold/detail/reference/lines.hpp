@@ -37,40 +37,65 @@ template <class T>
 struct line {
   int64_t number = 0;
   place start;
-  std::deque<T> elements;  ///< Only those that count.
-  double scale = 1;        ///< NaN if it is not valid.
+  std::deque<T> elements;       ///< Only those that count,
+  std::deque<int64_t> indices;  ///< and where they are.
+  double scale = 1;             ///< NaN if it is not valid.
 
   [[nodiscard]] int64_t count() const { return static_cast<int64_t>(elements.size()); }
-  const T& operator[](int64_t index) const { return elements[static_cast<std::size_t>(index)]; }
+  const T& operator[](int64_t i) const { return elements[static_cast<std::size_t>(i)]; }
+  /// -1 stays -1.
+  [[nodiscard]] int64_t index_of(int64_t i) const { return i < 0 ? -1 : indices[static_cast<std::size_t>(i)]; }
 };
 
+inline int64_t length_of(const request& call, int64_t number) {
+  const auto& given = call.options.lengths;
+  if (!given) return call.input.length();
+  return given->element_bytes == 4 ? static_cast<const std::int32_t*>(given->per_line)[number]
+                                   : static_cast<const int64_t*>(given->per_line)[number];
+}
+
+/// NaN if it is not valid.
+inline double scale_of(const settings& options, int64_t number) {
+  const double scale = options.line_scales ? options.line_scales->per_line[number] : options.scale;
+  return scale > 0 && scale < inf ? scale : nan;
+}
+
+/// With a bias, `x` has been scaled already. A mask is dense.
 template <class T, class Visit>
 void for_each_line(const T* x, const request& call, const Visit& visit) {
   const settings& options = call.options;
   line<T> next;
   for_each_place(call.input, false, {}, [&](place start) {
-    int64_t length = call.input.length();
-    if (const auto& given = options.lengths) {
-      length = given->element_bytes == 4 ? static_cast<const std::int32_t*>(given->per_line)[next.number]
-                                         : static_cast<const int64_t*>(given->per_line)[next.number];
-    }
+    const int64_t length = length_of(call, next.number);
     next.start = start;
-    next.scale = options.line_scales ? options.line_scales->per_line[next.number] : options.scale;
-    if (!(next.scale > 0 && next.scale < inf)) next.scale = nan;
+    next.scale = scale_of(options, next.number);
+    if (options.bias && !std::isnan(next.scale)) next.scale = 1;
     next.elements.clear();
+    next.indices.clear();
+    int64_t index = 0;
     for_each_place(call.input, true, start, [&](place at) {
-      if (next.count() < length) next.elements.push_back(x[at.input]);
+      if (index < length && (!options.mask || static_cast<const unsigned char*>(options.mask->data)[at.dense] != 0)) {
+        next.elements.push_back(x[at.input]);
+        next.indices.push_back(index);
+      }
+      ++index;
     });
     visit(next);
     ++next.number;
   });
 }
 
-/// Calls `visit(index, output)` for each of a line's places in the dense `y`, even those that do not count.
+/// Calls `visit(element, output)` for each of a line's places in the dense `y`. The element is null if it does not
+/// count.
 template <class T, class Out, class Visit>
 void for_each_output(const line<T>& values, const request& call, Out* y, const Visit& visit) {
   int64_t index = 0;
-  for_each_place(call.input, true, values.start, [&](place at) { visit(index++, y[at.dense]); });
+  int64_t next = 0;
+  for_each_place(call.input, true, values.start, [&](place at) {
+    const bool counts = next < values.count() && values.index_of(next) == index;
+    visit(counts ? &values[next++] : nullptr, y[at.dense]);
+    ++index;
+  });
 }
 
 }  // namespace loops

@@ -66,6 +66,17 @@ void store_number(T& element, double number) {
   }
 }
 
+template <class Out, class Result>
+void store_result(Out& output, const Result& result) {
+  constexpr bool converts_itself =
+      std::is_same_v<Out, Result> || (std::is_arithmetic_v<Out> && std::is_arithmetic_v<Result>);
+  if constexpr (is_number<Result> && is_number<Out> && !converts_itself) {
+    store_number(output, static_cast<double>(number_of(result)));
+  } else {
+    output = static_cast<Out>(result);
+  }
+}
+
 }  // namespace loops
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -33,34 +33,34 @@ int64_t find_winner(const line<T>& values, direction wanted, const settings& opt
 }
 
 /// Either output may be null.
-template <class T, class Index = int64_t>
-void find_extremes(direction wanted, const request& call, const T* x, T* value, Index* index = nullptr) {
+template <class T, class Value, class Index = int64_t>
+void find_extremes(direction wanted, const request& call, const T* x, Value* value, Index* index = nullptr) {
   for_each_line(x, call, [&](const line<T>& values) {
     const int64_t winner = find_winner(values, wanted, call.options);
-    if (index != nullptr) index[values.number] = static_cast<Index>(winner);
+    if (index != nullptr) index[values.number] = static_cast<Index>(values.index_of(winner));
     if (value == nullptr) return;
     if (winner < 0) return store_number(value[values.number], is_floating<T> ? nan : 0);
-    value[values.number] = values[winner];
+    store_result(value[values.number], values[winner]);
   });
 }
 
 template <class T, class Index>
 void compute(const index_call& described, const request& call, const T* x, Index* index) {
-  find_extremes<T>(described.wanted, call, x, nullptr, index);
+  find_extremes<T, T>(described.wanted, call, x, nullptr, index);
 }
 
-template <class T>
-void compute(const value_call& described, const request& call, const T* x, T* value) {
+template <class T, class Value>
+void compute(const value_call& described, const request& call, const T* x, Value* value) {
   find_extremes(described.wanted, call, x, value);
 }
 
-template <class T, class Index>
-void compute(const value_and_index_call& described, const request& call, const T* x, T* value, Index* index) {
+template <class T, class Value, class Index>
+void compute(const value_and_index_call& described, const request& call, const T* x, Value* value, Index* index) {
   find_extremes(described.wanted, call, x, value, index);
 }
 
-template <class T>
-void compute(const range_call& /*described*/, const request& call, const T* x, T* least, T* greatest) {
+template <class T, class Value>
+void compute(const range_call& /*described*/, const request& call, const T* x, Value* least, Value* greatest) {
   find_extremes(direction::least, call, x, least);
   find_extremes(direction::greatest, call, x, greatest);
 }
@@ -86,7 +86,7 @@ template <class T, class Key>
 void compute(const keys_call& described, const request& call, const T* x, Key* keys) {
   for_each_line(x, call, [&](const line<T>& values) {
     const int64_t winner = find_winner(values, described.wanted, call.options);
-    const int64_t earliness = indices_in_key - 1 - (call.options.index_offset + winner);
+    const int64_t earliness = indices_in_key - 1 - (call.options.index_offset + values.index_of(winner));
     keys[values.number] = winner < 0 ? 0 : merit(values[winner], described.wanted) * indices_in_key + earliness;
   });
 }

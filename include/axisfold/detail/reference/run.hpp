@@ -1,6 +1,7 @@
 // Checks the reference's arguments as the device calls check theirs, and then runs its loops.
 #pragma once
 
+#include <axisfold/detail/reference/operands.hpp>
 #include <axisfold/detail/reference/softmax.hpp>
 #include <axisfold/detail/reference/sums.hpp>
 #include <stdexcept>
@@ -25,24 +26,38 @@ settings gather([[maybe_unused]] const First& first = nullptr, const Rest&... re
   }
 }
 
-template <class Call>
+template <class Call, class... Options>
 class host_call {
  public:
-  template <class... Options>
   explicit host_call(const Call& call, const Options&... options)
       : call_(call), options_(gather<typename Call::options>(options...)) {}
 
-  template <class Axes, class T, class... Outs>
-  void run([[maybe_unused]] const view& layout, [[maybe_unused]] const Axes& reduced, [[maybe_unused]] const T* x,
-           [[maybe_unused]] Outs*... outputs) const {
-    if constexpr (takes_types<Call, T, Outs...>) {
+  /// `x` is a pointer, a tensor or a map, and each output a pointer or a tensor.
+  template <class Axes, class Input, class... Outputs>
+  void run([[maybe_unused]] const view& layout, [[maybe_unused]] const Axes& reduced, [[maybe_unused]] const Input& x,
+           [[maybe_unused]] const Outputs&... outputs) const {
+    using types = input_types<decltype(as_map(x)), Options...>;
+    if constexpr (types::template suit_call<Call, element_in<Outputs>...>()) {
       request checked{options_, {}};
-      throw_if(validate(call_, layout, reduced, checked, x, outputs...));
-      compute(call_, checked, x, outputs...);
+      throw_if(validate<types>(call_, layout, reduced, checked, as_map(x), outputs...));
+      const auto use = [&](const request& call, const typename types::element* elements) {
+        compute_into(call, elements, std::index_sequence_for<Outputs...>{}, outputs...);
+      };
+      if constexpr (types::is_computed) {
+        with_stored_elements<types>(as_map(x), checked, use);
+      } else {
+        use(checked, pointer_of(x));
+      }
     }
   }
 
  private:
+  template <class T, std::size_t... Places, class... Outputs>
+  void compute_into(const request& call, const T* x, std::index_sequence<Places...> /*places*/,
+                    const Outputs&... outputs) const {
+    compute(call_, call, x, dense_output(outputs, call.outputs[Places]).data()...);
+  }
+
   Call call_;
   settings options_;
 };

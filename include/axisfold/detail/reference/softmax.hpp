@@ -35,8 +35,8 @@ void compute(const softmax_call<Logarithmic>& /*described*/, const request& call
   if (call.input.size() == 0) return;
   for_each_line(x, call, [&](const line<T>& values) {
     const log_sum sum(values);
-    for_each_output(values, call, y, [&](int64_t i, Out& output) {
-      const double logarithm = i < values.count() ? sum.log_probability(number_of(values[i])) : -inf;
+    for_each_output(values, call, y, [&](const T* element, Out& output) {
+      const double logarithm = element != nullptr ? sum.log_probability(number_of(*element)) : -inf;
       store_number(output, Logarithmic ? logarithm : std::exp(logarithm));
     });
   });
@@ -51,7 +51,7 @@ template <class T, class Index, class Out>
 void compute(const logprob_call& /*described*/, const request& call, const T* x, Index* index, Out* logprob) {
   for_each_line(x, call, [&](const line<T>& values) {
     const log_sum sum(values);
-    index[values.number] = static_cast<Index>(find_winner(values, direction::greatest, call.options));
+    index[values.number] = static_cast<Index>(values.index_of(find_winner(values, direction::greatest, call.options)));
     store_number(logprob[values.number], sum.log_probability(sum.greatest));
   });
 }

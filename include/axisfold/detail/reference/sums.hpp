@@ -68,22 +68,11 @@ void compute(const moments_call& /*described*/, const request& call, const T* x,
 template <class Op, class T>
 typename finished<Op>::type fold(const Op& op, const line<T>& values) {
   typename Op::state total = op.identity();
-  for (int64_t i = 0; i < values.count(); ++i) total = op.combine(total, op.lift(values[i], i));
+  for (int64_t i = 0; i < values.count(); ++i) total = op.combine(total, op.lift(values[i], values.index_of(i)));
   if constexpr (has_finish<Op>) {
     return op.finish(total, values.count());
   } else {
     return total;
-  }
-}
-
-template <class Out, class Result>
-void store_result(Out& output, const Result& result) {
-  constexpr bool converts_itself =
-      std::is_same_v<Out, Result> || (std::is_arithmetic_v<Out> && std::is_arithmetic_v<Result>);
-  if constexpr (is_number<Result> && is_number<Out> && !converts_itself) {
-    store_number(output, static_cast<double>(number_of(result)));
-  } else {
-    output = static_cast<Out>(result);
   }
 }
 
@@ -101,8 +90,8 @@ void compute(const reduce_map_call<Op, Function>& described, const request& call
     if (call.input.size() == 0) return;
     for_each_line(x, call, [&](const line<T>& values) {
       const auto result = fold(described.op, values);
-      for_each_output(values, call, y, [&](int64_t i, Out& output) {
-        if (i < values.count()) return store_result(output, described.function(result, values[i]));
+      for_each_output(values, call, y, [&](const T* element, Out& output) {
+        if (element != nullptr) return store_result(output, described.function(result, *element));
         std::memset(static_cast<void*>(&output), 0, sizeof output);
       });
     });

@@ -39,6 +39,12 @@ using runner::group_copies;
 inline unsigned char* shared_memory() { return runner::shared_memory; }
 inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word, value); }
 
+inline int count_ones(uint32_t word) { return __builtin_popcount(word); }
+inline int highest_one(uint32_t word) { return 31 - __builtin_clz(word); }
+inline uint64_t high_product(uint64_t first, uint64_t second) {
+  return static_cast<uint64_t>(__uint128_t{first} * second >> 64);
+}
+
 template <int LaneBytes>
 uint32_t spread_top_bits(uint32_t word) {
   return LaneBytes == 1 ? (word >> 7 & 0x01010101U) * 0xFFU : (word >> 15 & 0x00010001U) * 0xFFFFU;

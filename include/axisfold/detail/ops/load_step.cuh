@@ -1,0 +1,163 @@
+// The load step: it turns the elements that a geometry brings into those that an operator sees. It reads the other
+// operands, and applies the caller's function, the bias and the masks.
+#pragma once
+
+#include <axisfold/detail/calls/validate.hpp>
+#include <axisfold/detail/ops/masked.cuh>
+#include <axisfold/detail/ops/readers.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// The same strides and span, on the axes of `input`.
+inline domain spread_over(const domain& input, const view& layout) {
+  domain own;
+  static_cast<void>(check_view("", layout, own));  // The call has checked it.
+  return input.with_broadcast(own);
+}
+
+template <bool IsStreamed, class Operand>
+auto reader_of([[maybe_unused]] const Operand& operand, [[maybe_unused]] const domain& input) {
+  if constexpr (IsStreamed) {
+    return no_reader{};
+  } else if constexpr (is_tensor<Operand>) {
+    return tensor_reader<value_in<Operand>>(operand.data, spread_over(input, operand.layout));
+  } else if constexpr (std::is_pointer_v<Operand>) {
+    return tensor_reader<value_in<Operand>>(operand, input);
+  } else {
+    domain positions = input;
+    for (int i = 0; i < input.rank; ++i) {
+      positions.strides[i] = i == operand.value || i == operand.value + input.rank ? 1 : 0;
+    }
+    return coordinate_reader{{operand_layout<2>(positions)}};
+  }
+}
+
+/// The reader of an option's tensor of T.
+template <class Reader, class T>
+Reader option_reader([[maybe_unused]] const std::optional<untyped_tensor>& given,
+                     [[maybe_unused]] const domain& input) {
+  if constexpr (std::is_same_v<Reader, no_reader>) {
+    return {};
+  } else {
+    const untyped_tensor tensor = given.value_or(untyped_tensor{});
+    return Reader(static_cast<const T*>(tensor.data), spread_over(input, *tensor.layout));
+  }
+}
+
+template <class Types, class Seen, class Function, class Operands>
+class load_step;
+
+/// `Types` is the input's input_types. `Seen` has the bits of its element, and is the type that the operator takes.
+template <class Types, class Seen, class Function, std::size_t... Places, class... Operands>
+class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, Operands...>> {
+ public:
+  using value = typename Types::value;
+  using real = real_of<value>;
+  static constexpr bool has_bias = !std::is_void_v<typename Types::bias>;
+  static constexpr bool masks = Types::has_mask || Types::has_bit_mask;
+
+  /// Where a line starts in each operand, and its scale.
+  struct line {
+    int64_t starts[sizeof...(Operands) + 1];
+    int64_t bias_start;
+    int64_t mask_start;
+    int64_t bit_mask_start;
+    real scale;
+  };
+
+  load_step(const typename Types::map_type& x, const request& call)
+      : function_(x.function),
+        readers_{{reader_of<is_streamed<Places>>(member_at<Places>(x.operands), call.input)}...},
+        bias_(option_reader<bias_reader, typename Types::bias>(call.options.bias, call.input)),
+        mask_(option_reader<any_mask_reader, std::uint8_t>(call.options.mask, call.input)),
+        scale_(static_cast<real>(clamp<double>(call.options.scale, least_normal<real>, largest_real<real>))),
+        line_scales_(call.options.line_scales ? call.options.line_scales->per_line : nullptr) {
+    if constexpr (Types::has_bit_mask) {
+      if (call.options.bit_mask) {
+        bit_mask_ = {static_cast<const uint32_t*>(call.options.bit_mask->words), call.bit_pitch()};
+      }
+    }
+  }
+
+  [[nodiscard]] int loaded_operands() const {
+    return (int{bias_.is_full()} + ... + int{member_at<Places>(readers_).is_full()}) + int{mask_.is_full()};
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE line find_line(int64_t number) const {
+    real scale = scale_;
+    if (has_bias && line_scales_ != nullptr) scale = is_valid_scale(line_scales_[number]) ? line_scales_[number] : 1;
+    return {{member_at<Places>(readers_).start(number)...},
+            bias_.start(number),
+            mask_.start(number),
+            bit_mask_.start(number),
+            scale};
+  }
+
+  /// Gives a masked batch if the call has a mask.
+  template <class Stored>
+  [[nodiscard]] AXISFOLD_DEVICE auto load(const Stored& stored, const line& in, const places& at) const {
+    constexpr int count = Stored::size;
+    uint32_t kept = ~0U;
+    if constexpr (Types::has_mask) kept = mask_.template kept<count>(in.mask_start, at);
+    if constexpr (Types::has_bit_mask) kept &= bit_mask_.template kept<count>(in.bit_mask_start, at);
+    const auto elements = with_bias(apply<count>(kept, read<Places>(stored, in, at)...), in, at);
+    if constexpr (masks) {
+      return masked_batch<batch<Seen, count>>{bit_cast<batch<Seen, count>>(elements), kept};
+    } else {
+      return bit_cast<batch<Seen, count>>(elements);
+    }
+  }
+
+ private:
+  using bias_reader =
+      std::conditional_t<has_bias, tensor_reader<std::conditional_t<has_bias, typename Types::bias, float>>, no_reader>;
+  using any_mask_reader = std::conditional_t<Types::has_mask, mask_reader, no_reader>;
+
+  template <std::size_t Place>
+  static constexpr bool is_streamed = static_cast<int>(Place) == Types::streamed;
+
+  template <std::size_t Place, class Stored>
+  [[nodiscard]] AXISFOLD_DEVICE auto read([[maybe_unused]] const Stored& stored, [[maybe_unused]] const line& in,
+                                          [[maybe_unused]] const places& at) const {
+    if constexpr (is_streamed<Place>) {
+      return stored;
+    } else {
+      return member_at<Place>(readers_).template read<Stored::size>(in.starts[Place], at);
+    }
+  }
+
+  template <int Count, class... Batches>
+  [[nodiscard]] AXISFOLD_DEVICE batch<value, Count> apply([[maybe_unused]] uint32_t kept,
+                                                          const Batches&... operands) const {
+    if constexpr (std::is_same_v<Function, unchanged>) {
+      return {operands...};
+    } else {
+      return batch<value, Count>::of(
+          [&](int i) -> value { return (kept >> i & 1) != 0 ? function_(operands[i]...) : zeros<value>(); });
+    }
+  }
+
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE auto with_bias(const Batch& values, [[maybe_unused]] const line& in,
+                                               [[maybe_unused]] const places& at) const {
+    if constexpr (has_bias) {
+      const auto biases = bias_.template read<Batch::size>(in.bias_start, at);
+      return batch<real, Batch::size>::of(
+          [&](int i) { return std::fma(in.scale, to_real(values[i]), convert<real>(biases[i])); });
+    } else {
+      return values;
+    }
+  }
+
+  Function function_;
+  pack<decltype(reader_of<is_streamed<Places>>(std::declval<Operands>(), domain{}))...> readers_;
+  bias_reader bias_;
+  any_mask_reader mask_;
+  std::conditional_t<Types::has_bit_mask, bit_mask_reader, no_reader> bit_mask_{};
+  real scale_;
+  const float* line_scales_;
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

@@ -1,0 +1,170 @@
+// Reads the operands of a load step. A reader's `start(number)` finds a line once, and `read<Count>(start, places)`
+// then gives the values for a batch of that line.
+#pragma once
+
+#include <axisfold/detail/host/operand_layout.hpp>
+#include <axisfold/detail/kernels/batch.cuh>
+#include <axisfold/detail/platform/intrinsics.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+AXISFOLD_DEVICE int64_t offset_of(int64_t count, uint64_t step, const quotient_term* first, const quotient_term* last) {
+  const auto dividend = static_cast<uint64_t>(count);
+  uint64_t offset = dividend * step;
+  AXISFOLD_NO_UNROLL
+  for (; first != last; ++first) {
+    offset += first->weight * ((high_product(dividend, first->multiplier) + dividend) >> first->shift);
+  }
+  return static_cast<int64_t>(offset);
+}
+
+template <int MostTerms>
+struct laid_out {
+  operand_layout<MostTerms> layout;
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t start(int64_t number) const {
+    return offset_of(number, layout.line_step, layout.terms, layout.terms + layout.line_terms);
+  }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t offset_at(int64_t index) const {
+    return offset_of(index, layout.index_step, layout.terms + layout.line_terms, layout.terms + layout.all_terms);
+  }
+};
+
+/// Stands for an operand that the geometry brings, or that the call does not have.
+struct no_reader {
+  AXISFOLD_DEVICE static int64_t start(int64_t /*number*/) { return 0; }
+  static bool is_full() { return false; }
+};
+
+/// The caches serve it, so one that is broadcast costs memory only once.
+template <class T>
+class tensor_reader : public laid_out<max_rank - 1> {
+ public:
+  tensor_reader(const T* data, const domain& elements)
+      : laid_out{operand_layout<>(elements)},
+        data_(data),
+        is_contiguous_(layout.index_step == 1 && !layout.has_index_terms()),
+        span_begin_(reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(elements.lowest) * sizeof(T)),
+        span_end_(reinterpret_cast<std::uintptr_t>(data) +
+                  static_cast<std::uintptr_t>(elements.highest + 1) * sizeof(T)) {}
+
+  [[nodiscard]] bool is_full() const { return layout.is_full(); }
+
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read(int64_t start, const places& at) const {
+    if constexpr (Count > 1 && fits_words<T> && sizeof(batch<T, Count>) == Count * sizeof(T)) {
+      if (is_contiguous_ && at.are_consecutive()) return read_run<Count>(data_ + start + at.first_consecutive());
+    }
+    if (layout.has_index_terms()) return read_in_turn<Count>(start, at);
+    const auto step = static_cast<int64_t>(layout.index_step);
+    const T* first = data_ + start + at.index(0) * step;
+    const int64_t hop = at.stride * at.from.index_step * step;
+    return batch<T, Count>::of([&](int i) { return first[i * hop]; });
+  }
+
+ private:
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read_run(const T* first) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(first);
+    if (address % alignof(batch<T, Count>) == 0) return *reinterpret_cast<const batch<T, Count>*>(first);
+    if constexpr (per_word<T> > 1 && Count > per_word<T>) {
+      if (address - 3 >= span_begin_ && address + Count * sizeof(T) + 4 <= span_end_) return read_shifted<Count>(first);
+    }
+    return batch<T, Count>::of([&](int i) { return first[i]; });
+  }
+
+  /// Takes aligned words, which reach a little past both ends of the batch.
+  template <int Count>
+  AXISFOLD_DEVICE static batch<T, Count> read_shifted(const T* first) {
+    const auto phase = static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(first) % 4);
+    const auto* words = reinterpret_cast<const uint32_t*>(reinterpret_cast<const unsigned char*>(first) - phase);
+    batch<T, Count> shifted;
+    AXISFOLD_UNROLL
+    for (int i = 0; i < shifted.word_count; ++i) shifted.words[i] = funnel_shift(words[i], words[i + 1], 8 * phase);
+    return shifted;
+  }
+
+  /// For reduced axes that do not merge in this operand. Each element is pushed in at the front, so that a short loop
+  /// can fill registers.
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read_in_turn(int64_t start, const places& at) const {
+    auto values = batch<T, Count>::of([](int /*i*/) { return zeros<T>(); });
+    AXISFOLD_NO_UNROLL
+    for (int next = Count - 1; next >= 0; --next) {
+      const T value = data_[start + offset_at(at.index(next))];
+      values = batch<T, Count>::of([&](int i) { return i == 0 ? value : values[greater(i - 1, 0)]; });
+    }
+    return values;
+  }
+
+  const T* data_;
+  bool is_contiguous_;  ///< Along a line.
+  std::uintptr_t span_begin_;
+  std::uintptr_t span_end_;
+};
+
+/// A coordinate is the offset in a tensor that has stride 1 on that axis, and 0 on the others.
+struct coordinate_reader : laid_out<2> {
+  /// They are worked out as they are used, since a batch of them would take many registers.
+  struct coordinates {
+    const coordinate_reader& reader;
+    int64_t start;
+    places at;
+
+    AXISFOLD_DEVICE int64_t operator[](int i) const { return start + reader.offset_at(at.index(i)); }
+  };
+
+  static bool is_full() { return false; }
+
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE coordinates read(int64_t start, const places& at) const {
+    return {*this, start, at};
+  }
+};
+
+// A mask's reader gives a bit for each element, which is set where it is kept.
+
+struct mask_reader : tensor_reader<std::uint8_t> {
+  using tensor_reader::tensor_reader;
+
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t kept(int64_t start, const places& at) const {
+    const auto bytes = read<Count>(start, at);
+    uint32_t bits = 0;
+    AXISFOLD_UNROLL
+    for (int i = 0; i < bytes.word_count; ++i) {
+      // The sum carries into the top bit of each byte that is not 0, and the product gathers those bits.
+      const uint32_t tops = (((bytes.words[i] & 0x7F7F7F7FU) + 0x7F7F7F7FU) | bytes.words[i]) & 0x80808080U;
+      bits |= tops * 0x00204081U >> 28 << 4 * i;
+    }
+    return bits;
+  }
+};
+
+struct bit_mask_reader {
+  const uint32_t* words;
+  int64_t pitch;
+
+  static bool is_full() { return false; }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t start(int64_t number) const { return number * pitch; }
+
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t kept(int64_t start, const places& at) const {
+    const uint32_t* line = words + start;
+    if (Count > 1 && at.are_consecutive()) {
+      const auto first = static_cast<uint32_t>(at.first_consecutive());
+      const uint32_t* word = line + (at.first_consecutive() >> 5);
+      return funnel_shift(word[0], word[first % 32 + Count > 32 ? 1 : 0], first) & ((1U << Count) - 1);
+    }
+    uint32_t bits = 0;
+    const int64_t hop = at.stride * at.from.index_step;
+    int64_t index = at.index(0);
+    AXISFOLD_UNROLL
+    for (int i = 0; i < Count; ++i, index += hop) bits |= (line[index >> 5] >> (index & 31) & 1) << i;
+    return bits;
+  }
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

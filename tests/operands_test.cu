@@ -1,0 +1,193 @@
+// Biases, masks, maps and strided outputs against the reference, on seeded random scenes that reach every geometry.
+#include <axisfold/axisfold.cuh>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "scene.hpp"
+
+namespace af = axisfold;
+using harness::op;
+using harness::scene;
+using harness::side;
+
+/// Makes the call on both sides. Its arguments may use `on`.
+#define ON_BOTH_SIDES(call, ...)                   \
+  for (const side on : {side::host, side::device}) \
+  on == side::host ? af::reference::call(__VA_ARGS__) : af::call(__VA_ARGS__)
+
+namespace {
+
+template <class Check>
+void check_scenes(op operation, bool has_one_axis, Check check) {
+  std::string kinds;
+  for (unsigned seed = 0; seed < 250; ++seed) {
+    scene it(seed, operation, has_one_axis);
+    CAPTURE(seed, to_string(it.what()));
+    check(it);
+    kinds += harness::kind_of(it.planned()) + ',';
+  }
+  for (const char* kind : {"rows", "tiles", "direct,", "far", "partials"}) {
+    CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
+  }
+}
+
+struct alibi {
+  __host__ __device__ float operator()(float score, float slope, std::int64_t key) const {
+    return score + slope * static_cast<float>(key % 4);
+  }
+};
+
+struct add_four {
+  __host__ __device__ std::uint16_t operator()(std::uint8_t a, std::uint8_t b, std::uint8_t c, std::uint8_t d) const {
+    return static_cast<std::uint16_t>(a + b + c + d);
+  }
+};
+
+struct is_above {
+  __host__ __device__ bool operator()(double x, double limit) const { return x > limit; }
+};
+
+struct difference {
+  __host__ __device__ int operator()(int a, int b) const { return a - b; }
+  __host__ __device__ float operator()(float a, float b) const { return a - b; }
+};
+
+/// Its result depends on each element's index, and on the count.
+struct weighted {
+  using state = int;
+  __host__ __device__ static state identity() { return 0; }
+  __host__ __device__ static state lift(int x, std::int64_t index) { return x * static_cast<int>(index % 7 + 1); }
+  __host__ __device__ static state combine(state a, state b) { return a + b; }
+  __host__ __device__ static int finish(state total, std::int64_t count) {
+    return total + 1000 * static_cast<int>(count);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("A bias and both masks combine, into strided values and narrow indices", "[operands][every_kernel]") {
+  check_scenes(op::max_with_index, true, [](scene& it) {
+    auto x = it.input<__nv_bfloat16>();
+    auto bias = it.operand<float>();
+    auto mask = it.mask();
+    auto value = it.output<__nv_bfloat16>();
+    auto index = it.output<std::uint16_t>();
+    ON_BOTH_SIDES(max_with_index, x.pointer(on), value.tensor(on), index.tensor(on), it.view(), it.axes(), nullptr,
+                  it.options(on), bias.bias(on), mask.mask(on), it.bit_mask(on));
+    index.require_alike();
+    value.require_alike();
+  });
+}
+
+TEST_CASE("A map may narrow its elements, and a mask of integers leaves ties to those that it keeps", "[operands]") {
+  check_scenes(op::argmin, false, [](scene& it) {
+    auto x = it.input<double>();
+    auto limit = it.operand<double>();
+    auto mask = it.mask();
+    auto index = it.output<int>();
+    ON_BOTH_SIDES(argmin, af::map(is_above{}, limit.tensor(on), x.pointer(on)), index.tensor(on), it.view(), it.axes(),
+                  nullptr, it.options(on), mask.mask(on));
+    index.require_alike();
+  });
+}
+
+TEST_CASE("A map may read four tensors, and widen their elements", "[operands][every_kernel]") {
+  check_scenes(op::argmin, false, [](scene& it) {
+    auto a = it.input<std::uint8_t>();
+    auto b = it.input<std::uint8_t>();
+    auto c = it.operand<std::uint8_t>();
+    auto d = it.operand<std::uint8_t>();
+    auto index = it.output<std::int64_t>();
+    ON_BOTH_SIDES(argmin, af::map(add_four{}, a.pointer(on), b.pointer(on), c.tensor(on), d.tensor(on)),
+                  index.tensor(on), it.view(), it.axes(), nullptr, it.options(on));
+    index.require_alike();
+  });
+}
+
+TEST_CASE("A softmax takes a map with a coordinate, a bias, scales and a mask", "[operands][every_kernel]") {
+  check_scenes(op::log_softmax, false, [](scene& it) {
+    auto x = it.input<float>();
+    auto slope = it.operand<float>();
+    auto bias = it.operand<float>();
+    auto mask = it.mask();
+    auto y = it.output<float>();
+    ON_BOTH_SIDES(log_softmax, af::map(alibi{}, x.pointer(on), slope.tensor(on), it.any_coordinate()), y.tensor(on),
+                  it.view(), it.axes(), nullptr, it.options(on), bias.bias(on), mask.mask(on));
+    y.require_alike(2e-5, 1);
+  });
+}
+
+TEST_CASE("A softmax runs in place on any view, and leaves its gaps alone", "[operands][every_kernel]") {
+  check_scenes(op::softmax, false, [](scene& it) {
+    auto x = it.output<__half>();
+    ON_BOTH_SIDES(softmax, x.tensor(on), x.tensor(on), it.view(), it.axes(), nullptr, it.options(on));
+    x.require_alike(0x1p-10, 0x1p-14);
+  });
+}
+
+TEST_CASE("A caller's operator sees the kept elements with their indices, and may overwrite any operand",
+          "[operands]") {
+  check_scenes(op::rms_norm, true, [](scene& it) {
+    auto x = it.input<int>();
+    auto y = it.output<int>();
+    ON_BOTH_SIDES(reduce_map, af::map(difference{}, x.pointer(on), y.tensor(on)), y.tensor(on), it.view(), it.axes(),
+                  weighted{}, difference{}, nullptr, it.options(on), it.bit_mask(on));
+    y.require_alike();
+  });
+}
+
+TEST_CASE("A variance counts only the kept elements", "[operands]") {
+  check_scenes(op::var_mean, false, [](scene& it) {
+    auto x = it.input<float>();
+    auto mask = it.mask();
+    auto variance = it.output<float>();
+    auto mean = it.output<float>();
+    ON_BOTH_SIDES(var_mean, x.pointer(on), variance.tensor(on), mean.tensor(on), it.view(), it.axes(), nullptr,
+                  it.options(on), mask.mask(on));
+    variance.require_alike(1e-4);
+    mean.require_alike(2e-6, 8);
+  });
+}
+
+TEST_CASE("Both extremes pass over what a mask removes", "[operands]") {
+  check_scenes(op::aminmax, false, [](scene& it) {
+    auto x = it.input<__half>();
+    auto mask = it.mask();
+    auto least = it.output<__half>();
+    auto greatest = it.output<__half>();
+    ON_BOTH_SIDES(aminmax, x.pointer(on), least.tensor(on), greatest.tensor(on), it.view(), it.axes(), nullptr,
+                  it.options(on), mask.mask(on));
+    least.require_alike();
+    greatest.require_alike();
+  });
+}
+
+TEST_CASE("Under a bias, a line with a bad scale has the index of scale 1", "[operands]") {
+  check_scenes(op::argmax_logprob, true, [](scene& it) {
+    auto x = it.input<__half>();
+    auto bias = it.operand<__half>();
+    auto index = it.output<std::int16_t>();
+    auto logprob = it.output<float>();
+    ON_BOTH_SIDES(argmax_logprob, x.pointer(on), index.tensor(on), logprob.tensor(on), it.view(), it.axes(), nullptr,
+                  it.options(on), bias.bias(on), it.bit_mask(on));
+    index.require_alike();
+    logprob.require_alike(2e-5, 1);
+  });
+}
+
+TEST_CASE("A fused call takes a map, and a strided output", "[operands]") {
+  bool has_fused = false;
+  check_scenes(op::min_softmax, false, [&](scene& it) {
+    auto x = it.input<float>();
+    auto other = it.operand<float>();
+    auto y = it.output<float>();
+    const af::reduce_axis folded{it.what().axes[0]};
+    const af::softmax_axis normalized{it.what().axes[1]};
+    ON_BOTH_SIDES(max_softmax, x.pointer(on), y.tensor(on), it.view(), folded, normalized, nullptr, it.options(on));
+    y.require_alike(2e-5, 1e-25);
+    has_fused = has_fused || it.planned().tile.load_bytes != 0;
+    ON_BOTH_SIDES(min_softmax, af::map(difference{}, x.pointer(on), other.tensor(on)), y.tensor(on), it.view(), folded,
+                  normalized, nullptr, it.options(on));
+    y.require_alike(2e-5, 1e-25);
+  });
+  CHECK(has_fused);
+}

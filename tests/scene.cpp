@@ -1,0 +1,100 @@
+#include "scene.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace harness {
+namespace {
+
+experiment draw_basis(generator& random, op operation, bool has_one_axis) {
+  for (;;) {
+    experiment it = random.next_like({operation, type::f32, {}, {}}, 4000);
+    if (!has_one_axis || it.what.axes.size() == 1) return it;
+  }
+}
+
+}  // namespace
+
+scene::scene(unsigned seed, op operation, bool has_one_axis)
+    : random_(seed),
+      basis_(draw_basis(random_, operation, has_one_axis)),
+      lengths_(basis_.lengths),
+      line_scales_(basis_.line_scales),
+      coordinate_(random_.between(-what().input().rank, what().input().rank - 1)),
+      bit_pitch_((what().input().length() + 31) / 32 + random_.pick<int>({0, 0, 3})),
+      bits_(draw_bits()) {}
+
+axisfold::detail::settings scene::options(side on) {
+  axisfold::detail::settings all = what().options;
+  all.tuned = &basis_.tuned;
+  all.chosen = &planned_;
+  if (!basis_.lengths.empty()) all.set(axisfold::lengths{on == side::host ? basis_.lengths.data() : lengths_.data()});
+  if (!basis_.line_scales.empty()) {
+    all.set(axisfold::line_scales{on == side::host ? basis_.line_scales.data() : line_scales_.data()});
+  }
+  return all;
+}
+
+/// Few values make many ties, and sums of them are exact.
+std::vector<double> scene::draw(int64_t count, contents kind, bool has_special_values, bool is_unsigned) {
+  const int rarity = has_special_values ? random_.pick<int>({2, 300, 1 << 30, 1 << 30, 1 << 30, 1 << 30}) : 1 << 30;
+  const double special = random_.pick<double>({NAN, -HUGE_VAL, -HUGE_VAL, HUGE_VAL});
+  const int kept = random_.pick<int>({1, 2, 2, 40});
+  const int64_t most = random_.pick<int64_t>({0, 1, 8, 8});
+  std::vector<double> numbers(static_cast<std::size_t>(count));
+  for (double& number : numbers) {
+    const int64_t ordinary = kind == contents::flags ? (random_.one_in(kept) ? random_.pick<int>({1, 1, 2, 128}) : 0)
+                                                     : random_.between(is_unsigned ? 0 : -most, most);
+    number = has_special_values && random_.one_in(rarity) ? special : static_cast<double>(ordinary);
+  }
+  return numbers;
+}
+
+std::vector<int64_t> scene::broadcasting_extents() {
+  std::vector<int64_t> extents = what().extents;
+  if (random_.one_in(2)) return extents;
+  for (int64_t& extent : extents) extent = random_.one_in(3) ? 1 : extent;
+  extents.erase(extents.begin(), extents.begin() + random_.between(0, static_cast<int64_t>(extents.size()) / 2));
+  return extents;
+}
+
+std::vector<int64_t> scene::result_extents() {
+  const bool keeps_rank = random_.one_in(2);
+  std::vector<int64_t> extents;
+  for (int axis = 0; axis < static_cast<int>(what().extents.size()); ++axis) {
+    const bool is_dropped =
+        what().is_fused() ? axis == what().first_axis() : !what().maps() && what().input().reduced[axis];
+    if (!is_dropped || keeps_rank) extents.push_back(is_dropped ? 1 : what().extents[static_cast<std::size_t>(axis)]);
+  }
+  return extents;
+}
+
+/// Dense, padded, stepped, flipped or permuted, with no two elements in one place.
+std::vector<int64_t> scene::distinct_strides(const std::vector<int64_t>& extents) {
+  if (random_.one_in(3)) return {};
+  std::vector<std::size_t> order(extents.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (order.size() > 1 && random_.one_in(3)) {
+    std::swap(order[0], order[static_cast<std::size_t>(random_.between(1, static_cast<int64_t>(order.size()) - 1))]);
+  }
+  std::vector<int64_t> strides(extents.size());
+  int64_t stride = random_.one_in(8) ? 2 : 1;
+  for (const std::size_t axis : order) {
+    strides[axis] = random_.one_in(8) ? -stride : stride;
+    stride = stride * extents[axis] + (random_.one_in(2) ? random_.between(1, 9) : 0);
+  }
+  return strides;
+}
+
+twin_array<std::uint32_t> scene::draw_bits() {
+  const auto all = what().input();
+  const int64_t count = (all.lines() - 1) * bit_pitch_ + (all.length() + 31) / 32;
+  const int kept = random_.pick<int>({2, 2, 30});
+  bytes span(static_cast<std::size_t>(4 * count));
+  for (unsigned char& byte : span) {
+    for (int bit = 0; bit < 8; ++bit) byte |= static_cast<unsigned char>(random_.one_in(kept) ? 1 << bit : 0);
+  }
+  return {{{count}, {1}}, 0, span, random_.between(0, 3)};
+}
+
+}  // namespace harness
