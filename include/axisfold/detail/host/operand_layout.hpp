@@ -47,11 +47,6 @@ struct operand_layout {
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE bool has_index_terms() const { return all_terms > line_terms; }
 
-  /// Whether its elements differ both from line to line and along a line.
-  [[nodiscard]] bool is_full() const {
-    return (line_step != 0 || line_terms > 0) && (index_step != 0 || has_index_terms());
-  }
-
  private:
   /// Returns the stride of the innermost.
   uint64_t add_axes(const domain& elements, bool reduced) {

@@ -51,7 +51,8 @@ inline void assign_row_lanes(plan& planned, const task& call, int threads) {
     return assign_lanes(planned, call, lanes, most_threads, tuned.shared_row_threads);
   }
   // Four lanes read two whole sectors. Outputs that split sectors split the fewest with a whole warp.
-  const int64_t wanted = call.traits.maps() && !call.has_sector_rows() && call.traits.element_bytes < 8 ? warp_size : 4;
+  const bool splits_outputs = call.traits.maps() && !(call.has_sector_rows() && call.has_aligned_outputs());
+  const int64_t wanted = splits_outputs && call.traits.element_bytes < 8 ? warp_size : 4;
   int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(vectors / tuned.least_lane_vectors, wanted));
   // A warp takes long over a long row, which only many waves of them hide.
   const bool merges_slowly = call.traits.state_bytes > vector_bytes;
@@ -61,7 +62,9 @@ inline void assign_row_lanes(plan& planned, const task& call, int threads) {
     lanes = lesser<int64_t>(lanes, greater<int64_t>(lanes / 4, warp_size / 2));
   }
   const int warp_row_bytes = many_waves ? tuned.longest_warp_row_bytes : tuned.warp_row_bytes;
-  if (vectors * vector_bytes <= warp_row_bytes) lanes = lesser<int64_t>(lanes, warp_size);
+  // Other operands are loaded again for the outputs, so a row should be done before they leave the cache.
+  const bool loads_twice = call.traits.maps() && call.traits.loaded_operands > 0;
+  if (vectors * vector_bytes <= warp_row_bytes && !loads_twice) lanes = lesser<int64_t>(lanes, warp_size);
   assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, floor_power_of_two(lanes)));
 }
 
@@ -146,7 +149,8 @@ inline std::optional<plan> plan_streamed_rows(const task& call) {
   const int64_t crowd =
       planned.meet == meeting::partials && !call.traits.maps() ? floor_power_of_two(wanted / planned.pieces / 2) : 1;
   const int threads = static_cast<int>(lesser<int64_t>(tuned.row_threads * crowd, max_block_size));
-  assign_row_lanes(planned, call, planned.pieces == 1 || is_light ? tuned.light_row_threads : threads);
+  const bool is_plain = call.traits.loaded_operands == 0;
+  assign_row_lanes(planned, call, (planned.pieces == 1 && is_plain) || is_light ? tuned.light_row_threads : threads);
   if (planned.meet == meeting::cluster) spread_clusters(planned, call);
   return planned;
 }

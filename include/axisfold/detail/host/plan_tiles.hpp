@@ -190,7 +190,11 @@ class tile_planner {
     // A few lines that leave partials are cut into long pieces, which larger stages read faster.
     const bool has_long_pieces =
         !is_cheap_to_cut() && call_.bytes_of(layout_.lines) < call_.filling_blocks() * tuned_.least_stage_row_bytes;
-    const int preferred = has_long_pieces ? tuned_.stage_bytes / 2 * 3 : tuned_.stage_bytes;
+    // A load step waits for the cache, which takes many blocks at once to hide.
+    const int preferred = call_.traits.loaded_operands > 0 && call_.traits.element_bytes > 1
+                              ? ceil_div(tuned_.stage_bytes, 4)
+                          : has_long_pieces ? tuned_.stage_bytes / 2 * 3
+                                            : tuned_.stage_bytes;
     const int64_t bytes = call_.block_bytes(lesser(preferred, call_.device.block_shared_bytes / 3));
     const int64_t lines = may_pack() ? call_.traits.lines_per_word : 1;
     choose_width(columns_in(lesser(wanted_row_bytes, bytes / 2)), call_.threads(max_block_size) * lines);
@@ -307,7 +311,9 @@ inline std::optional<plan> plan_reducing_tiles(const task& call) {
     most_bytes = tuned.largest_tile_bytes;
   }
   if (call.layout.length() > most_bytes / row_bytes) return std::nullopt;
-  return tile_planner(call).short_lines(call.block_bytes(std::llround(tuned.tile_bytes * call.haste())), row_bytes);
+  // Narrow elements leave fewer instructions for a block's start too.
+  const double growth = call.haste() * (call.traits.element_bytes <= 2 ? 1.25 : 1);
+  return tile_planner(call).short_lines(call.block_bytes(std::llround(tuned.tile_bytes * growth)), row_bytes);
 }
 
 /// For a transposed layout. A tile then spans two kept axes, so that it reads along one and writes along the other.

@@ -130,7 +130,8 @@ inline std::optional<plan> make_plan(const task& call) {
   int seen = 0;
   for_each_candidate(call, [&](const plan& planned, const task& variant) {
     const double to_beat = best && !is_forced ? best->nanoseconds : INFINITY;
-    const bool is_preferred = !best && planned.kind != geometry::direct;
+    const bool is_preferred = !best && (planned.kind == geometry::rows ||
+                                        (planned.kind == geometry::tiles && call.traits.loaded_operands == 0));
     const double nanoseconds = estimate.time(planned, variant, to_beat) * (is_preferred ? cost::preferred : 1);
     if (!best || is_forced || nanoseconds < to_beat) (best = planned)->nanoseconds = nanoseconds;
     return ++seen < call.tuned.candidate;

@@ -32,7 +32,7 @@ struct job_traits {
   int output_misalignment = 0;
   folded_lines folded = {};
   bool has_strided_results = false;
-  int loaded_operands = 0;  ///< Those that the load step reads an element of for each of the input's.
+  int loaded_operands = 0;  ///< The other tensors, which a load step reads.
 
   [[nodiscard]] bool maps() const { return output_bytes != 0; }
   [[nodiscard]] operand written() const { return maps() || has_strided_results ? output_operand : line_operand; }
@@ -127,6 +127,14 @@ struct task {
       aligned = aligned && is_whole(layout.reduced.axes[i].stride.input(), vector_bytes);
     }
     return aligned || (layout.pitch() == 1 && layout.inner.rank == 0);
+  }
+
+  /// Whether contiguous lines have contiguous outputs that start on vectors.
+  [[nodiscard]] bool has_aligned_outputs() const {
+    int64_t bits = layout.origin.output();
+    for (int i = 0; i < layout.outer.rank; ++i) bits |= layout.outer.axes[i].stride.output();
+    return layout.reduced.step().output() == 1 &&
+           (bits % vector_bytes * traits.output_bytes | traits.output_misalignment) % vector_bytes == 0;
   }
 
   /// Whether contiguous lines are made of whole sectors.

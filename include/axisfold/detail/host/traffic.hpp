@@ -74,7 +74,7 @@ inline block_traffic traffic_of_rows(const plan& planned, const task& call) {
   const int64_t cache_lines =
       ceil_div(planned.piece_length, vector * lesser<int64_t>(planned.lanes, cache_line_bytes / vector_bytes));
   box stored = box{planned.lanes, 1, part.outers}.of_warp(side::lanes);
-  if (call.has_sector_rows() && call.layout.reduced.step().output() == 1) stored.length *= vector;
+  if (call.has_sector_rows() && call.has_aligned_outputs()) stored.length *= vector;
   block_traffic moved = count_traffic(
       call, static_cast<double>(part.outers * (loose_elements(planned, call) + cache_lines)), part, stored);
   // Held rows bypass the first cache, so rows that overlap are each fetched in full.

@@ -55,7 +55,7 @@ struct tuning {
 
   // Tiles that hold whole lines.
   int tile_threads = 128;
-  int tile_bytes = 20 * kib;             ///< Shared memory for a tile, scaled,
+  int tile_bytes = 16 * kib;             ///< Shared memory for a tile, scaled,
   int tile_row_bytes = 512;              ///< or more to make it this wide,
   int largest_tile_bytes = 48 * kib;     ///< up to this size. Longer lines pass through in stages.
   int least_held_tile_bytes = 20 * kib;  ///< Shared memory for a held tile,

@@ -93,7 +93,7 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
     return store.map(result, elements);
   }
 
-  /// For the planner: the other tensors of which it reads an element for each of the input's.
+  /// For the planner: the other tensors that it reads.
   static int loaded_operands() { return 0; }
 
  private:

@@ -57,6 +57,9 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
   static constexpr bool has_bias = !std::is_void_v<typename Types::bias>;
   static constexpr bool masks = Types::has_mask || Types::has_bit_mask;
 
+  static constexpr int loaded_operands = (int{has_bias} + ... + int{is_array<Operands>}) + int{Types::has_mask} +
+                                         int{Types::has_bit_mask} - int{Types::streamed >= 0};
+
   /// Where a line starts in each operand, and its scale.
   struct line {
     int64_t starts[sizeof...(Operands) + 1];
@@ -78,10 +81,6 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
         bit_mask_ = {static_cast<const uint32_t*>(call.options.bit_mask->words), call.bit_pitch()};
       }
     }
-  }
-
-  [[nodiscard]] int loaded_operands() const {
-    return (int{bias_.is_full()} + ... + int{member_at<Places>(readers_).is_full()}) + int{mask_.is_full()};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE line find_line(int64_t number) const {

@@ -69,7 +69,7 @@ struct loading {
   Step step;
   Op op;
 
-  [[nodiscard]] int loaded_operands() const { return step.loaded_operands(); }
+  static int loaded_operands() { return Step::loaded_operands; }
 
   [[nodiscard]] AXISFOLD_DEVICE line_loading<Step, Op> for_line(int64_t number) const {
     return {{}, &step, step.find_line(number), op.for_line(number)};

@@ -34,7 +34,6 @@ struct laid_out {
 /// Stands for an operand that the geometry brings, or that the call does not have.
 struct no_reader {
   AXISFOLD_DEVICE static int64_t start(int64_t /*number*/) { return 0; }
-  static bool is_full() { return false; }
 };
 
 /// The caches serve it, so one that is broadcast costs memory only once.
@@ -48,8 +47,6 @@ class tensor_reader : public laid_out<max_rank - 1> {
         span_begin_(reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(elements.lowest) * sizeof(T)),
         span_end_(reinterpret_cast<std::uintptr_t>(data) +
                   static_cast<std::uintptr_t>(elements.highest + 1) * sizeof(T)) {}
-
-  [[nodiscard]] bool is_full() const { return layout.is_full(); }
 
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read(int64_t start, const places& at) const {
@@ -115,8 +112,6 @@ struct coordinate_reader : laid_out<2> {
     AXISFOLD_DEVICE int64_t operator[](int i) const { return start + reader.offset_at(at.index(i)); }
   };
 
-  static bool is_full() { return false; }
-
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE coordinates read(int64_t start, const places& at) const {
     return {*this, start, at};
@@ -146,7 +141,6 @@ struct bit_mask_reader {
   const uint32_t* words;
   int64_t pitch;
 
-  static bool is_full() { return false; }
   [[nodiscard]] AXISFOLD_DEVICE int64_t start(int64_t number) const { return number * pitch; }
 
   template <int Count>
