@@ -11,7 +11,7 @@ namespace harness {
 /// An output that starts as poison.
 template <class T>
 device_array<T> output(std::size_t count) {
-  return device_array<T>(std::vector<T>(count, static_cast<T>(-77.0F)));
+  return device_array<T>(std::vector<T>(count, static_cast<T>(std::is_unsigned_v<T> ? 77.0F : -77.0F)));
 }
 
 /// What `write(pointer)` leaves in an output.

@@ -25,6 +25,16 @@
 #define AXISFOLD_HIDDEN
 #endif
 
+// Every file that makes a call compiles the host code again, so these two keep it small. The second also optimizes for
+// size, and so do the paths that lead to it: it is only for what most calls skip, such as messages and planning.
+#ifdef __GNUC__
+#define AXISFOLD_NO_INLINE __attribute__((noinline))
+#define AXISFOLD_SELDOM __attribute__((cold, noinline))
+#else
+#define AXISFOLD_NO_INLINE
+#define AXISFOLD_SELDOM
+#endif
+
 // Where this is defined, stream 0 means the calling thread's own stream.
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define AXISFOLD_STREAM_ZERO per_thread

@@ -22,10 +22,10 @@ struct [[nodiscard]] failure {
   explicit operator bool() const { return !message.empty(); }
 };
 
-inline std::string to_text(const char* text) { return text; }
+AXISFOLD_SELDOM inline std::string to_text(const char* text) { return text; }
 
 template <class T, if_integer<T> = 0>
-std::string to_text(T number) {
+AXISFOLD_SELDOM std::string to_text(T number) {
   return std::to_string(number);
 }
 
@@ -39,14 +39,14 @@ std::string formatted(const char* format, T value) {
 inline std::string to_text(double number) { return formatted("%g", number); }
 inline std::string to_text(const void* pointer) { return formatted("%p", pointer); }
 
-inline std::string to_text(const integer_list& numbers) {
+AXISFOLD_SELDOM inline std::string to_text(const integer_list& numbers) {
   std::string text = "[";
   for (int i = 0; i < numbers.size() && i < max_rank; ++i) text += (i > 0 ? ", " : "") + std::to_string(numbers[i]);
   return text + (numbers.size() > max_rank ? ", ...]" : "]");
 }
 
 /// This is no template, so that a file compiles the joining once rather than for each message.
-inline std::string joined(std::initializer_list<std::string> parts) {
+AXISFOLD_SELDOM inline std::string joined(std::initializer_list<std::string> parts) {
   std::string message;
   for (const std::string& part : parts) message += part;
   return message;
@@ -54,7 +54,7 @@ inline std::string joined(std::initializer_list<std::string> parts) {
 
 /// The message names the call. The parts give the bad value, and then what is allowed.
 template <class... Parts>
-failure misuse(const char* call, const Parts&... parts) {
+AXISFOLD_SELDOM failure misuse(const char* call, const Parts&... parts) {
   return {joined({"axisfold::", call, ": ", to_text(parts)...})};
 }
 

@@ -8,8 +8,8 @@ namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
 /// `spread` gets the call's extents and axes, with the operand's strides and span.
-inline failure check_broadcast(const char* call, const char* name, const view& operand, const view& layout,
-                               const domain& input, domain& spread) {
+AXISFOLD_SELDOM inline failure check_broadcast(const char* call, const char* name, const view& operand,
+                                               const view& layout, const domain& input, domain& spread) {
   domain own;
   AXISFOLD_TRY(check_view(call, operand, own));
   const auto missing = static_cast<int>(layout.extents.size() - operand.extents.size());
@@ -41,8 +41,8 @@ inline bool has_distinct_elements(const domain& output) {
 
 /// `result` has the call's axes, with extent 1 for those that are `dropped`. An output may leave those out. `placed`
 /// gets the result's extents, with the output's strides and span.
-inline failure check_output(const char* call, const char* name, const view& output, const view& layout,
-                            const domain& result, const bool (&dropped)[max_rank], domain& placed) {
+AXISFOLD_SELDOM inline failure check_output(const char* call, const char* name, const view& output, const view& layout,
+                                            const domain& result, const bool (&dropped)[max_rank], domain& placed) {
   domain own;
   AXISFOLD_TRY(check_view(call, output, own));
   const bool keeps_rank = output.extents.size() == layout.extents.size();

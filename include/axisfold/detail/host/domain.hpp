@@ -23,7 +23,7 @@ struct domain {
   [[nodiscard]] bool is_dense() const { return has_strides_of(dense()); }
 
   /// The same extents and axes, dense and row-major.
-  [[nodiscard]] domain dense() const {
+  [[nodiscard]] AXISFOLD_NO_INLINE domain dense() const {
     domain result = *this;
     int64_t stride = 1;
     for (int i = rank - 1; i >= 0; stride *= extents[i--]) result.strides[i] = stride;
@@ -66,7 +66,7 @@ struct domain {
   }
 
  private:
-  [[nodiscard]] int64_t product(bool of_reduced) const {
+  [[nodiscard]] AXISFOLD_NO_INLINE int64_t product(bool of_reduced) const {
     int64_t count = 1;
     for (int i = 0; i < rank; ++i) count *= reduced[i] == of_reduced ? extents[i] : 1;
     return count;

@@ -98,7 +98,7 @@ class estimator {
   }
 
   /// In nanoseconds. Planning is part of a call's time, so a plan that cannot be under `to_beat` gets a rough figure.
-  [[nodiscard]] double time(const plan& planned, const task& call, double to_beat = INFINITY) const {
+  [[nodiscard]] AXISFOLD_SELDOM double time(const plan& planned, const task& call, double to_beat = INFINITY) const {
     const auto total = [&](double squares) {
       const double passes = planned.needs_finish() && call.traits.maps() ? cost::second_launch : 1;
       return cost::launch + passes * std::sqrt(squares) + meeting_time(planned, call);
@@ -136,7 +136,7 @@ class estimator {
   }
 
   /// `share` is the blocks of the busiest multiprocessor.
-  static double computing_squares(const plan& planned, const task& call, double share) {
+  AXISFOLD_SELDOM static double computing_squares(const plan& planned, const task& call, double share) {
     const thread_effort work = effort_of(planned, call);
     const double instructions = thread_instructions(planned, call, work);
     const bool stages = planned.kind == geometry::tiles || planned.held_vectors != 0;

@@ -68,7 +68,7 @@ class direct_planner {
   }
 
   template <class Propose>
-  void propose_each(Propose propose) const {
+  AXISFOLD_SELDOM void propose_each(Propose propose) const {
     const bool may_walk_near = call_.traits.input_fits_words && !call_.has_lengths && is_near(layout_);
     const auto offer = [&](plan planned) {
       planned.walks_near =
@@ -111,7 +111,7 @@ class direct_planner {
                    writes_ == side::columns && call_.traits.maps() ? written : 1);
   }
 
-  [[nodiscard]] seating seats_with(int64_t lanes) const {
+  [[nodiscard]] AXISFOLD_SELDOM seating seats_with(int64_t lanes) const {
     const int64_t all_lines = ceil_power_of_two(layout_.lines);
     const int64_t spread = floor_power_of_two(layout_.lines / call_.device.multiprocessors);
     const int64_t wanted =

@@ -27,7 +27,7 @@ inline int evenly_loaded_threads(const plan& planned, const task& call) {
 }
 
 /// Gives no plan where the caller would be faster with two passes.
-inline std::optional<plan> plan_folded(const task& call) {
+AXISFOLD_SELDOM inline std::optional<plan> plan_folded(const task& call) {
   const tuning& tuned = call.tuned;
   const folded_lines& folded = call.traits.folded;
   const int64_t run_bytes = call.bytes_of(folded.pitch);

@@ -8,7 +8,7 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// Partials lie in the order in which neighbouring threads write them, and the finishing launch reads them in that
 /// order. It is bound by latency, so lanes are added until each has a few partials, or the GPU is full.
-inline void plan_finish(plan& planned, const task& call) {
+AXISFOLD_SELDOM inline void plan_finish(plan& planned, const task& call) {
   const problem& layout = call.layout;
   const int64_t lines = layout.whole_lines();
   const int64_t partials = planned.meet == meeting::atomics ? 1 : planned.pieces * layout.parts;

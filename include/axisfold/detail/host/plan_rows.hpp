@@ -40,7 +40,7 @@ inline int shared_row_threads(const plan& planned, const task& call, int64_t lan
   return static_cast<int>(clamp<int64_t>(warps * warp_size, least, call.tuned.row_threads));
 }
 
-inline void assign_row_lanes(plan& planned, const task& call, int threads) {
+AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, int threads) {
   const tuning& tuned = call.tuned;
   const int64_t vectors = ceil_div(call.bytes_of(planned.piece_length), vector_bytes);
   const int64_t resident = resident_lanes(planned, call);
@@ -69,7 +69,7 @@ inline void assign_row_lanes(plan& planned, const task& call, int threads) {
 }
 
 /// Lets a job that maps read its rows once, by holding them in the shared memory of a block or a cluster.
-inline std::optional<plan> plan_held_rows(const task& call) {
+AXISFOLD_SELDOM inline std::optional<plan> plan_held_rows(const task& call) {
   plan planned;
   planned.kind = geometry::rows;
   const int64_t wanted = ceil_div(call.line_bytes(), call.block_bytes(call.tuned.held_piece_bytes));
@@ -129,7 +129,7 @@ inline void spread_clusters(plan& planned, const task& call) {
   }
 }
 
-inline std::optional<plan> plan_streamed_rows(const task& call) {
+AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) {
   const tuning& tuned = call.tuned;
   const bool stay_whole = call.line_bytes() <= tuned.whole_row_bytes && call.layout.lines >= call.filling_blocks();
   const int64_t short_pieces = stay_whole ? 1 : call.line_bytes() / call.block_bytes(tuned.row_piece_bytes);

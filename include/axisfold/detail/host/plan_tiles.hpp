@@ -25,7 +25,7 @@ class tile_planner {
 
   /// Tiles of about `bytes` that hold whole lines, and are at least `row_bytes` wide where the problem is. A cluster
   /// shares a tile that this makes too large, if the job maps.
-  std::optional<plan> short_lines(int64_t bytes, int64_t row_bytes) {
+  AXISFOLD_SELDOM std::optional<plan> short_lines(int64_t bytes, int64_t row_bytes) {
     const int64_t most_pieces = call_.traits.maps() ? call_.largest_cluster() : 1;
     if (call_.line_bytes() / most_pieces > call_.device.block_shared_bytes) return std::nullopt;
     const int64_t least_outers = tile_.order == written_by::outers ? lesser(outer_extent(), written_run()) : 1;
@@ -60,7 +60,7 @@ class tile_planner {
   }
 
   /// Tiles that lines pass through in stages.
-  std::optional<plan> long_lines() {
+  AXISFOLD_SELDOM std::optional<plan> long_lines() {
     // Wide rows read best, but narrower ones make enough blocks without cutting lines too finely.
     const int64_t share = call_.input_bytes() / call_.balancing_blocks();
     const int64_t wanted_bytes = floor_power_of_two(share / least_piece_rows());
@@ -162,7 +162,7 @@ class tile_planner {
     tile_.per_row = divisor(ceil_div(inner, tile_.width));
   }
 
-  void choose_outers(int64_t bytes, int64_t least) {
+  AXISFOLD_SELDOM void choose_outers(int64_t bytes, int64_t least) {
     const int64_t step = layout_.outer.step().input();
     const bool joins_rows = rows_are_close(call_, tile_);
     const int64_t slab = slab_elements(call_, tile_);
@@ -186,7 +186,7 @@ class tile_planner {
   }
 
   /// Returns the bytes that each of the stage's rows takes.
-  int64_t choose_stage(int64_t wanted_row_bytes) {
+  AXISFOLD_SELDOM int64_t choose_stage(int64_t wanted_row_bytes) {
     // A few lines that leave partials are cut into long pieces, which larger stages read faster.
     const bool has_long_pieces =
         !is_cheap_to_cut() && call_.bytes_of(layout_.lines) < call_.filling_blocks() * tuned_.least_stage_row_bytes;
@@ -248,7 +248,7 @@ class tile_planner {
     return floor_power_of_two(lesser<int64_t>(wanted, lesser(tile_.rows / 2, warp_size)));
   }
 
-  std::optional<plan> complete() {
+  AXISFOLD_SELDOM std::optional<plan> complete() {
     plan_.bands = tile_.outer_run == 0 ? ceil_div(layout_.outer.size, tile_.outers)
                                        : layout_.outer.size / tile_.outer_run * tile_.bands_per_run;
     tile_.is_flat = is_flat();
@@ -272,7 +272,7 @@ class tile_planner {
 
 /// A job that maps reads its input once only if whole lines fit a block or a cluster, so it narrows the tile until they
 /// do. A second read costs less than rows under two sectors, or under four where they split sectors.
-inline std::optional<plan> plan_held_tiles(const task& call, int64_t bytes, int64_t row_bytes) {
+AXISFOLD_SELDOM inline std::optional<plan> plan_held_tiles(const task& call, int64_t bytes, int64_t row_bytes) {
   const bool splits = splits_sectors(call) && call.bytes_of(call.layout.inner.size) > 4 * sector_bytes;
   for (;; row_bytes /= 2) {
     const auto held = tile_planner(call).short_lines(bytes, row_bytes);
@@ -323,7 +323,7 @@ inline std::optional<plan> plan_transposing_tiles(const task& call) {
   return planned && planned->shared_bytes <= call.tuned.held_tile_bytes ? planned : std::nullopt;
 }
 
-inline std::optional<plan> plan_tiles(const task& call) {
+AXISFOLD_SELDOM inline std::optional<plan> plan_tiles(const task& call) {
   const auto whole = call.traits.maps() ? plan_mapping_tiles(call) : plan_reducing_tiles(call);
   return whole ? whole : tile_planner(call).long_lines();
 }

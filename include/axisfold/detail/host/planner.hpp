@@ -51,7 +51,7 @@ inline bool has_close_columns(const task& call) {
 }
 
 template <class Propose>
-void propose_vector_plans(const task& call, Propose propose) {
+AXISFOLD_SELDOM void propose_vector_plans(const task& call, Propose propose) {
   if (!can_move_vectors(call)) return;
   if (call.layout.pitch() != 1) {
     if (has_close_columns(call)) propose(plan_tiles(call));
@@ -80,7 +80,7 @@ inline bool transposes(const problem& flat, operand written) {
 
 /// Calls `consider(plan, the task with that plan's layout)` for each candidate, until it returns false.
 template <class Consider>
-void for_each_candidate(const task& call, Consider consider) {
+AXISFOLD_SELDOM void for_each_candidate(const task& call, Consider consider) {
   bool goes_on = true;
   const auto propose_for = [&](const task& variant, int main_axis = -1, bool is_transposed = false) {
     return [&, main_axis, is_transposed](std::optional<plan> planned) {
@@ -117,7 +117,7 @@ void for_each_candidate(const task& call, Consider consider) {
 }
 
 /// Every task gets a plan, unless its source folds.
-inline std::optional<plan> make_plan(const task& call) {
+AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
   if (call.strategy != strategy_kind::fastest) {
     const problem flat = flattened(call.layout);
     return plan_strategy(call.with(flat), call.strategy == strategy_kind::block_per_output);

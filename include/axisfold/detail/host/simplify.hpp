@@ -40,7 +40,7 @@ class axis_list {
 
   /// Turns axes with a negative stride round, then puts the widest stride first. Stride 0 counts as the widest,
   /// which keeps a broadcast axis from separating contiguous ones.
-  void put_in_memory_order(offsets& origin) {
+  AXISFOLD_NO_INLINE void put_in_memory_order(offsets& origin) {
     for (axis& each : *this) {
       if (each.stride.input() >= 0) continue;
       origin = origin.plus(each.stride, each.extent - 1);
@@ -72,7 +72,7 @@ inline bool continues(const axis& outer, const axis& inner) {
   return closed;
 }
 
-inline void merge_axes(const axis* first, const axis* last, axis_group& group) {
+AXISFOLD_NO_INLINE inline void merge_axes(const axis* first, const axis* last, axis_group& group) {
   group.rank = 0;
   group.size = 1;
   group.axes[0] = {};
@@ -150,7 +150,7 @@ inline problem simplify(const domain& input, const operand_strides& operands, li
   return simple;
 }
 
-inline axis_list kept_axes(const problem& layout) {
+AXISFOLD_NO_INLINE inline axis_list kept_axes(const problem& layout) {
   axis_list kept;
   kept.append(layout.outer);
   kept.append(layout.inner);
@@ -159,7 +159,7 @@ inline axis_list kept_axes(const problem& layout) {
 
 /// Reduces only one of several axes, and keeps the others. Each line then falls into parts, which are lines of their
 /// own until their partials are merged.
-inline problem split_along(const problem& whole, int main_axis) {
+AXISFOLD_SELDOM inline problem split_along(const problem& whole, int main_axis) {
   problem split = whole;
   axis_list kept = kept_axes(whole);
   axis_list reduced;
@@ -173,14 +173,14 @@ inline problem split_along(const problem& whole, int main_axis) {
 }
 
 /// Makes all the kept axes outer ones.
-inline problem flattened(problem layout) {
+AXISFOLD_NO_INLINE inline problem flattened(problem layout) {
   axis_list kept = kept_axes(layout);
   set_kept_axes(layout, kept, kept.end());
   return layout;
 }
 
 /// Makes the kept axis that is innermost in the input the inner one, and puts the others in the order of `written`.
-inline problem transposed(problem layout, operand written) {
+AXISFOLD_SELDOM inline problem transposed(problem layout, operand written) {
   axis_list kept = kept_axes(layout);
   const axis innermost = kept.pop_back();
   kept.sort_by([&](const axis& each) { return std::abs(each.stride.of[written]); });

@@ -20,7 +20,7 @@ inline failure load_kernel(kernel_handle kernel, CUfunction& function) {
   return check_cuda(cudaGetFuncBySymbol(&function, kernel), "loading a kernel");
 }
 
-inline failure raise_limit(kernel_handle kernel, CUfunction_attribute attribute, int value) {
+AXISFOLD_NO_INLINE inline failure raise_limit(kernel_handle kernel, CUfunction_attribute attribute, int value) {
   const relaxed_capture relaxed;
   CUfunction function = nullptr;
   AXISFOLD_TRY(load_kernel(kernel, function));
@@ -39,7 +39,7 @@ inline failure opt_in(kernel_handle kernel, const launch_shape& shape, const dev
 
 /// Finds the largest cluster that fits even when each block fills a multiprocessor. It depends on the stream, since a
 /// green context has only some of the multiprocessors.
-inline failure query_cluster_limit(cudaStream_t stream, kernel_handle kernel, device_limits& device) {
+AXISFOLD_SELDOM inline failure query_cluster_limit(cudaStream_t stream, kernel_handle kernel, device_limits& device) {
   AXISFOLD_TRY(
       opt_in(kernel, {max_cluster_blocks, max_block_size, device.block_shared_bytes, max_cluster_blocks}, device));
   cudaLaunchConfig_t config{};
@@ -53,7 +53,7 @@ inline failure query_cluster_limit(cudaStream_t stream, kernel_handle kernel, de
   return {};
 }
 
-inline failure query_limits(cudaStream_t stream, kernel_handle kernel, device_limits& limits) {
+AXISFOLD_SELDOM inline failure query_limits(cudaStream_t stream, kernel_handle kernel, device_limits& limits) {
   const relaxed_capture relaxed;
   int device = 0;
   int driver_version = 0;
