@@ -53,7 +53,7 @@ struct finished<Op, true> {
 template <class Op, class T>
 constexpr bool is_operator() {
   constexpr bool has_state = compiles<uses::state, Op>;
-  static_assert(has_state, "axisfold: an operator needs `using state = ...`");
+  static_assert(has_state, "axisfold: an operator needs using state = ...");
   if constexpr (has_state) {
     constexpr bool copies = std::is_trivially_copyable_v<uses::state<Op>> && sizeof(uses::state<Op>) <= 32;
     constexpr bool starts = copies && compiles<uses::identity, Op>;
@@ -62,10 +62,10 @@ constexpr bool is_operator() {
     // A finish that cannot be called would otherwise be left out in silence.
     constexpr bool finishes = combines && (has_finish<Op> || !compiles<uses::any_finish, Op>);
     static_assert(copies, "axisfold: an operator's state is trivially copyable, and has at most 32 bytes");
-    static_assert(starts || !copies, "axisfold: an operator needs `state identity() const`");
-    static_assert(lifts || !starts, "axisfold: an operator needs `state lift(element, std::int64_t index) const`");
-    static_assert(combines || !lifts, "axisfold: an operator needs `state combine(state, state) const`");
-    static_assert(finishes || !combines, "axisfold: an operator's finish is `finish(state, std::int64_t count) const`");
+    static_assert(starts || !copies, "axisfold: an operator needs state identity() const");
+    static_assert(lifts || !starts, "axisfold: an operator needs state lift(element, std::int64_t index) const");
+    static_assert(combines || !lifts, "axisfold: an operator needs state combine(state, state) const");
+    static_assert(finishes || !combines, "axisfold: an operator's finish is finish(state, std::int64_t count) const");
     return finishes;
   } else {
     return false;

@@ -53,6 +53,7 @@ job_traits traits_of(const Job& work) {
   traits.combines_atomically = op::combines_atomically;
   traits.has_strided_results = Job::has_strided_results;
   traits.loaded_operands = work.op.loaded_operands();
+  traits.fetched_bytes = op::fetched_bytes;
   if constexpr (Job::maps) {
     traits.output_bytes = sizeof(*work.store.data);
     traits.output_fits_words = fits_words<typename Job::store_type::output>;

@@ -53,7 +53,9 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   // Four lanes read two whole sectors. Outputs that split sectors split the fewest with a whole warp.
   const bool splits_outputs = call.traits.maps() && !(call.has_sector_rows() && call.has_aligned_outputs());
   const int64_t wanted = splits_outputs && call.traits.element_bytes < 8 ? warp_size : 4;
-  int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(vectors / tuned.least_lane_vectors, wanted));
+  // Where other operands at least double a row's bytes, it is worth twice the lanes.
+  const int64_t weight = call.traits.fetched_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
+  int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(weight * vectors / tuned.least_lane_vectors, wanted));
   // A warp takes long over a long row, which only many waves of them hide.
   const bool merges_slowly = call.traits.state_bytes > vector_bytes;
   const bool many_waves = (merges_slowly ? 2 : 4) * resident < warp_size && !call.traits.maps();
@@ -65,6 +67,7 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   // Other operands are loaded again for the outputs, so a row should be done before they leave the cache.
   const bool loads_twice = call.traits.maps() && call.traits.loaded_operands > 0;
   if (vectors * vector_bytes <= warp_row_bytes && !loads_twice) lanes = lesser<int64_t>(lanes, warp_size);
+  if (loads_twice && lanes >= warp_size) lanes *= weight;
   assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, floor_power_of_two(lanes)));
 }
 

@@ -33,6 +33,7 @@ struct job_traits {
   folded_lines folded = {};
   bool has_strided_results = false;
   int loaded_operands = 0;  ///< The other tensors, which a load step reads.
+  int fetched_bytes = 0;    ///< What it reads for each element, with the input's own.
 
   [[nodiscard]] bool maps() const { return output_bytes != 0; }
   [[nodiscard]] operand written() const { return maps() || has_strided_results ? output_operand : line_operand; }

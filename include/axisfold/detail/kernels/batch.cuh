@@ -123,6 +123,9 @@ struct places {
   [[nodiscard]] AXISFOLD_DEVICE places after(int i) const { return {from, first + i * stride, stride}; }
 };
 
+/// Consecutive places, at which all the operands of a load step are contiguous and aligned for the batch.
+struct aligned_places : places {};
+
 /// Splits a run of elements into a body of aligned vectors, and the loose elements at its two ends.
 template <class T>
 struct vector_split {

@@ -62,11 +62,11 @@ struct job : schedule {
 
   /// The store step where each element has an output. The geometry moves the batch that this returns.
   template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE auto map(const result& of_line, const Batch& elements, const places& at) const {
+  AXISFOLD_DEVICE auto map(const result& of_line, const Batch& elements, const places& at) const {
     return op.map(store, of_line, elements, at);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto map_one(const result& of_line, const element& one, const places& at) const {
+  AXISFOLD_DEVICE auto map_one(const result& of_line, const element& one, const places& at) const {
     return map(of_line, batch_of_one(one), at)[0];
   }
 

@@ -136,7 +136,7 @@ class near_walk {
     return {{begin_, line().index(), static_cast<int>(job_->layout.index_step)}, lane_ + first * lanes(), lanes()};
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto locate_batch(int first) const {
+  AXISFOLD_DEVICE auto locate_batch(int first) const {
     return locate_near<depth>(line_, job_->layout.reduced, static_cast<uint32_t>(begin_ + lane_ + first * lanes()),
                               static_cast<uint32_t>(lanes()));
   }

@@ -19,9 +19,7 @@ class state_accumulator {
   }
 
   /// `from` is the ruler of all the places that were added. `slot` picks a line, where an accumulator follows several.
-  [[nodiscard]] AXISFOLD_DEVICE auto total(const Op& /*op*/, const ruler& /*from*/, int /*slot*/) const {
-    return total_;
-  }
+  AXISFOLD_DEVICE auto total(const Op& /*op*/, const ruler& /*from*/, int /*slot*/) const { return total_; }
 
  private:
   typename Op::state total_;
@@ -46,7 +44,10 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
   /// Whether `neutral()` is an element that can stand in for one that a mask removes, where there is no padding.
   static constexpr bool has_neutral = false;
   /// Whether it reads other operands for each batch, and so needs indices even to map elements.
+  /// It then also has `can_fetch` and `fetch`, as in loading.cuh.
   static constexpr bool has_load_step = false;
+  /// What a load step reads for each element, in all its operands.
+  static constexpr int fetched_bytes = 0;
   /// Whether `to_atomic` and `from_atomic` map states to 64-bit words that combine by their maximum.
   static constexpr bool combines_atomically = false;
 
@@ -61,7 +62,7 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
 
   /// The state of several elements.
   template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE auto lift_batch(const Batch& elements, const places& at) const {
+  AXISFOLD_DEVICE auto lift_batch(const Batch& elements, const places& at) const {
     auto total = self().lift(elements[0], at.index(0));
     AXISFOLD_UNROLL
     for (int i = 1; i < Batch::size; ++i) total = self().combine(total, self().lift(elements[i], at.index(i)));

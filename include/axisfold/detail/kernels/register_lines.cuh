@@ -60,7 +60,7 @@ AXISFOLD_DEVICE void follow_in_registers(const Job& job, const staged_tile<Job>&
       if constexpr (Job::pads) return Job::op_type::padding();
       if constexpr (!Job::pads) return *first;  // It is never asked for.
     });
-    const places at;
+    const places at{};
     const auto result = op.finish(op.lift_batch(stored, at), registers.length);
     if constexpr (Job::maps) {
       const auto mapped = job.map(result, stored, at);

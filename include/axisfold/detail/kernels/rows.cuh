@@ -42,7 +42,7 @@ class row_walker {
     }
 
     vector_accumulator_of<op_type> running(op);
-    for_each_unit<vector>([&](const vector& stored, const places& at) { running.add(op, stored, at); });
+    for_each_unit<vector>(op, [&](const auto& stored, const places& at) { running.add(op, stored, at); });
     auto total = running.total(op, body_ruler(), 0);
 
     AXISFOLD_NO_UNROLL
@@ -54,7 +54,7 @@ class row_walker {
     return total;
   }
 
-  AXISFOLD_DEVICE void map(const typename Job::result& result) const {
+  AXISFOLD_DEVICE void map(const op_type& op, const typename Job::result& result) const {
     const int64_t step = job_.layout.reduced.axes[0].stride.output();
     auto* output = job_.store.data + mine_.line.output() + mine_.piece.begin * step;
     auto* body = output + parts_.head * step;
@@ -64,8 +64,9 @@ class row_walker {
     using unit = word_batch<element, clamp(per_vector<stored_output>, per_word<element>, vector::size)>;
     using outputs = batch<stored_output, unit::size>;
     if (step == 1 && reinterpret_cast<std::uintptr_t>(body) % alignof(outputs) == 0) {
-      for_each_unit<unit>(
-          [&](const unit& stored, const places& at) { store_batch(body + at.first, job_.map(result, stored, at)); });
+      for_each_unit<unit>(op, [&](const auto& stored, const places& at) {
+        store_batch(body + at.first, job_.map(result, stored, at));
+      });
     } else {
       const auto* elements = reinterpret_cast<const element*>(is_held() ? held() : streamed());
       in_batches(mine_.lane, parts_.vectors * vector::size, mine_.lanes, [&](int first, auto count) {
@@ -142,38 +143,53 @@ class row_walker {
 
   /// Calls `visit(unit, places)` for the thread's share of the body. A unit is a vector, or a part of one.
   template <class Unit, class Visit>
-  AXISFOLD_DEVICE void for_each_unit(Visit visit) const {
-    const auto visit_at = [&](const Unit& stored, int v) { visit(stored, places{body_ruler(), v * Unit::size}); };
+  AXISFOLD_DEVICE void for_each_unit([[maybe_unused]] const op_type& op, Visit visit) const {
+    const auto places_of = [&](int v) { return places{body_ruler(), v * Unit::size}; };
+    const auto visit_at = [&](const auto& loaded, int v) { visit(loaded, places_of(v)); };
+    const auto held_unit = [&](int v) { return Unit(reinterpret_cast<const Unit*>(held())[v]); };
     const int units = parts_.vectors * (vector::size / Unit::size);
+
+    if constexpr (op_type::has_load_step) {
+      if (op.template can_fetch<Unit::size>(places_of(0))) {
+        constexpr int fitting = 8 * vector_bytes / (Unit::size * greater(op_type::fetched_bytes, 1));
+        const auto fetch = [&](const Unit* from, int v) {
+          return op.fetch(is_held() ? held_unit(v) : load_from_run(from), {places_of(v)});
+        };
+        return in_turns<Unit, clamp(fitting, 1, depth)>(units, fetch, visit_at);
+      }
+    }
+    const auto load = [](const Unit* from, int /*v*/) { return load_from_run(from); };
+    if (!is_held()) return in_turns<Unit, depth>(units, load, visit_at);
+    AXISFOLD_NO_UNROLL
+    for (int v = mine_.lane; v < units; v += mine_.lanes) visit_at(held_unit(v), v);
+  }
+
+  /// Calls `visit(load(address, v), v)` for each unit v of the thread's, with `Depth` loads in flight.
+  template <class Unit, int Depth, class Load, class Visit>
+  AXISFOLD_DEVICE void in_turns(int units, Load load, Visit visit) const {
+    const auto* body = reinterpret_cast<const Unit*>(streamed());
+    using in_flight = plain_batch<decltype(load(body, 0)), Depth>;
     const int lanes = mine_.lanes;
     int first = mine_.lane;
-    if (is_held()) {
-      AXISFOLD_NO_UNROLL
-      for (; first < units; first += lanes) visit_at(Unit(reinterpret_cast<const Unit*>(held())[first]), first);
-      return;
-    }
-
     // The whole group takes the same number of turns, because lanes that parted would wait for each other's loads.
-    const auto* body = reinterpret_cast<const Unit*>(streamed());
-    Unit loaded[depth];
-    int left = units;
     AXISFOLD_NO_UNROLL
-    for (; left >= depth * lanes; left -= depth * lanes, first += depth * lanes) {
+    for (int left = units; left >= Depth * lanes; left -= Depth * lanes, first += Depth * lanes) {
+      const auto loaded = in_flight::of([&](int i) { return load(body + first + i * lanes, first + i * lanes); });
       AXISFOLD_UNROLL
-      for (int i = 0; i < depth; ++i) loaded[i] = load_from_run(body + first + i * lanes);
-      AXISFOLD_UNROLL
-      for (int i = 0; i < depth; ++i) visit_at(loaded[i], first + i * lanes);
+      for (int i = 0; i < Depth; ++i) visit(loaded[i], first + i * lanes);
     }
     if (first >= units) return;
-    // The tail's addresses are clamped and all its loads are made, since a branch here would serialize them.
-    AXISFOLD_UNROLL
-    for (int i = 0; i < depth; ++i) {
-      loaded[i] = load_from_run(body + lesser(first + i * lanes, units - 1));
-    }
+    // The tail's addresses are clamped and all its loads are made, since a branch here would serialize them. Of held
+    // units, only the thread's own are sure to have arrived.
+    const auto loaded = in_flight::of([&](int i) {
+      const bool stays_own = op_type::has_load_step && is_held() && first + i * lanes >= units;
+      const int v = stays_own ? first : lesser(first + i * lanes, units - 1);
+      return load(body + v, v);
+    });
     // The last is used first. Otherwise the compiler would put its load off until the first had arrived.
     AXISFOLD_UNROLL
-    for (int i = depth - 1; i >= 0; --i) {
-      if (first + i * lanes < units) visit_at(loaded[i], first + i * lanes);
+    for (int i = Depth - 1; i >= 0; --i) {
+      if (first + i * lanes < units) visit(loaded[i], first + i * lanes);
     }
   }
 
@@ -214,7 +230,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job 
   if (job.defers()) {
     if (lane == 0) job.defer(line, piece, total);
   } else if constexpr (Job::maps) {
-    walker.map(job.finish(op, total, line));
+    walker.map(op, job.finish(op, total, line));
   } else {
     if (lane == 0 && piece == 0) job.write(job.finish(op, total, line), line);
   }

@@ -103,7 +103,7 @@ class staged_tile {
     return stage_at(first_row, turn);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto runs_of(const stage& rows) const {
+  AXISFOLD_DEVICE auto runs_of(const stage& rows) const {
     const int row_count = rows.end_row - rows.first_row;
     const int bytes = element_bytes + (columns_ - 1) * shape_.column_pitch +
                       (shape_.joins_rows ? (row_count - 1) * shape_.row_pitch : 0) +

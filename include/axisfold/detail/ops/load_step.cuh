@@ -29,7 +29,7 @@ auto reader_of([[maybe_unused]] const Operand& operand, [[maybe_unused]] const d
     for (int i = 0; i < input.rank; ++i) {
       positions.strides[i] = i == operand.value || i == operand.value + input.rank ? 1 : 0;
     }
-    return coordinate_reader{{operand_layout<2>(positions)}};
+    return coordinate_reader{{operand_layout<2>(positions)}, {}};
   }
 }
 
@@ -45,6 +45,22 @@ Reader option_reader([[maybe_unused]] const std::optional<untyped_tensor>& given
   }
 }
 
+/// All that a load step reads for a batch, before it computes anything from it.
+template <int Count, class Operands, class Biases, class MaskBytes, class MaskBits>
+struct fetched_batch {
+  static constexpr int size = Count;
+  Operands operands;
+  Biases biases;
+  MaskBytes mask_bytes;
+  MaskBits mask_bits;
+};
+
+template <class Operand>
+constexpr int element_bytes_in() {
+  if constexpr (is_array<Operand>) return sizeof(value_in<Operand>);
+  return 0;
+}
+
 template <class Types, class Seen, class Function, class Operands>
 class load_step;
 
@@ -55,10 +71,14 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
   using value = typename Types::value;
   using real = real_of<value>;
   static constexpr bool has_bias = !std::is_void_v<typename Types::bias>;
+  using bias_value = std::conditional_t<has_bias, typename Types::bias, float>;
   static constexpr bool masks = Types::has_mask || Types::has_bit_mask;
 
   static constexpr int loaded_operands = (int{has_bias} + ... + int{is_array<Operands>}) + int{Types::has_mask} +
                                          int{Types::has_bit_mask} - int{Types::streamed >= 0};
+
+  static constexpr int fetched_bytes =
+      (int{Types::has_mask} + ... + element_bytes_in<Operands>()) + (has_bias ? int{sizeof(bias_value)} : 0);
 
   /// Where a line starts in each operand, and its scale.
   struct line {
@@ -93,32 +113,56 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
             scale};
   }
 
-  /// Gives a masked batch if the call has a mask.
-  template <class Stored>
-  [[nodiscard]] AXISFOLD_DEVICE auto load(const Stored& stored, const line& in, const places& at) const {
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE bool has_aligned_runs(const line& in, int64_t index) const {
+    return (member_at<Places>(readers_).template has_aligned_runs<Count>(in.starts[Places], index) && ...) &&
+           bias_.template has_aligned_runs<Count>(in.bias_start, index) &&
+           mask_.template has_aligned_runs<Count>(in.mask_start, index) &&
+           bit_mask_.template has_aligned_runs<Count>(in.bit_mask_start, index);
+  }
+
+  template <class Stored, class At>
+  AXISFOLD_DEVICE auto fetch(const Stored& stored, const line& in, const At& at) const {
     constexpr int count = Stored::size;
+    return gather<count>(pack<decltype(read<Places>(stored, in, at))...>{{read<Places>(stored, in, at)}...},
+                         bias_.template read<count>(in.bias_start, at), mask_.template read<count>(in.mask_start, at),
+                         bit_mask_.template read<count>(in.bit_mask_start, at));
+  }
+
+  template <class Stored>
+  AXISFOLD_DEVICE auto load(const Stored& stored, const line& in, const places& at) const {
+    return load(fetch(stored, in, at), in, at);
+  }
+
+  /// Gives a masked batch if the call has a mask.
+  template <int Count, class... Parts>
+  AXISFOLD_DEVICE auto load(const fetched_batch<Count, Parts...>& fetched, const line& in, const places& /*at*/) const {
     uint32_t kept = ~0U;
-    if constexpr (Types::has_mask) kept = mask_.template kept<count>(in.mask_start, at);
-    if constexpr (Types::has_bit_mask) kept &= bit_mask_.template kept<count>(in.bit_mask_start, at);
-    const auto elements = with_bias(apply<count>(kept, read<Places>(stored, in, at)...), in, at);
+    if constexpr (Types::has_mask) kept = mask_reader::kept(fetched.mask_bytes);
+    if constexpr (Types::has_bit_mask) kept &= bit_mask_reader::kept(fetched.mask_bits);
+    const auto elements = with_bias(apply<Count>(kept, member_at<Places>(fetched.operands)...), fetched.biases, in);
     if constexpr (masks) {
-      return masked_batch<batch<Seen, count>>{bit_cast<batch<Seen, count>>(elements), kept};
+      return masked_batch<batch<Seen, Count>>{bit_cast<batch<Seen, Count>>(elements), kept};
     } else {
-      return bit_cast<batch<Seen, count>>(elements);
+      return bit_cast<batch<Seen, Count>>(elements);
     }
   }
 
  private:
-  using bias_reader =
-      std::conditional_t<has_bias, tensor_reader<std::conditional_t<has_bias, typename Types::bias, float>>, no_reader>;
+  using bias_reader = std::conditional_t<has_bias, tensor_reader<bias_value>, no_reader>;
   using any_mask_reader = std::conditional_t<Types::has_mask, mask_reader, no_reader>;
 
   template <std::size_t Place>
   static constexpr bool is_streamed = static_cast<int>(Place) == Types::streamed;
 
-  template <std::size_t Place, class Stored>
-  [[nodiscard]] AXISFOLD_DEVICE auto read([[maybe_unused]] const Stored& stored, [[maybe_unused]] const line& in,
-                                          [[maybe_unused]] const places& at) const {
+  template <int Count, class... Parts>
+  AXISFOLD_DEVICE static fetched_batch<Count, Parts...> gather(const Parts&... parts) {
+    return {parts...};
+  }
+
+  template <std::size_t Place, class Stored, class At>
+  AXISFOLD_DEVICE auto read([[maybe_unused]] const Stored& stored, [[maybe_unused]] const line& in,
+                            [[maybe_unused]] const At& at) const {
     if constexpr (is_streamed<Place>) {
       return stored;
     } else {
@@ -137,11 +181,10 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
     }
   }
 
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE auto with_bias(const Batch& values, [[maybe_unused]] const line& in,
-                                               [[maybe_unused]] const places& at) const {
+  template <class Batch, class Biases>
+  AXISFOLD_DEVICE static auto with_bias(const Batch& values, [[maybe_unused]] const Biases& biases,
+                                        [[maybe_unused]] const line& in) {
     if constexpr (has_bias) {
-      const auto biases = bias_.template read<Batch::size>(in.bias_start, at);
       return batch<real, Batch::size>::of(
           [&](int i) { return std::fma(in.scale, to_real(values[i]), convert<real>(biases[i])); });
     } else {

@@ -13,6 +13,7 @@ struct line_loading : default_hooks<line_loading<Step, Op>> {
   static constexpr int max_steps = Op::max_steps;
   static constexpr bool combines_atomically = Op::combines_atomically;
   static constexpr bool has_load_step = true;
+  static constexpr int fetched_bytes = Step::fetched_bytes;
 
   const Step* step;  ///< It stays in the kernel's argument.
   typename Step::line line;
@@ -26,6 +27,18 @@ struct line_loading : default_hooks<line_loading<Step, Op>> {
   template <class Team>
   [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {
     return op.combine_team(mine, team);
+  }
+
+  /// Whether `fetch` takes the batches of that size from these places on.
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE bool can_fetch(const places& at) const {
+    return at.are_consecutive() && step->template has_aligned_runs<Count>(line, at.first_consecutive());
+  }
+
+  /// Starts a batch's reads, so that those of several overlap. The result can stand wherever the batch can.
+  template <class Batch>
+  AXISFOLD_DEVICE auto fetch(const Batch& stored, const aligned_places& at) const {
+    return step->fetch(stored, line, at);
   }
 
   template <class T>
@@ -88,8 +101,7 @@ struct loading {
   }
 
   template <class Store, class Result, class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE auto map(const Store& store, const Result& result, const Batch& stored,
-                                         const places& at) const {
+  AXISFOLD_DEVICE auto map(const Store& store, const Result& result, const Batch& stored, const places& at) const {
     const auto loaded = step.load(stored, result.second, at);
     if constexpr (Step::masks) {
       return batch<typename Store::output, Batch::size>::of([&](int i) {

@@ -1,5 +1,6 @@
 // Reads the operands of a load step. A reader's `start(number)` finds a line once, and `read<Count>(start, places)`
-// then gives the values for a batch of that line.
+// then gives the values for a batch of that line. Where `has_aligned_runs<Count>(start, index)` holds, it also takes
+// `aligned_places` for every Count-th index from that one on, and then has no branch.
 #pragma once
 
 #include <axisfold/detail/host/operand_layout.hpp>
@@ -31,9 +32,22 @@ struct laid_out {
   }
 };
 
+/// For the readers that read no memory.
+struct without_memory {
+  template <int Count>
+  AXISFOLD_DEVICE static bool has_aligned_runs(int64_t /*start*/, int64_t /*index*/) {
+    return true;
+  }
+};
+
 /// Stands for an operand that the geometry brings, or that the call does not have.
-struct no_reader {
+struct no_reader : without_memory {
   AXISFOLD_DEVICE static int64_t start(int64_t /*number*/) { return 0; }
+
+  template <int Count>
+  AXISFOLD_DEVICE static no_reader read(int64_t /*start*/, const places& /*at*/) {
+    return {};
+  }
 };
 
 /// The caches serve it, so one that is broadcast costs memory only once.
@@ -49,8 +63,18 @@ class tensor_reader : public laid_out<max_rank - 1> {
                   static_cast<std::uintptr_t>(elements.highest + 1) * sizeof(T)) {}
 
   template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE bool has_aligned_runs(int64_t start, int64_t index) const {
+    return is_contiguous_ && is_aligned<Count>(data_ + start + index);
+  }
+
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read(int64_t start, const aligned_places& at) const {
+    return read_aligned<Count>(data_ + start + at.first_consecutive());
+  }
+
+  template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read(int64_t start, const places& at) const {
-    if constexpr (Count > 1 && fits_words<T> && sizeof(batch<T, Count>) == Count * sizeof(T)) {
+    if constexpr (Count > 1 && is_whole_words<Count>) {
       if (is_contiguous_ && at.are_consecutive()) return read_run<Count>(data_ + start + at.first_consecutive());
     }
     if (layout.has_index_terms()) return read_in_turn<Count>(start, at);
@@ -62,10 +86,27 @@ class tensor_reader : public laid_out<max_rank - 1> {
 
  private:
   template <int Count>
+  static constexpr bool is_whole_words = fits_words<T> && sizeof(batch<T, Count>) == Count * sizeof(T);
+
+  template <int Count>
+  AXISFOLD_DEVICE static bool is_aligned(const T* first) {
+    return !is_whole_words<Count> || reinterpret_cast<std::uintptr_t>(first) % alignof(batch<T, Count>) == 0;
+  }
+
+  template <int Count>
+  AXISFOLD_DEVICE static batch<T, Count> read_aligned(const T* first) {
+    if constexpr (is_whole_words<Count>) {
+      return load_from_run(reinterpret_cast<const batch<T, Count>*>(first));
+    } else {
+      return batch<T, Count>::of([&](int i) { return first[i]; });
+    }
+  }
+
+  template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read_run(const T* first) const {
-    const auto address = reinterpret_cast<std::uintptr_t>(first);
-    if (address % alignof(batch<T, Count>) == 0) return *reinterpret_cast<const batch<T, Count>*>(first);
+    if (is_aligned<Count>(first)) return read_aligned<Count>(first);
     if constexpr (per_word<T> > 1 && Count > per_word<T>) {
+      const auto address = reinterpret_cast<std::uintptr_t>(first);
       if (address - 3 >= span_begin_ && address + Count * sizeof(T) + 4 <= span_end_) return read_shifted<Count>(first);
     }
     return batch<T, Count>::of([&](int i) { return first[i]; });
@@ -102,7 +143,7 @@ class tensor_reader : public laid_out<max_rank - 1> {
 };
 
 /// A coordinate is the offset in a tensor that has stride 1 on that axis, and 0 on the others.
-struct coordinate_reader : laid_out<2> {
+struct coordinate_reader : laid_out<2>, without_memory {
   /// They are worked out as they are used, since a batch of them would take many registers.
   struct coordinates {
     const coordinate_reader& reader;
@@ -118,14 +159,13 @@ struct coordinate_reader : laid_out<2> {
   }
 };
 
-// A mask's reader gives a bit for each element, which is set where it is kept.
+// `kept` turns what a mask's reader has read into a bit for each element, which is set where it is kept.
 
 struct mask_reader : tensor_reader<std::uint8_t> {
   using tensor_reader::tensor_reader;
 
-  template <int Count>
-  [[nodiscard]] AXISFOLD_DEVICE uint32_t kept(int64_t start, const places& at) const {
-    const auto bytes = read<Count>(start, at);
+  template <class Bytes>
+  AXISFOLD_DEVICE static uint32_t kept(const Bytes& bytes) {
     uint32_t bits = 0;
     AXISFOLD_UNROLL
     for (int i = 0; i < bytes.word_count; ++i) {
@@ -141,22 +181,44 @@ struct bit_mask_reader {
   const uint32_t* words;
   int64_t pitch;
 
+  /// A batch's bits start at bit `first`, modulo 32, of `word`.
+  template <int Count>
+  struct window {
+    uint32_t word;
+    uint32_t first;
+  };
+
   [[nodiscard]] AXISFOLD_DEVICE int64_t start(int64_t number) const { return number * pitch; }
 
   template <int Count>
-  [[nodiscard]] AXISFOLD_DEVICE uint32_t kept(int64_t start, const places& at) const {
+  AXISFOLD_DEVICE static bool has_aligned_runs(int64_t /*start*/, int64_t index) {
+    return index % Count == 0;
+  }
+
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE window<Count> read(int64_t start, const aligned_places& at) const {
+    return {words[start + (at.first_consecutive() >> 5)], static_cast<uint32_t>(at.first_consecutive())};
+  }
+
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE window<Count> read(int64_t start, const places& at) const {
     const uint32_t* line = words + start;
     if (Count > 1 && at.are_consecutive()) {
       const auto first = static_cast<uint32_t>(at.first_consecutive());
       const uint32_t* word = line + (at.first_consecutive() >> 5);
-      return funnel_shift(word[0], word[first % 32 + Count > 32 ? 1 : 0], first) & ((1U << Count) - 1);
+      return {funnel_shift(word[0], word[first % 32 + Count > 32 ? 1 : 0], first), 0};
     }
     uint32_t bits = 0;
     const int64_t hop = at.stride * at.from.index_step;
     int64_t index = at.index(0);
     AXISFOLD_UNROLL
     for (int i = 0; i < Count; ++i, index += hop) bits |= (line[index >> 5] >> (index & 31) & 1) << i;
-    return bits;
+    return {bits, 0};
+  }
+
+  template <int Count>
+  AXISFOLD_DEVICE static uint32_t kept(const window<Count>& bits) {
+    return bits.word >> bits.first % 32 & ((1U << Count) - 1);
   }
 };
 

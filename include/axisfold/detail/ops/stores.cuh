@@ -89,7 +89,7 @@ struct element_store : store_base {
   }
 
   template <class Result, class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE auto map(const Result& result, const Batch& elements) const {
+  AXISFOLD_DEVICE auto map(const Result& result, const Batch& elements) const {
     return convert_batch<Out, Batch::size>([&](int i) { return function(result, elements[i]); });
   }
 };
