@@ -36,6 +36,7 @@ struct member {
 template <class Places, class... Types>
 struct members;
 template <std::size_t... Places, class... Types>
+// NOLINTNEXTLINE(misc-multiple-inheritance): each base is one member.
 struct members<std::index_sequence<Places...>, Types...> : member<Places, Types>... {};
 
 template <class... Types>

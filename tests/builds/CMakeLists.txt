@@ -40,10 +40,8 @@ add_nvcc_test(no_exceptions ${nvcc} no_exceptions.cu -arch=sm_90 -Xcompiler=-fno
 add_build_test(build_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_90 -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
 
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-  add_build_test(bulk_copies_stay_in_the_block ${nvcc} -std=c++17 -I${include} -arch=sm_120 --ptx -o /dev/stdout
-                 ${CMAKE_CURRENT_SOURCE_DIR}/library_call.cu)
-  set_tests_properties(bulk_copies_stay_in_the_block PROPERTIES PASS_REGULAR_EXPRESSION "cp.async.bulk.shared::cta"
-                                                                FAIL_REGULAR_EXPRESSION "cp.async.bulk.shared::cluster")
+  add_build_test(bulk_copies_stay_in_the_block ${CMAKE_COMMAND} -DNVCC=${nvcc} -DINCLUDE=${include}
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_bulk_copies.cmake)
 endif()
 
 # The build has to stop at our message.

@@ -40,11 +40,9 @@ inline constexpr axisfold::detail::reduce_map_call<squares<float>, times> rms_no
 }  // namespace described
 
 /// reduce takes any element type, but three are enough here.
-template <class Call, class T>
+template <class Call, class T, class Input = typename Call::input>
 inline constexpr bool is_compiled_for =
-    std::is_same_v<typename Call::input,
-                   axisfold::detail::any_input>  // NOLINT(readability-redundant-typename): it is needed.
-        ? axisfold::detail::is_one_of<T, float, double, __nv_bfloat16>
-        : Call::input::template takes<T, T>;
+    std::is_same_v<Input, axisfold::detail::any_input> ? axisfold::detail::is_one_of<T, float, double, __nv_bfloat16>
+                                                       : Input::template takes<T, T>;
 
 }  // namespace harness

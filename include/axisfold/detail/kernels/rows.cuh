@@ -123,8 +123,8 @@ class row_walker {
   template <class Output>
   AXISFOLD_DEVICE void fill(Output* first, int64_t step, int count) const {
     const Output filler = job_.store.filler();
-    int body_begin = 0;
-    int body_length = 0;
+    int body_begin = 0;   // NOLINT(misc-const-correctness): they change for most types.
+    int body_length = 0;  // NOLINT(misc-const-correctness)
     if constexpr (fits_words<Output>) {
       const vector_split parts(first, step == 1 ? count : 0);
       const auto fillers = vector_of<Output>::of([&](int /*i*/) { return filler; });

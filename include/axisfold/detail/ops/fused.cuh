@@ -40,7 +40,7 @@ failure enqueue(const fused_call& fused, const Reducer& call, const Input& x, Ou
     if (call.input.extents[call.folded_axis] == 1) return enqueue(calls::softmax, call.over(call.folded()), x, y);
   }
   const auto extreme = extreme_value_of<element_of<Input>>(fused.wanted, false);
-  bool launched = call.folded().size() == 0;
+  bool launched = call.folded().size() == 0;  // NOLINT(misc-const-correctness): the next line may set it.
   if constexpr (std::is_pointer_v<Input>) AXISFOLD_TRY(fuse_in_one_kernel(extreme, call, x, y, launched));
   if constexpr (may_take_two) {
     if (!launched) return fuse_in_two_passes(extreme, call, x, y);

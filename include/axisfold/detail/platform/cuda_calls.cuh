@@ -44,9 +44,10 @@ inline void* driver_function(const char* name) {
   return function;
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a name that it declares.
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name that it declares.
 #define AXISFOLD_DRIVER_FUNCTION(member, name) \
   decltype(&(name)) member = reinterpret_cast<decltype(&(name))>(driver_function(#name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The driver knows a stream's context, which the runtime does not tell. It also leaves the caller's pending error
 /// alone, which cudaFuncSetAttribute would clear and a failed allocation would replace.
