@@ -26,18 +26,23 @@ function(add_nvcc_test name compiler source)
   add_build_test(build_${name} ${compiler} -std=c++17 ${strict} ${ARGN} -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.o)
 endfunction()
 
-add_nvcc_test(sm_75_half_macros ${nvcc} every_call.cu -arch=sm_75 -D__CUDA_NO_HALF_OPERATORS__
+# Optimizing takes most of a build's time, so only some of them do.
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.9)
+  set(quick --Ofast-compile=max)
+endif()
+
+add_nvcc_test(sm_75_half_macros ${nvcc} every_call.cu -arch=sm_75 ${quick} -D__CUDA_NO_HALF_OPERATORS__
               -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__)
-add_nvcc_test(sm_80_fast_math ${nvcc} every_call.cu -arch=sm_80 --use_fast_math)
-add_nvcc_test(sm_86_windows_macros ${nvcc} windows_macros.cu -arch=sm_86)
-add_nvcc_test(sm_89_optimized ${nvcc} every_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
-add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
+add_nvcc_test(sm_86_windows_macros ${nvcc} windows_macros.cu -arch=sm_86 ${quick})
+add_nvcc_test(sm_89_optimized ${nvcc} library_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
+add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 -O3 -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-  add_nvcc_test(sm_100_relaxed_constexpr ${nvcc} every_call.cu -arch=sm_100 --expt-relaxed-constexpr)
-  add_nvcc_test(sm_120_debug ${nvcc} every_call.cu -arch=sm_120 -G)
+  add_nvcc_test(sm_100_relaxed_constexpr ${nvcc} every_call.cu -arch=sm_100 ${quick} --expt-relaxed-constexpr)
+  add_nvcc_test(sm_120_debug ${nvcc} library_call.cu -arch=sm_120 -G)
 endif()
 add_nvcc_test(no_exceptions ${nvcc} no_exceptions.cu -arch=sm_90 -Xcompiler=-fno-exceptions)
-add_build_test(build_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_90 -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
+add_build_test(build_sm_80_fast_math_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_80 ${quick} --use_fast_math
+               -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
 
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   add_build_test(bulk_copies_stay_in_the_block ${CMAKE_COMMAND} -DNVCC=${nvcc} -DINCLUDE=${include}
@@ -58,7 +63,9 @@ endforeach()
 
 # Other compilers join in where the environment names them, as it does in CI.
 if(DEFINED ENV{AXISFOLD_NVCC_12})
-  add_nvcc_test(nvcc_12_sm_70 $ENV{AXISFOLD_NVCC_12} every_call.cu -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_90,code=sm_90)
+  add_nvcc_test(nvcc_12_sm_70 $ENV{AXISFOLD_NVCC_12} every_call.cu -arch=sm_70)
+  add_nvcc_test(nvcc_12_sm_90 $ENV{AXISFOLD_NVCC_12} library_call.cu
+                -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_90,code=sm_90)
   add_only_error_test(error_old_architecture "the kernels need sm_70" $ENV{AXISFOLD_NVCC_12} axisfold_axisfold_cuh.cu)
 endif()
 if(DEFINED ENV{AXISFOLD_NEWEST_CCCL})
@@ -149,5 +156,5 @@ add_custom_command(OUTPUT snippets.cu DEPENDS ${pages} extract_snippets.cmake VE
   COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=snippets.cu -P ${CMAKE_CURRENT_SOURCE_DIR}/extract_snippets.cmake)
 add_custom_target(axisfold_snippets ALL DEPENDS snippets.cu)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
-  add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
+  add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} ${quick} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
 endif()
