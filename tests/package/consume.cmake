@@ -7,6 +7,7 @@ execute_process(COMMAND mktemp -d OUTPUT_VARIABLE root OUTPUT_STRIP_TRAILING_WHI
 foreach(part CMakeLists.txt LICENSE cmake include examples tests bench)
   file(COPY ${CHECKOUT}/${part} DESTINATION ${root}/source)
 endforeach()
+unset(ENV{CMAKE_BUILD_TYPE})  # A consumer checks that the package sets none.
 set(configure ${CMAKE_COMMAND} -DCMAKE_CUDA_COMPILER=${NVCC} -DCMAKE_CUDA_ARCHITECTURES=75)
 
 if(WAY STREQUAL "find_package")
