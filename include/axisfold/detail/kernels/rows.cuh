@@ -151,6 +151,7 @@ class row_walker {
 
     if constexpr (op_type::has_load_step) {
       if (op.template can_fetch<Unit::size>(places_of(0))) {
+        // More than eight vectors in flight, over all operands, would not fit the registers.
         constexpr int fitting = 8 * vector_bytes / (Unit::size * greater(op_type::fetched_bytes, 1));
         const auto fetch = [&](const Unit* from, int v) {
           return op.fetch(is_held() ? held_unit(v) : load_from_run(from), {places_of(v)});
@@ -174,6 +175,7 @@ class row_walker {
     // The whole group takes the same number of turns, because lanes that parted would wait for each other's loads.
     AXISFOLD_NO_UNROLL
     for (int left = units; left >= Depth * lanes; left -= Depth * lanes, first += Depth * lanes) {
+      // The address adds its two terms in turn. From their sum, the compiler makes the last loads late.
       const auto loaded = in_flight::of([&](int i) { return load(body + first + i * lanes, first + i * lanes); });
       AXISFOLD_UNROLL
       for (int i = 0; i < Depth; ++i) visit(loaded[i], first + i * lanes);
