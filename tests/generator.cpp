@@ -109,7 +109,9 @@ void generator::choose_execution(experiment& it) {
 
 axisfold::detail::tuning generator::tiny_tuning() {
   axisfold::detail::tuning tuned;
-  for (const knob& it : knobs()) tuned.*it.field = pick(it.tiny);
+  for (const knob& it : knobs()) {
+    if (!it.tiny.empty()) tuned.*it.field = pick(it.tiny);
+  }
   return tuned;
 }
 

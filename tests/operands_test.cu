@@ -9,11 +9,6 @@ using harness::op;
 using harness::scene;
 using harness::side;
 
-/// Makes the call on both sides. Its arguments may use `on`.
-#define ON_BOTH_SIDES(call, ...)                   \
-  for (const side on : {side::host, side::device}) \
-  on == side::host ? af::reference::call(__VA_ARGS__) : af::call(__VA_ARGS__)
-
 namespace {
 
 template <class Check>

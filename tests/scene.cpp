@@ -6,28 +6,47 @@
 namespace harness {
 namespace {
 
-experiment draw_basis(generator& random, op operation, bool has_one_axis) {
+experiment draw_basis(generator& random, op operation, bool has_one_axis, type element) {
   for (;;) {
-    experiment it = random.next_like({operation, type::f32, {}, {}}, 4000);
+    experiment it = random.next_like({operation, element, {}, {}}, 4000);
     if (!has_one_axis || it.what.axes.size() == 1) return it;
   }
 }
 
 }  // namespace
 
-scene::scene(unsigned seed, op operation, bool has_one_axis)
+scene::scene(unsigned seed, op operation, bool has_one_axis, type element)
     : random_(seed),
-      basis_(draw_basis(random_, operation, has_one_axis)),
+      basis_(draw_basis(random_, operation, has_one_axis, element)),
       lengths_(basis_.lengths),
       line_scales_(basis_.line_scales),
       coordinate_(random_.between(-what().input().rank, what().input().rank - 1)),
       bit_pitch_((what().input().length() + 31) / 32 + random_.pick<int>({0, 0, 3})),
       bits_(draw_bits()) {}
 
+void scene::prepare_selection() {
+  constexpr int never = 1 << 30;
+  axisfold::detail::tuning& tuned = basis_.tuned;
+  tuned.chunk_balance = random_.pick<int>({1, 4, 64});
+  tuned.summary_bytes = random_.pick<int>({1, never});
+  tuned.warp_line_bytes = random_.pick<int>({1, never});
+  tuned.least_group_threads = random_.pick<int>({64, 128});
+  tuned.lone_line_bytes = tuned.whole_line_bytes = random_.pick<int>({1, never, never});
+  tuned.thread_line_bytes = random_.pick<int>({1, 1, never});
+  basis_.what.options.last_tie = false;
+}
+
+int64_t scene::draw_k() {
+  const auto length = static_cast<double>(what().input().length());
+  return *(k_ = random_.one_in(20) ? what().input().length()
+                                   : std::llround(std::pow(length, random_.fraction() * random_.fraction())));
+}
+
 axisfold::detail::settings scene::options(side on) {
   axisfold::detail::settings all = what().options;
   all.tuned = &basis_.tuned;
   all.chosen = &planned_;
+  all.chosen_selection = &planned_selection_;
   if (!basis_.lengths.empty()) all.set(axisfold::lengths{on == side::host ? basis_.lengths.data() : lengths_.data()});
   if (!basis_.line_scales.empty()) {
     all.set(axisfold::line_scales{on == side::host ? basis_.line_scales.data() : line_scales_.data()});
@@ -50,15 +69,25 @@ std::vector<double> scene::draw(int64_t count, contents kind, bool has_special_v
   return numbers;
 }
 
-std::vector<int64_t> scene::broadcasting_extents() {
-  std::vector<int64_t> extents = what().extents;
+std::vector<int64_t> scene::broadcasting(std::vector<int64_t> extents) {
   if (random_.one_in(2)) return extents;
   for (int64_t& extent : extents) extent = random_.one_in(3) ? 1 : extent;
   extents.erase(extents.begin(), extents.begin() + random_.between(0, static_cast<int64_t>(extents.size()) / 2));
   return extents;
 }
 
+std::vector<int64_t> scene::line_extents() {
+  std::vector<int64_t> extents = what().extents;
+  if (!extents.empty()) extents.erase(extents.begin() + what().first_axis());
+  return extents;
+}
+
 std::vector<int64_t> scene::result_extents() {
+  if (k_ && !what().extents.empty()) {
+    std::vector<int64_t> extents = what().extents;
+    extents[static_cast<std::size_t>(what().first_axis())] = *k_;
+    return extents;
+  }
   const bool keeps_rank = random_.one_in(2);
   std::vector<int64_t> extents;
   for (int axis = 0; axis < static_cast<int>(what().extents.size()); ++axis) {

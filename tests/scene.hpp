@@ -1,6 +1,7 @@
 // A random shape with operands and outputs around it, each in a random layout, on the host and on the device alike.
 #pragma once
 
+#include <axisfold/detail/selection/plan.hpp>
 #include <axisfold/reference.hpp>
 #include <catch2/catch_test_macros.hpp>
 
@@ -41,6 +42,25 @@ class twin_array {
     }
   }
 
+  void require_same_bits() const { REQUIRE(on_device_.download() == on_host_); }
+
+  /// The whole span, gaps included.
+  [[nodiscard]] std::vector<double> numbers(side on) const {
+    const bytes span = on == side::host ? on_host_ : on_device_.download();
+    std::vector<double> all(span.size() / sizeof(T));
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = number_at(span, i);
+    return all;
+  }
+
+  /// Gives each element of the span the value of `next()`, on both sides.
+  template <class Next>
+  void overwrite(Next next) {
+    for (std::size_t i = 0; i < on_host_.size() / sizeof(T); ++i) {
+      axisfold::detail::loops::store_number(reinterpret_cast<T*>(on_host_.data())[i], next());
+    }
+    copy(on_device_.data(), on_host_.data(), on_host_.size());
+  }
+
  private:
   static double number_at(const bytes& span, std::size_t i) {
     return static_cast<double>(axisfold::detail::loops::number_of(reinterpret_cast<const T*>(span.data())[i]));
@@ -55,7 +75,14 @@ class twin_array {
 class scene {
  public:
   /// Takes its shape, axes, options and tuning from a random experiment with that operation.
-  scene(unsigned seed, op operation, bool has_one_axis = false);
+  scene(unsigned seed, op operation, bool has_one_axis = false, type element = type::f32);
+
+  /// Makes it a scene for a selection, with a tuning of its own.
+  void prepare_selection();
+  /// From now on, outputs have a random k in the place of the reduced axis. Returns it.
+  int64_t draw_k();
+  generator& random() { return random_; }
+  [[nodiscard]] const axisfold::detail::selection_plan& planned_selection() const { return planned_selection_; }
 
   [[nodiscard]] axisfold::detail::view view() const { return basis_.what.view(); }
   [[nodiscard]] axisfold::axes axes() const { return {basis_.what.axes}; }
@@ -70,14 +97,31 @@ class scene {
   twin_array<T> input() {
     return filled<T>(what().extents, what().strides, contents::numbers);
   }
+  /// The same with the experiment's own data, which has the element type that the scene was given.
+  template <class T>
+  twin_array<T> awkward_input() {
+    const auto all = what().input();
+    return {{what().extents, axisfold::shape(all.strides, what().extents.size())},
+            all.lowest,
+            basis_.span,
+            basis_.input_shift};
+  }
+  /// A tensor that broadcasts to the kept axes.
+  template <class T, class Next>
+  twin_array<T> per_line(Next next) {
+    const auto extents = broadcasting(line_extents());
+    auto values = filled<T>(extents, distinct_strides(extents), contents::numbers);
+    values.overwrite(next);
+    return values;
+  }
   /// Of a shape that broadcasts.
   template <class T>
   twin_array<T> operand() {
-    const auto extents = broadcasting_extents();
+    const auto extents = broadcasting(what().extents);
     return filled<T>(extents, distinct_strides(extents), contents::numbers);
   }
   twin_array<std::uint8_t> mask() {
-    const auto extents = broadcasting_extents();
+    const auto extents = broadcasting(what().extents);
     return filled<std::uint8_t>(extents, distinct_strides(extents), contents::flags);
   }
   /// It starts with numbers, so that it can be an operand in place.
@@ -106,7 +150,8 @@ class scene {
   }
 
   std::vector<double> draw(int64_t count, contents kind, bool has_special_values, bool is_unsigned);
-  std::vector<int64_t> broadcasting_extents();
+  std::vector<int64_t> broadcasting(std::vector<int64_t> extents);
+  std::vector<int64_t> line_extents();
   std::vector<int64_t> result_extents();
   std::vector<int64_t> distinct_strides(const std::vector<int64_t>& extents);
   twin_array<std::uint32_t> draw_bits();
@@ -114,6 +159,8 @@ class scene {
   generator random_;
   experiment basis_;
   axisfold::detail::plan planned_;
+  axisfold::detail::selection_plan planned_selection_;
+  std::optional<int64_t> k_;
   device_array<int64_t> lengths_;
   device_array<float> line_scales_;
   int64_t coordinate_;
@@ -122,3 +169,8 @@ class scene {
 };
 
 }  // namespace harness
+
+/// Makes the call on both sides. Its arguments may use `on`.
+#define ON_BOTH_SIDES(call, ...)                                              \
+  for (const harness::side on : {harness::side::host, harness::side::device}) \
+  on == harness::side::host ? axisfold::reference::call(__VA_ARGS__) : axisfold::call(__VA_ARGS__)

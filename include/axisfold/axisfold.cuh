@@ -9,13 +9,15 @@
 //   With the option nothrow, a call returns an axisfold::status instead.
 // - An output that is a pointer is dense and row-major. Every call but the fused ones takes a bias and masks.
 //
-// layout.hpp describes shapes, views and axes, options.hpp the options, and operands.hpp tensors, maps, biases and
-// masks. docs/api.md is the full reference.
+// layout.hpp describes shapes, views and axes, options.hpp and line_values.hpp the options, and operands.hpp tensors,
+// maps, biases and masks. docs/api.md is the full reference.
 #pragma once
 
 #include <axisfold/argminmax.cuh>
 #include <axisfold/min_softmax.cuh>
 #include <axisfold/reduce.cuh>
+#include <axisfold/sample.cuh>
 #include <axisfold/shards.cuh>
 #include <axisfold/softmax.cuh>
 #include <axisfold/sum.cuh>
+#include <axisfold/topk.cuh>

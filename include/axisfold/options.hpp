@@ -28,6 +28,9 @@ struct skip_nan_tag : option {};
 struct last_tie_tag : option {};
 struct nothrow_tag : option {};
 struct no_launch_overlap_tag : option {};
+struct smallest_tag : option {};
+struct renormalize_tag : option {};
+struct batch_invariant_tag : option {};
 
 }  // namespace detail
 
@@ -52,6 +55,16 @@ inline constexpr detail::nothrow_tag nothrow{};
 
 /// Any call: its kernels start only when the stream's earlier ones have ended, so a captured graph has ordinary edges.
 inline constexpr detail::no_launch_overlap_tag no_launch_overlap{};
+
+/// topk: the least elements win. NaN still counts as the greatest, and so comes last.
+inline constexpr detail::smallest_tag smallest{};
+
+/// topk_softmax and topk_log_softmax: the softmax is over the k winners alone.
+inline constexpr detail::renormalize_tag renormalize{};
+
+/// The softmax family, the sums, top-k and sample, along one contiguous axis: a line's result has the same bits
+/// whatever the other lines, their number, its place among them, its alignment and the workspace.
+inline constexpr detail::batch_invariant_tag batch_invariant{};
 
 inline namespace AXISFOLD_THIS_VERSION {
 

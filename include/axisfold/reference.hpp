@@ -54,10 +54,26 @@
                     detail::block_size<BlockSize>{});                                                    \
   }
 
+#define AXISFOLD_TOPK(call)                                                                                          \
+  template <class Input, class Output, class Index, class... Options>                                                \
+  void call(Input x, Output output, Index index, const detail::view& layout, const axes& reduced, detail::integer k, \
+            const Options&... options) {                                                                             \
+    detail::loops::host_call(detail::calls::call, options..., detail::winner_count{k.value})                         \
+        .run(layout, reduced, x, detail::with_type<Input, Options...>(output), index);                               \
+  }
+
 namespace axisfold::reference {
 inline namespace AXISFOLD_THIS_VERSION {
 
 AXISFOLD_EACH_CALL(AXISFOLD_ONE_OUTPUT, AXISFOLD_TWO_OUTPUTS, AXISFOLD_FUSED)
+AXISFOLD_EACH_TOPK_CALL(AXISFOLD_TOPK)
+
+template <class Input, class Uniforms, class Index, class... Options>
+void sample(Input x, Uniforms uniforms, Index index, const detail::view& layout, const axes& reduced,
+            const Options&... options) {
+  detail::loops::host_call(detail::calls::sample, options..., detail::line_uniforms(uniforms))
+      .run(layout, reduced, x, index);
+}
 
 template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
 void argmax(const T* x, Index* index, const detail::view& layout, const Options&... options) {
@@ -112,5 +128,6 @@ void indices_from_keys(const Key* keys, Index* index, detail::integer count, con
 #undef AXISFOLD_ONE_OUTPUT
 #undef AXISFOLD_TWO_OUTPUTS
 #undef AXISFOLD_FUSED
+#undef AXISFOLD_TOPK
 
 #include <axisfold/detail/restore_macros.hpp>

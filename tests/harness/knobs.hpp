@@ -10,7 +10,7 @@ struct knob {
   const char* name;
   int axisfold::detail::tuning::* field;
   std::vector<int> candidates;  ///< For the tuner.
-  std::vector<int> tiny;        ///< For tests: these send small inputs down the paths of large ones.
+  std::vector<int> tiny;  ///< For tests: these send small inputs down the paths of large ones. Selection has its own.
 };
 
 inline const std::vector<knob>& knobs() {
@@ -81,6 +81,16 @@ inline const std::vector<knob>& knobs() {
       {KNOB(fused_cluster_rows), {64, 256, never}, {16, never}},
       {KNOB(longest_brief_fold), {16, 40, 128}, {1, never}},
       {KNOB(longest_fused_fold), {32, 128, 256}, {8, never}},
+      {KNOB(invariant_piece_bytes), {16 * k, 32 * k, 64 * k}, {}},
+      {KNOB(invariant_lane_vectors), {4, 6, 8, 16}, {}},
+      {KNOB(chunk_balance), {1, 4, 16}, {}},
+      {KNOB(summary_bytes), {100 * k, 160 * k, 220 * k}, {}},
+      {KNOB(warp_line_bytes), {2 * k, 8 * k, 32 * k}, {}},
+      {KNOB(least_group_threads), {64, 128, 256, 512}, {}},
+      {KNOB(lone_line_bytes), {16 * k, 48 * k, never}, {}},
+      {KNOB(whole_line_bytes), {1, 2 * k * k, never}, {}},
+      {KNOB(thread_line_bytes), {1, 256, k}, {}},
+      {KNOB(group_instructions), {1, 500, 2000}, {}},
   };
 #undef KNOB
   return all;

@@ -60,6 +60,13 @@ constexpr int64_t ceil_power_of_two(int64_t value) {
   return floor_power_of_two(lesser(value, int64_t{1} << 62) - 1) * (value > 1 ? 2 : 1);
 }
 
+/// The exponent of floor_power_of_two().
+constexpr int floor_log2(int64_t value) {
+  int exponent = 0;
+  while (value >> (exponent + 1) > 0) ++exponent;
+  return exponent;
+}
+
 template <class To, class From>
 AXISFOLD_HOST_DEVICE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));

@@ -36,10 +36,30 @@
                                detail::fused_axes{folded, normalized}, x, y);                                    \
   }
 
+#define AXISFOLD_TOPK(call)                                                                                       \
+  template <class Input, class Output, class Index, class... Options, detail::if_adapted<Input> = 0>              \
+  detail::outcome<Options...> call(const Input& x, const Output& output, const Index& index, const axes& reduced, \
+                                   detail::integer k, cudaStream_t stream = nullptr, const Options&... options) { \
+    return detail::run_adapted(                                                                                   \
+        detail::device_call(detail::calls::call, stream, options..., detail::winner_count{k.value}), reduced, x,  \
+        output, index);                                                                                           \
+  }
+
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
 AXISFOLD_EACH_CALL(AXISFOLD_ONE_OUTPUT, AXISFOLD_TWO_OUTPUTS, AXISFOLD_FUSED)
+AXISFOLD_EACH_TOPK_CALL(AXISFOLD_TOPK)
+
+template <class Input, class Uniforms, class Index, class... Options, detail::if_adapted<Input> = 0>
+detail::outcome<Options...> sample(const Input& x, const Uniforms& uniforms, const Index& index, const axes& reduced,
+                                   cudaStream_t stream = nullptr, const Options&... options) {
+  using namespace detail;
+  return report<Options...>(
+      with_line_values<uniforms_role, line_uniforms>(calls::sample.name, uniforms, [&](const line_uniforms& given) {
+        return try_adapted(device_call(calls::sample, stream, options..., given), reduced, x, index);
+      }));
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold
@@ -47,5 +67,6 @@ AXISFOLD_EACH_CALL(AXISFOLD_ONE_OUTPUT, AXISFOLD_TWO_OUTPUTS, AXISFOLD_FUSED)
 #undef AXISFOLD_ONE_OUTPUT
 #undef AXISFOLD_TWO_OUTPUTS
 #undef AXISFOLD_FUSED
+#undef AXISFOLD_TOPK
 
 #include <axisfold/detail/restore_macros.hpp>

@@ -30,7 +30,7 @@ failure with_outputs(const char* call, type_list<Role, Roles...> /*roles*/, Run 
         call, type_list<Roles...>{}, [&](const auto&... rest) { return run(first, rest...); }, outputs...);
   };
   if constexpr (Role::may_be_null && std::is_null_pointer_v<Output>) {
-    return with_first(static_cast<real_of<In>*>(nullptr));
+    return with_first(static_cast<In*>(nullptr));
   } else {
     view layout;
     AXISFOLD_TRY(adapter<Output>::find_layout(call, Role::name, output, layout));
@@ -62,6 +62,19 @@ template <class Call, class... Options, class Axes, class... Tensors>
 outcome<Options...> run_adapted(const device_call<Call, Options...>& call, const Axes& reduced,
                                 const Tensors&... tensors) {
   return report<Options...>(try_adapted(call, reduced, tensors...));
+}
+
+/// Returns `run(an Option that holds the tensor)`, for an input with a value for each line.
+template <class Role, class Option, class Tensor, class Run>
+failure with_line_values(const char* call, const Tensor& given, Run run) {
+  view layout;
+  std::optional<Option> values;
+  AXISFOLD_TRY(adapter<Tensor>::find_layout(call, Role::name, given, layout));
+  AXISFOLD_TRY(adapter<Tensor>::template visit<Role, void>(call, given, [&](const auto* data) {
+    values.emplace(tensor(data, layout));
+    return failure{};
+  }));
+  return values ? run(*values) : failure{};
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

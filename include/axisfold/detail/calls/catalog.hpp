@@ -13,6 +13,7 @@
   one_output(softmax) one_output(log_softmax) one_output(logsumexp) two_outputs(argmax_logprob)             \
   fused(min_softmax) fused(max_softmax)                                                                     \
   two_outputs(aminmax) one_output(sum) one_output(mean) two_outputs(var_mean)
+#define AXISFOLD_EACH_TOPK_CALL(form) form(topk) form(topk_softmax) form(topk_log_softmax)
 // clang-format on
 
 namespace axisfold::detail {
@@ -25,6 +26,8 @@ enum class call_kind : std::uint8_t {
   picks,   ///< It has a result for each line that is one of the line's elements, so an empty axis is misuse.
   maps,    ///< It has an output for each element, and may run in place.
   fuses,   ///< It picks along one axis, and maps along another.
+  ranks,   ///< It has k results for each line of one axis.
+  draws,   ///< It has a result for each line of one axis, even an empty one.
 };
 
 template <call_kind Kind, class OptionSet, class Input, class... Outputs>
@@ -46,7 +49,8 @@ struct directed : description<Kind, OptionSet, Input, Outputs...> {
 
 using value_options = takes_element_options<skip_nan_tag>;
 using index_options = takes_element_options<skip_nan_tag, last_tie_tag>;
-using scaled_options = takes_element_options<scale, line_scales>;
+using scaled_options = takes_element_options<scale, line_scales, batch_invariant_tag>;
+using sum_options = takes_element_options<batch_invariant_tag>;
 
 using index_call = directed<call_kind::picks, index_options, ordered_input, index_role>;
 using value_call = directed<call_kind::picks, value_options, ordered_input, value_role>;
@@ -60,10 +64,23 @@ using logsumexp_call = description<call_kind::totals, scaled_options, real_input
 using logprob_call = description<call_kind::picks, scaled_options, real_input, index_role, real_role>;
 using fused_call = directed<call_kind::fuses, takes_options<scale>, real_input, real_role>;
 
-using sum_call = description<call_kind::totals, takes_element_options<>, summable_input, sum_role>;
-using mean_call = description<call_kind::totals, takes_element_options<>, real_input, real_role>;
-using moments_call =
-    description<call_kind::totals, takes_element_options<correction>, real_input, variance_role, mean_role>;
+using sum_call = description<call_kind::totals, sum_options, summable_input, sum_role>;
+using mean_call = description<call_kind::totals, sum_options, real_input, real_role>;
+using moments_call = description<call_kind::totals, takes_element_options<correction, batch_invariant_tag>, real_input,
+                                 variance_role, mean_role>;
+
+using topk_options = takes_element_options<winner_count, skip_nan_tag, smallest_tag, batch_invariant_tag>;
+using topk_call = description<call_kind::ranks, topk_options, ordered_input, optional_value_role, index_role>;
+
+using topk_softmax_options =
+    takes_element_options<winner_count, scale, line_scales, renormalize_tag, batch_invariant_tag>;
+struct topk_softmax_call : description<call_kind::ranks, topk_softmax_options, real_input, real_role, index_role> {
+  bool is_logarithmic;
+};
+
+using sample_options =
+    takes_element_options<line_uniforms, scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>;
+using sample_call = description<call_kind::draws, sample_options, real_input, index_role>;
 
 template <class Op>
 struct reduce_call : description<call_kind::totals, takes_element_options<>, any_input, any_role> {
@@ -96,6 +113,10 @@ inline constexpr fused_call max_softmax{{"max_softmax"}, direction::greatest};
 inline constexpr sum_call sum{"sum"};
 inline constexpr mean_call mean{"mean"};
 inline constexpr moments_call var_mean{"var_mean"};
+inline constexpr topk_call topk{"topk"};
+inline constexpr topk_softmax_call topk_softmax{{"topk_softmax"}, false};
+inline constexpr topk_softmax_call topk_log_softmax{{"topk_log_softmax"}, true};
+inline constexpr sample_call sample{"sample"};
 
 template <class Op>
 reduce_call<Op> reduce(const Op& op) {

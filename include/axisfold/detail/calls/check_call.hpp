@@ -1,41 +1,20 @@
-// The checks of a call at run time. They know its tensors by their sizes, and no types.
+// The checks of a call at run time: its axes, its numbers, and then its memory.
 #pragma once
 
-#include <axisfold/detail/calls/catalog.hpp>
-#include <axisfold/detail/calls/check_buffers.hpp>
-#include <axisfold/detail/calls/check_operands.hpp>
+#include <axisfold/detail/calls/check_memory.hpp>
 #include <cfloat>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-struct fused_axes {
-  reduce_axis folded;
-  softmax_axis normalized;
-};
-
-/// A call's arguments other than its pointers, once they have been checked.
-struct request {
-  settings options;
-  /// It has the strides of the operand that the kernels stream through. In a fused call, the softmax's axis is the one
-  /// that is marked as reduced,
-  domain input;
-  int folded_axis = -1;  ///< and this is the other one.
-  /// They have the call's axes, and extent 1 where the call drops one. A lone output is in both places.
-  domain outputs[2] = {};
-
-  /// The input, with one element in the place of each folded line.
-  [[nodiscard]] domain folded() const { return folded_axis < 0 ? input : input.first_along(folded_axis); }
-  [[nodiscard]] bool has_dense_outputs() const { return outputs[0].is_dense() && outputs[1].is_dense(); }
-  /// The words from one line of the bit mask to the next.
-  [[nodiscard]] int64_t bit_pitch() const {
-    return options.bit_mask && options.bit_mask->has_pitch ? options.bit_mask->pitch : ceil_div(input.length(), 32);
-  }
-};
+/// The winners of a line are sorted in shared memory.
+inline constexpr int64_t max_winners = 4096;
+/// A selection counts a line's elements in 32 bits, with room for the vectors that hang over its ends.
+inline constexpr int64_t max_selected_length = (int64_t{1} << 32) - 64;
 
 inline failure check_axes(const char* call, const view& layout, const axes& reduced, request& checked) {
   AXISFOLD_TRY(check_view(call, layout, reduced, checked.input));
-  const int64_t axis_count = reduced.all() ? checked.input.rank : reduced.size();
+  const int axis_count = checked.input.reduced_axes();
   if (checked.options.lengths && axis_count != 1) {
     return misuse(call, "lengths were given with ", axis_count, " reduced axes; expected one");
   }
@@ -54,27 +33,6 @@ inline failure check_axes(const char* call, const view& layout, const fused_axes
   }
   return {};
 }
-
-/// What the checks need to know of an input's operand, or of an output.
-struct operand_facts {
-  buffer memory;  ///< Its count is 0 for a coordinate and for an output that is not wanted, and otherwise 1.
-  const view* layout = nullptr;  ///< Null for a pointer.
-  bool has_output_type = false;
-  const coordinate* position = nullptr;
-};
-
-/// What the checks need to know of a call's description and types.
-struct call_facts {
-  const char* name;
-  call_kind kind;
-  bool makes_keys;
-  bool has_nans;
-  bool has_unsigned_index;
-  uint64_t largest_index;  ///< That the index's type holds.
-  std::initializer_list<operand_facts> outputs;
-  std::initializer_list<operand_facts> inputs;
-  int streamed;
-};
 
 inline failure check_length(const call_facts& call, const view& layout, const request& checked) {
   const settings& options = checked.options;
@@ -97,118 +55,37 @@ inline failure check_length(const call_facts& call, const view& layout, const re
   return {};
 }
 
-/// Gathers all the memory of a call as it checks each tensor's layout, and then checks that memory.
-class memory_check {
- public:
-  memory_check(const call_facts& call, const view& layout, request& checked)
-      : call_(call), layout_(layout), checked_(checked), input_(checked.input) {}
+inline failure check_fraction(const char* call, const char* name, double number) {
+  if (number >= 0 && number <= 1) return {};
+  return misuse(call, name, " ", number, " is out of range; expected 0..1");
+}
 
-  failure run() {
-    AXISFOLD_TRY(place_outputs());
-    for (const operand_facts& operand : call_.inputs) AXISFOLD_TRY(add_input(operand));
-    AXISFOLD_TRY(add_options());
-    for (std::size_t i = 0; i < call_.outputs.size(); ++i) {
-      const buffer& output = call_.outputs.begin()[i].memory;
-      if (output.count != 0) add(output.spanning(checked_.outputs[i]));
-    }
-    return check_buffers(call_.name, buffers_, count_);
+inline failure check_selection(const call_facts& call, const view& layout, const request& checked) {
+  const settings& options = checked.options;
+  const int64_t length = checked.input.length();
+  if (checked.input.reduced_axes() != 1) {
+    return misuse(call.name, checked.input.reduced_axes(), " axes were given; expected one");
   }
-
- private:
-  void add(const buffer& memory) { buffers_[count_++] = memory; }
-
-  failure place_outputs() {
-    bool dropped[max_rank] = {};
-    domain result = input_;
-    for (int i = 0; i < input_.rank; ++i) {
-      dropped[i] = call_.kind == call_kind::fuses ? i == checked_.folded_axis
-                                                  : call_.kind != call_kind::maps && input_.reduced[i];
-      if (dropped[i]) result.extents[i] = 1;
-    }
-    result = result.dense();
-    for (std::size_t i = 0; i < 2; ++i) {
-      const operand_facts& output = call_.outputs.begin()[lesser(i, call_.outputs.size() - 1)];
-      checked_.outputs[i] = result;
-      if (output.layout == nullptr) continue;
-      AXISFOLD_TRY(
-          check_output(call_.name, output.memory.name, *output.layout, layout_, result, dropped, checked_.outputs[i]));
-    }
-    return {};
+  if (options.k < 0 || options.k > lesser(length, max_winners)) {
+    return misuse(call.name, "k = ", options.k, " is out of range for lines of ", length, " elements; expected 0..",
+                  lesser(length, max_winners));
   }
-
-  failure add_input(const operand_facts& operand) {
-    if (int axis = 0; operand.position != nullptr) {
-      return check_axis(call_.name, layout_, operand.position->value, axis);
-    }
-    domain elements = input_;
-    if (operand.layout != nullptr) {
-      AXISFOLD_TRY(check_broadcast(call_.name, operand.memory.name, *operand.layout, layout_, input_, elements));
-    }
-    if (call_.streamed >= 0 && &operand == call_.inputs.begin() + call_.streamed) checked_.input = elements;
-
-    const void* pointer = operand.memory.pointer;
-    const bool is_in_place = call_.kind == call_kind::maps && elements.size() > 0 && pointer != nullptr &&
-                             pointer == call_.outputs.begin()->memory.pointer;
-    if (is_in_place) return check_in_place(operand, elements);
-    add(operand.memory.spanning(elements));
-    return {};
+  if (length > max_selected_length) {
+    return misuse(call.name, "the axis of shape ", layout.extents, " is too long; expected an extent of at most ",
+                  max_selected_length);
   }
+  AXISFOLD_TRY(check_fraction(call.name, "top_p", options.top_p.number));
+  return check_fraction(call.name, "min_p", options.min_p.number);
+}
 
-  failure check_in_place(const operand_facts& operand, const domain& elements) const {
-    if (!operand.has_output_type) {
-      return misuse(call_.name,
-                    "the output overlaps the input, and has another type; expected separate memory, or one type");
-    }
-    if (elements.has_strides_of(checked_.outputs[0])) return {};
-    return misuse(call_.name, "the output with strides ", shape(checked_.outputs[0].strides, input_.rank),
-                  " overlaps the input with strides ", shape(elements.strides, input_.rank),
-                  "; expected separate memory, or axisfold::tensor(output, the input's layout)");
+inline failure check_batch_invariance(const char* call, const domain& input) {
+  if (input.reduced_axes() != 1) {
+    return misuse(call, "batch_invariant was given with ", input.reduced_axes(), " reduced axes; expected one");
   }
-
-  failure add_options() {
-    const settings& options = checked_.options;
-    const int64_t lines = checked_.outputs[0].size() == 0 ? 0 : input_.lines();
-    if (const auto& given = options.lengths) {
-      add({"lengths", given->per_line, given->element_bytes, given->element_bytes, lines});
-    }
-    if (const auto& given = options.line_scales) add(buffer::of("line_scales", given->per_line, lines, false));
-    if (const auto& given = options.bias) AXISFOLD_TRY(add_broadcast("bias", *given));
-    if (const auto& given = options.mask) AXISFOLD_TRY(add_broadcast("mask", *given));
-    if (const auto& given = options.bit_mask) AXISFOLD_TRY(add_bit_mask(given->words, lines));
-    if (const auto& given = options.workspace) {
-      if (given->bytes > uint64_t{INT64_MAX}) {
-        return misuse(call_.name, "a workspace of ", given->bytes, " bytes overflows; expected less than 2^63");
-      }
-      add({"workspace", given->memory, 1, 1, static_cast<int64_t>(given->bytes), true});
-    }
-    return {};
-  }
-
-  failure add_broadcast(const char* name, const untyped_tensor& given) {
-    domain elements;
-    AXISFOLD_TRY(check_broadcast(call_.name, name, *given.layout, layout_, input_, elements));
-    add(buffer{name, given.data, given.element_bytes, given.element_bytes}.spanning(elements));
-    return {};
-  }
-
-  failure add_bit_mask(const void* words, int64_t lines) {
-    const int64_t needed = ceil_div(input_.length(), 32);
-    const int64_t pitch = checked_.bit_pitch();
-    if (pitch < needed || pitch > INT64_MAX / greater<int64_t>(lines, 1)) {
-      return misuse(call_.name, "the bit_mask's pitch of ", pitch, " words is out of range for ", lines, " lines of ",
-                    input_.length(), " elements; expected at least ", needed, ", and less than 2^63 words in all");
-    }
-    add({"bit_mask", words, 4, 4, lines == 0 || needed == 0 ? 0 : (lines - 1) * pitch + needed});
-    return {};
-  }
-
-  const call_facts& call_;
-  const view& layout_;
-  request& checked_;
-  const domain input_;  ///< With the strides of the call's shape.
-  buffer buffers_[12];  ///< Four operands, six options and two outputs.
-  int count_ = 0;
-};
+  const int64_t stride = input.strides[input.first_reduced_axis()];
+  if (stride == 1 || input.length() <= 1 || input.size() == 0) return {};
+  return misuse(call, "batch_invariant was given for an axis of stride ", stride, "; expected a contiguous one");
+}
 
 template <class Axes>
 failure check_call(const call_facts& call, const view& layout, const Axes& reduced, request& checked) {
@@ -217,7 +94,11 @@ failure check_call(const call_facts& call, const view& layout, const Axes& reduc
   if (const double scale = checked.options.scale; !(scale > 0 && scale <= DBL_MAX)) {
     return misuse(call.name, "scale ", scale, " is out of range; expected a finite, positive number");
   }
-  return memory_check(call, layout, checked).run();
+  if (call.kind == call_kind::ranks || call.kind == call_kind::draws) {
+    AXISFOLD_TRY(check_selection(call, layout, checked));
+  }
+  AXISFOLD_TRY(memory_check(call, layout, checked).run());
+  return checked.options.is_batch_invariant ? check_batch_invariance(call.name, checked.input) : failure{};
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

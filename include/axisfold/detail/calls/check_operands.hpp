@@ -25,6 +25,21 @@ AXISFOLD_SELDOM inline failure check_broadcast(const char* call, const char* nam
   return {};
 }
 
+/// `spread` gets the kept axes, with the strides and the span of an array that has a value for each line. Where that is
+/// a tensor, it has the layout `own`, which may keep the reduced axes with extent 1.
+inline failure check_line_layout(const char* call, const char* name, const view* own, const domain& input,
+                                 domain& spread) {
+  const bool keeps_rank = own != nullptr && own->extents.size() == input.rank;
+  int64_t extents[max_rank] = {};
+  int rank = 0;
+  for (int i = 0; i < input.rank; ++i) {
+    if (keeps_rank || !input.reduced[i]) extents[rank++] = input.reduced[i] ? 1 : input.extents[i];
+  }
+  const view kept = shape(extents, rank);
+  AXISFOLD_TRY(check_view(call, kept, spread));
+  return own == nullptr ? failure{} : check_broadcast(call, name, *own, kept, domain(spread), spread);
+}
+
 /// Whether each stride, in order of size, reaches past the span of the smaller ones.
 inline bool has_distinct_elements(const domain& output) {
   for (int i = 0; i < output.rank && output.size() > 0; ++i) {

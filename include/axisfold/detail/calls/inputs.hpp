@@ -60,6 +60,13 @@ using if_operands = std::enable_if_t<(is_array<Input> || is_map<Input>) && (is_a
                                          !(std::is_pointer_v<Input> && (std::is_pointer_v<Outputs> && ...)),
                                      int>;
 
+/// Enables a call that has a single form, beside its overloads for other libraries' tensors.
+template <class Input>
+using if_input = std::enable_if_t<is_array<Input> || is_map<Input>, int>;
+
+template <class Array>
+using if_array = std::enable_if_t<is_array<Array>, int>;
+
 template <class T>
 T* pointer_of(T* pointer) {
   return pointer;
@@ -150,6 +157,16 @@ struct input_types<map<Function, Operands...>, Options...> {
     }
   }
 };
+
+/// An optional output, in which `nullptr` has become a null pointer to the input's elements.
+template <class Input, class... Options, class Output>
+auto with_type([[maybe_unused]] const Output& output) {
+  if constexpr (std::is_null_pointer_v<Output>) {
+    return static_cast<typename input_types<decltype(as_map(std::declval<Input>())), Options...>::element*>(nullptr);
+  } else {
+    return output;
+  }
+}
 
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -14,17 +14,19 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Whether a call names a strategy. One that does runs a single kernel, and so compiles no other.
-enum class names_strategy : std::uint8_t { no, perhaps, yes };
+/// Whether a call names a strategy. One that does runs a single kernel, and so compiles no other. One that names
+/// batch_invariant has a kernel of its own beside that.
+enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant };
 
 template <class Job, names_strategy Strategy>
 kernel_table kernels_of() {
+  constexpr bool is_planned_freely = Strategy == names_strategy::no || Strategy == names_strategy::perhaps;
   kernel_table kernels{};
   kernels.clear = handle_of(clear_kernel<word_array>);
   if constexpr (!Job::source_type::folds || Strategy != names_strategy::no) {
     kernels.far_direct = handle_of(direct_kernel<far_walk, Job>);
   }
-  if constexpr (Strategy != names_strategy::yes && fits_words<typename Job::element>) {
+  if constexpr (is_planned_freely && fits_words<typename Job::element>) {
     kernels.tiles = handle_of(tiles_kernel<Job, 1>);
     kernels.packed_tiles = handle_of(tiles_kernel<Job, Job::lines_per_word>);
     if constexpr (!Job::source_type::folds) {
@@ -32,8 +34,11 @@ kernel_table kernels_of() {
       kernels.near_direct = handle_of(direct_kernel<near_walk, Job>);
     }
   }
-  if constexpr (Strategy != names_strategy::yes && !Job::source_type::folds) {
+  if constexpr (is_planned_freely && !Job::source_type::folds) {
     kernels.finish = handle_of(finish_kernel<Job>);
+  }
+  if constexpr (Strategy == names_strategy::invariant && fits_words<typename Job::element>) {
+    kernels.rows = handle_of(rows_kernel<Job, true>);
   }
   return kernels;
 }
@@ -72,6 +77,15 @@ tensor_source<T> source_of(const T* x, const domain& input) {
   return {x, input.lowest * element_bytes, (input.highest + 1) * element_bytes};
 }
 
+template <class T, class Declared, class Types>
+auto source_of([[maybe_unused]] const computed<T, Declared, Types>& elements, [[maybe_unused]] const domain& input) {
+  if constexpr (Types::streamed < 0) {
+    return empty_source{};
+  } else {
+    return source_of(pointer_of(member_at<Types::streamed>(elements.x.operands)), input);
+  }
+}
+
 /// The files of ops/ get one of these with each call that has been checked.
 template <names_strategy Strategy, bool HasTensorOutputs = false>
 struct reducer : request {
@@ -87,12 +101,7 @@ struct reducer : request {
 
   template <class T, class Declared, class Types, class Op, class Store>
   failure reduce(const computed<T, Declared, Types>& elements, const Op& op, const Store& store) const {
-    if constexpr (Types::streamed < 0) {
-      return launch(empty_source{}, elements.loading_into(op, *this), store);
-    } else {
-      return reduce(pointer_of(member_at<Types::streamed>(elements.x.operands)), elements.loading_into(op, *this),
-                    store);
-    }
+    return launch(source_of(elements, input), elements.loading_into(op, *this), store);
   }
 
   /// The same for any source. One that folds may get no plan, and `launched` then stays false.

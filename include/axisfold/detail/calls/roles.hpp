@@ -31,7 +31,7 @@ AXISFOLD_ROLE(ordered_input, "input", is_ordered<T>,
 AXISFOLD_ROLE(key_input, "input", is_ordered<T> && sizeof(T) <= 4,
               "keys are int64_t, and take the ordered element types of at most 32 bits");
 AXISFOLD_ROLE(real_input, "input", (is_real_pair<T, T>),
-              "the softmax family, mean and var_mean take float, double, __half or __nv_bfloat16");
+              "the softmax family, sample, mean and var_mean take float, double, __half or __nv_bfloat16");
 AXISFOLD_ROLE(summable_input, "input", (is_real_pair<T, T> || is_summable_integer<T>),
               "sum takes float, double, __half, __nv_bfloat16, bool or an integer of 8 to 64 bits");
 AXISFOLD_ROLE(any_input, "input", std::is_trivially_copyable_v<T>, "the element type must be trivially copyable");
@@ -45,6 +45,14 @@ AXISFOLD_ROLE(sum_role, "output", (is_summable_integer<In> ? is_index<T> && size
               "sum writes int64_t from integers, and otherwise the input's type, or float from a 16-bit input");
 AXISFOLD_ROLE(any_role, "output", std::is_trivially_copyable_v<T>, "the output's type must be trivially copyable");
 
+struct optional_value_role : value_role {
+  static constexpr bool may_be_null = true;
+};
+struct uniforms_role : required {
+  static constexpr const char* name = "uniforms";
+  template <class T, class In>
+  static constexpr bool takes = is_one_of<T, float, double>;
+};
 struct least_role : value_role {
   static constexpr const char* name = "least";
 };

@@ -3,7 +3,7 @@
 
 #include <axisfold/detail/arithmetic.hpp>
 #include <axisfold/detail/host/controls.hpp>
-#include <axisfold/operands.hpp>
+#include <axisfold/line_values.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -23,9 +23,36 @@ struct untyped_tensor {
   int element_bytes;
 };
 
+/// What a line_values option holds. It refers to the option too.
+struct untyped_values {
+  double number = 0;
+  const void* data = nullptr;
+  int element_bytes = 0;
+  const view* layout = nullptr;
+
+  template <number_kind Kind>
+  static untyped_values of(const line_values<Kind>& option) {
+    return {option.number, option.data, option.element_bytes, option.has_layout ? &option.layout : nullptr};
+  }
+
+  [[nodiscard]] bool is_per_line() const { return element_bytes != 0; }
+};
+
+// The arguments that only some calls have travel as options.
+
+struct winner_count {
+  int64_t k;
+};
+struct line_uniforms : line_values<number_kind::real> {
+  using line_values::line_values;
+};
+
 struct settings : controls {
   bool skip_nan = false;
   bool last_tie = false;
+  bool smallest = false;
+  bool renormalize = false;
+  int64_t k = 0;
   double scale = 1;
   double correction = 1;
   int64_t index_offset = 0;
@@ -33,6 +60,10 @@ struct settings : controls {
   std::optional<untyped_tensor> bias;
   std::optional<untyped_tensor> mask;
   std::optional<axisfold::bit_mask> bit_mask;
+  untyped_values uniforms;
+  untyped_values top_k;
+  untyped_values top_p = {1};
+  untyped_values min_p;
 
   [[nodiscard]] bool removes_elements() const { return lengths || mask || bit_mask; }
 
@@ -42,6 +73,14 @@ struct settings : controls {
   void set(nothrow_tag /*tag*/) {}  // It changes the call's type alone.
   void set(skip_nan_tag /*tag*/) { skip_nan = true; }
   void set(last_tie_tag /*tag*/) { last_tie = true; }
+  void set(smallest_tag /*tag*/) { smallest = true; }
+  void set(renormalize_tag /*tag*/) { renormalize = true; }
+  void set(batch_invariant_tag /*tag*/) { is_batch_invariant = true; }
+  void set(winner_count option) { k = option.k; }
+  void set(const line_uniforms& option) { uniforms = untyped_values::of(option); }
+  void set(const axisfold::top_k& option) { top_k = untyped_values::of(option); }
+  void set(const axisfold::top_p& option) { top_p = untyped_values::of(option); }
+  void set(const axisfold::min_p& option) { min_p = untyped_values::of(option); }
   void set(axisfold::scale option) { scale = option.factor; }
   void set(axisfold::correction option) { correction = option.count; }
   void set(axisfold::index_offset option) { index_offset = option.value; }

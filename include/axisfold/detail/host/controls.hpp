@@ -8,9 +8,10 @@ namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
 struct plan;
+struct selection_plan;
 struct tuning;
 
-enum class strategy_kind : std::uint8_t { fastest, block_per_output, thread_per_output };
+enum class strategy_kind : std::uint8_t { fastest, block_per_output, thread_per_output, batch_invariant };
 
 inline constexpr int any_block_size = -1;
 
@@ -18,10 +19,12 @@ struct controls {
   strategy_kind strategy = strategy_kind::fastest;
   int block_size = any_block_size;
   bool overlaps_launches = true;
+  bool is_batch_invariant = false;
   std::optional<axisfold::workspace> workspace;
   std::optional<axisfold::lengths> lengths;
-  const tuning* tuned = nullptr;  ///< Replaces tuning.hpp's values, for the tuner and the tests.
-  plan* chosen = nullptr;         ///< Receives the plan of the call's first reduction.
+  const tuning* tuned = nullptr;               ///< Replaces tuning.hpp's values, for the tuner and the tests.
+  plan* chosen = nullptr;                      ///< Receives the plan of the call's first reduction,
+  selection_plan* chosen_selection = nullptr;  ///< or that of its selection.
 };
 
 }  // namespace AXISFOLD_THIS_VERSION

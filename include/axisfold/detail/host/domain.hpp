@@ -20,6 +20,18 @@ struct domain {
   [[nodiscard]] int64_t length() const { return product(true); }
   [[nodiscard]] int64_t size() const { return lines() * length(); }
 
+  [[nodiscard]] int reduced_axes() const {
+    int count = 0;
+    for (int i = 0; i < rank; ++i) count += reduced[i] ? 1 : 0;
+    return count;
+  }
+
+  [[nodiscard]] int first_reduced_axis() const {
+    int axis = 0;
+    while (axis + 1 < rank && !reduced[axis]) ++axis;
+    return axis;
+  }
+
   [[nodiscard]] bool is_dense() const { return has_strides_of(dense()); }
 
   /// The same extents and axes, dense and row-major.

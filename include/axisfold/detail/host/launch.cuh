@@ -1,9 +1,9 @@
 // The one way from a problem to the GPU: plan, find scratch, launch. It knows sizes and kernel addresses, and no types.
 #pragma once
 
+#include <axisfold/detail/host/call_scratch.cuh>
 #include <axisfold/detail/host/recent_plans.hpp>
 #include <axisfold/detail/platform/runtime.cuh>
-#include <axisfold/detail/platform/scratch.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -33,12 +33,6 @@ inline failure launch_clear(const kernel_handle& clear, void* memory, int64_t by
   return launch(clear, &array, {ceil_div(vectors, threads), threads}, device, stream);
 }
 
-/// The part of a caller's workspace that can hold partials.
-inline workspace usable_part(workspace given) {
-  if (std::align(max_state_alignment, 1, given.memory, given.bytes) == nullptr) return {nullptr, 0};
-  return {given.memory, lesser(given.bytes, workspace_bytes())};
-}
-
 class launcher {
  public:
   /// `argument` is the whole job that the kernels take, and `timetable` is its untyped part.
@@ -53,31 +47,22 @@ class launcher {
               traits,
               device_,
               options.tuned != nullptr ? *options.tuned : tuning{},
-              options.strategy,
+              options.is_batch_invariant && options.strategy == strategy_kind::fastest ? strategy_kind::batch_invariant
+                                                                                       : options.strategy,
               options.block_size,
               options.lengths.has_value(),
               spare_words != nullptr};
-    const workspace given = options.workspace ? usable_part(*options.workspace)
-                                              : workspace{nullptr, device_.has_pools ? workspace_bytes() : 0};
-    call.scratch_bytes = static_cast<int64_t>(given.bytes);
-    std::optional<plan> planned = recall_plan(call);
+    call_scratch scratch(options, device_, stream_);
+    std::optional<plan> planned;
+    AXISFOLD_TRY(scratch.provide([&](int64_t most_bytes) {
+      call.scratch_bytes = most_bytes;
+      planned = recall_plan(call);
+      return planned ? planned->scratch_bytes : 0;
+    }));
     if (!planned) return {};
-
-    pooled_scratch pooled(stream_);
-    timetable_.scratch = given.memory;
-    if (planned->scratch_bytes > 0 && !options.workspace) {
-      AXISFOLD_TRY(pooled.allocate(planned->scratch_bytes, timetable_.scratch));
-      if (timetable_.scratch == nullptr) {  // The device is out of memory, so a slower plan has to do without.
-        call.scratch_bytes = 0;
-        planned = recall_plan(call);
-      }
-    }
-    timetable_.planned = planned.value_or(plan{});
-    if (timetable_.planned.scratch_bytes == 0) timetable_.scratch = spare_words;
-    if (options.lengths) {
-      timetable_.lengths = options.lengths->per_line;
-      timetable_.wide_lengths = options.lengths->element_bytes == sizeof(int64_t);
-    }
+    timetable_.planned = *planned;
+    timetable_.scratch = planned->scratch_bytes > 0 ? scratch.memory() : spare_words;
+    timetable_.lengths = line_lengths(options.lengths);
     if (options.chosen != nullptr) *options.chosen = timetable_.planned;
     return timetable_.planned.needs_finish() ? launch_in_pieces(traits) : launch_geometry(traits);
   }

@@ -5,6 +5,8 @@
 #include <axisfold/detail/host/problem.hpp>
 #include <axisfold/detail/host/seating.hpp>
 #include <axisfold/detail/host/tile_shape.hpp>
+#include <axisfold/options.hpp>
+#include <optional>
 #include <string>
 
 namespace axisfold::detail {
@@ -86,11 +88,25 @@ struct plan {
   }
 };
 
+/// The caller's lengths, if there are any.
+struct line_lengths {
+  const void* data = nullptr;
+  bool is_wide = false;
+
+  line_lengths() = default;
+  explicit line_lengths(const std::optional<lengths>& given)
+      : data(given ? given->per_line : nullptr), is_wide(given && given->element_bytes == sizeof(int64_t)) {}
+
+  AXISFOLD_HOST_DEVICE int64_t operator[](int64_t line_number) const {
+    return is_wide ? static_cast<const int64_t*>(data)[line_number]
+                   : static_cast<const std::int32_t*>(data)[line_number];
+  }
+};
+
 /// The part of a kernel's argument that has no types, and that the host layer fills in.
 struct schedule {
   plan planned;
-  const void* lengths = nullptr;
-  bool wide_lengths = false;
+  line_lengths lengths;
   bool has_totals = false;  ///< Earlier launches have left each line's total in scratch.
   void* scratch = nullptr;
   int64_t first_band = 0;  ///< This is above 0 only where one grid cannot hold all the blocks.

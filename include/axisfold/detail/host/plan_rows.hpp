@@ -71,6 +71,18 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, floor_power_of_two(lanes)));
 }
 
+/// Gives each piece of a block its place in shared memory, and returns true, if they fit.
+inline bool hold_pieces(plan& planned, const task& call) {
+  int64_t vectors = ceil_div(call.bytes_of(planned.piece_length), vector_bytes);
+  // An odd multiple of the lanes puts the lines of a warp in different banks.
+  if (planned.lanes < 8) vectors = (ceil_div(vectors, planned.lanes) | 1) * planned.lanes;
+  if (vectors > (call.device.block_shared_bytes - planned.shared_bytes) / vector_bytes / planned.lines_per_block)
+    return false;
+  planned.held_vectors = static_cast<int>(vectors);
+  planned.shared_bytes += planned.held_vectors * vector_bytes * planned.lines_per_block;
+  return true;
+}
+
 /// Lets a job that maps read its rows once, by holding them in the shared memory of a block or a cluster.
 AXISFOLD_SELDOM inline std::optional<plan> plan_held_rows(const task& call) {
   plan planned;
@@ -82,15 +94,30 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_held_rows(const task& call) {
   const auto filling_threads = static_cast<int>(floor_power_of_two(call.filling_threads(piece_bytes)));
   assign_row_lanes(planned, call, greater(call.tuned.row_threads, filling_threads));
 
-  int64_t vectors = ceil_div(piece_bytes, vector_bytes);
-  // An odd multiple of the lanes puts the lines of a warp in different banks.
-  if (planned.lanes < 8) vectors = (ceil_div(vectors, planned.lanes) | 1) * planned.lanes;
-  const bool fits =
-      vectors <= (call.device.block_shared_bytes - planned.shared_bytes) / vector_bytes / planned.lines_per_block;
   const bool lone = 2 * planned.blocks() < call.device.multiprocessors && piece_bytes > call.tuned.lone_block_bytes;
-  if (!fits || (lone && call.scratch_bytes > 0)) return std::nullopt;
-  planned.held_vectors = static_cast<int>(vectors);
-  planned.shared_bytes += planned.held_vectors * vector_bytes * planned.lines_per_block;
+  if ((lone && call.scratch_bytes > 0) || !hold_pieces(planned, call)) return std::nullopt;
+  return planned;
+}
+
+/// The order of a line's additions follows its pieces and its lanes, so here those depend on its length alone. The
+/// pieces meet in a cluster, since scratch may be short.
+AXISFOLD_SELDOM inline std::optional<plan> plan_invariant_rows(const task& call) {
+  const tuning& tuned = call.tuned;
+  plan planned;
+  planned.kind = geometry::rows;
+  const int64_t wanted = call.line_bytes() / tuned.invariant_piece_bytes;
+  // The largest clusters take longer to start, so a row has to be well worth them.
+  const int64_t most = lesser<int64_t>(call.largest_cluster(),
+                                       wanted >= max_cluster_blocks ? max_cluster_blocks : portable_cluster_blocks);
+  cut_lines(planned, call, lesser(wanted, most), call.elements_in(cache_line_bytes), meeting::cluster);
+  if (planned.piece_length > 1 << 30) return std::nullopt;
+
+  const int64_t piece_bytes = call.bytes_of(planned.piece_length);
+  const int64_t vectors = ceil_div(piece_bytes, vector_bytes);
+  const int64_t lanes = greater(ceil_power_of_two(vectors / tuned.invariant_lane_vectors), lesser<int64_t>(vectors, 4));
+  const int most_threads = piece_bytes > 2 * int64_t{tuned.held_piece_bytes} ? max_block_size : tuned.row_threads;
+  assign_lanes(planned, call, lanes, most_threads, tuned.light_row_threads);
+  if (call.traits.maps()) hold_pieces(planned, call);
   return planned;
 }
 

@@ -118,9 +118,13 @@ AXISFOLD_SELDOM void for_each_candidate(const task& call, Consider consider) {
 
 /// Every task gets a plan, unless its source folds.
 AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
+  if (call.strategy == strategy_kind::batch_invariant && can_move_vectors(call) && call.layout.pitch() == 1) {
+    if (auto rows = plan_invariant_rows(call)) return rows;
+  }
   if (call.strategy != strategy_kind::fastest) {
     const problem flat = flattened(call.layout);
-    return plan_strategy(call.with(flat), call.strategy == strategy_kind::block_per_output);
+    const bool is_long = call.strategy == strategy_kind::batch_invariant && flat.length() > warp_size;
+    return plan_strategy(call.with(flat), is_long || call.strategy == strategy_kind::block_per_output);
   }
   if (call.traits.folds()) return can_move_vectors(call) ? plan_folded(call) : std::nullopt;
 

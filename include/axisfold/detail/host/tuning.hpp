@@ -89,6 +89,20 @@ struct tuning {
   int fused_cluster_rows = 256;        ///< The most for a cluster's blocks times the reduced extent.
   int longest_brief_fold = 40;         ///< Beyond it, two launches are quicker for a small input.
   int longest_fused_fold = 128;        ///< Beyond it, the results are few enough that a second pass costs nothing.
+
+  // Batch-invariant rows.
+  int invariant_piece_bytes = 32 * kib;  ///< A block's share of a row, while the cluster can grow.
+  int invariant_lane_vectors = 6;        ///< A thread's share of a row.
+
+  // Selection.
+  int chunk_balance = 4;           ///< Reading an element again costs about this many looks at a summary.
+  int summary_bytes = 160 * kib;   ///< The most shared memory of a multiprocessor. Its L1 cache gets the rest.
+  int warp_line_bytes = 8 * kib;   ///< Longer lines get a block,
+  int least_group_threads = 128;   ///< of at least this size.
+  int lone_line_bytes = 48 * kib;  ///< Where lines are few, longer ones are summarized by a launch of their own,
+  int whole_line_bytes = 2 * mib;  ///< and so is any line beyond this size.
+  int thread_line_bytes = kib;     ///< The longest contiguous line for a single thread.
+  int group_instructions = 500;    ///< What a warp spends on a line, apart from reading it.
 };
 
 }  // namespace AXISFOLD_THIS_VERSION

@@ -104,10 +104,8 @@ struct job : schedule {
 
   /// The part of `piece` that counts, where the caller gave lengths.
   [[nodiscard]] AXISFOLD_DEVICE segment counted(const segment& piece, const offsets& line) const {
-    if (lengths == nullptr) return piece;
-    const int64_t length = wide_lengths ? static_cast<const int64_t*>(lengths)[line.number()]
-                                        : static_cast<const std::int32_t*>(lengths)[line.number()];
-    return {piece.begin, clamp(length, piece.begin, piece.end)};
+    if (lengths.data == nullptr) return piece;
+    return {piece.begin, clamp(lengths[line.number()], piece.begin, piece.end)};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE state& partial(const offsets& line, int which) const {

@@ -17,7 +17,9 @@ struct assignment {
   int group;  ///< Which of the block's groups the thread is in.
 };
 
-template <class Job>
+/// With `Invariant`, vectors are counted from the piece's first element, and are gathered where that leaves them
+/// misaligned. A thread's share and its order are then the same wherever the line lies.
+template <class Job, bool Invariant>
 class row_walker {
  public:
   using op_type = typename Job::op_type;
@@ -28,14 +30,16 @@ class row_walker {
       : job_(job),
         mine_(mine),
         start_(job.source.address(mine.line.input() + mine.piece.begin)),
-        parts_(start_, static_cast<int>(mine.counted.end - mine.counted.begin)) {}
+        parts_(Invariant ? nullptr : start_, static_cast<int>(mine.counted.end - mine.counted.begin)) {}
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const op_type& op) const {
     // This load comes first, so that it arrives together with the body.
     const bits first_loose = mine_.lane < parts_.loose ? loose_bits(mine_.lane) : bits{};
     if (is_held()) {
       AXISFOLD_NO_UNROLL
-      for (int v = mine_.lane; v < parts_.vectors; v += mine_.lanes) copy_async(held() + v, streamed() + v);
+      for (int v = mine_.lane; v < parts_.vectors; v += mine_.lanes) {
+        is_misaligned() ? void(held()[v] = gathered<vector>(v)) : copy_async(held() + v, streamed() + v);
+      }
       group_copies();
       await_copies<0>();
       __syncwarp();  // map() may read vectors that other lanes copied.
@@ -103,6 +107,13 @@ class row_walker {
   /// Whether the piece waits in shared memory until its line's result is known, so that it is read only once.
   [[nodiscard]] AXISFOLD_DEVICE bool is_held() const { return Job::maps && job_.planned.held_vectors != 0; }
 
+  [[nodiscard]] AXISFOLD_DEVICE bool is_misaligned() const { return Invariant && misalignment_of(start_) != 0; }
+
+  template <class Unit>
+  [[nodiscard]] AXISFOLD_DEVICE Unit gathered(int v) const {
+    return Unit::of([&](int i) { return start_[v * Unit::size + i]; });
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE ruler body_ruler() const {
     return job_.ruler_at(mine_.line, mine_.piece.begin + parts_.head);
   }
@@ -149,6 +160,10 @@ class row_walker {
     const auto held_unit = [&](int v) { return Unit(reinterpret_cast<const Unit*>(held())[v]); };
     const int units = parts_.vectors * (vector::size / Unit::size);
 
+    if constexpr (Invariant) {
+      const auto gather = [&](const Unit* /*from*/, int v) { return gathered<Unit>(v); };
+      if (is_misaligned() && !is_held()) return in_turns<Unit, 2>(units, gather, visit_at);
+    }
     if constexpr (op_type::has_load_step) {
       if (op.template can_fetch<Unit::size>(places_of(0))) {
         // More than eight vectors in flight, over all operands, would not fit the registers.
@@ -188,9 +203,11 @@ class row_walker {
       const int v = stays_own ? first : lesser(first + i * lanes, units - 1);
       return load(body + v, v);
     });
-    // The last is used first. Otherwise the compiler would put its load off until the first had arrived.
+    // The last is used first. Otherwise the compiler would put its load off until the first had arrived. But that order
+    // depends on `Depth`, which an invariant one must not.
     AXISFOLD_UNROLL
-    for (int i = Depth - 1; i >= 0; --i) {
+    for (int turn = 0; turn < Depth; ++turn) {
+      const int i = Invariant ? turn : Depth - 1 - turn;
       if (first + i * lanes < units) visit(loaded[i], first + i * lanes);
     }
   }
@@ -201,7 +218,7 @@ class row_walker {
   vector_split<element> parts_;
 };
 
-template <class Job>
+template <class Job, bool Invariant = false>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job job) {
   const plan& planned = job.planned;
   const bool clustered = planned.meet == meeting::cluster;
@@ -217,8 +234,9 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job 
   if (group > last_group) positions.end = positions.begin;
 
   // Whatever can be worked out while an earlier kernel ends comes before the wait for that kernel.
-  if (job.lengths != nullptr) await_earlier_kernels();
-  const row_walker<Job> walker(job, {line, positions, job.counted(positions, line), lane, planned.lanes, group});
+  if (job.lengths.data != nullptr) await_earlier_kernels();
+  const row_walker<Job, Invariant> walker(job,
+                                          {line, positions, job.counted(positions, line), lane, planned.lanes, group});
   await_earlier_kernels();
   const auto op = job.op.for_line(line.number());
 

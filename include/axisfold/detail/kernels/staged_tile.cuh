@@ -85,7 +85,7 @@ class staged_tile {
 
   /// How many of the piece's rows count, where the caller gave lengths.
   [[nodiscard]] AXISFOLD_DEVICE int counted_rows(const offsets& line) const {
-    if (job_.lengths == nullptr) return length_;
+    if (job_.lengths.data == nullptr) return length_;
     return static_cast<int>(job_.counted({first_position(), first_position() + length_}, line).end - first_position());
   }
 

@@ -49,8 +49,9 @@ struct bit_patterns {
   /// Moves one slot to the top. The bits below it are left over from other slots.
   AXISFOLD_DEVICE static word on_top(word slotted, int slot) { return slotted << (top_shift - slot * slot_bits); }
 
-  /// The greatest of all the slots of a vector, as unsigned numbers, on top of a word.
-  AXISFOLD_DEVICE static word greatest_slot(const vector_of<Format>& keys) {
+  /// The greatest of all the slots of some whole words, as unsigned numbers, on top of a word.
+  template <class Batch>
+  AXISFOLD_DEVICE static word greatest_slot(const Batch& keys) {
     word top = 0;
     if constexpr (slots > 1 && has_paired_maximum) {
       AXISFOLD_UNROLL

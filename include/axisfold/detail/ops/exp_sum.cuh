@@ -89,7 +89,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
 
   template <class Batch>
   [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& /*at*/) const {
-    const real half_pivot = std::fmin(std::fmax(top_of(x), -largest_real<real>), largest_real<real>) / 2;
+    const real half_pivot = half_pivot_at(top_of(x));
     return {half_pivot, add_weights(-real{0}, x, half_pivot)};  // Unlike 0, -0 costs no addition.
   }
 
@@ -97,6 +97,20 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {
     const real half_pivot = team.greatest(mine.half_pivot);
     return {half_pivot, team.total(mine.sum * weight(mine.half_pivot - half_pivot))};
+  }
+
+  /// The pivot for elements whose greatest is `top`.
+  AXISFOLD_DEVICE static real half_pivot_at(real top) {
+    return std::fmin(std::fmax(top, -largest_real<real>), largest_real<real>) / 2;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE real weight(real half_difference) const { return power_of_two(half_difference * rate); }
+
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE real add_weights(real sum, const Batch& x, real half_pivot) const {
+    AXISFOLD_UNROLL
+    for (int i = 0; i < Batch::size; ++i) sum += weight(half_gap<real>(to_real(x[i]), half_pivot));
+    return sum;
   }
 
   /// Keeps its pivot from batch to batch, which saves an exponential for each.
@@ -135,8 +149,6 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   };
 
  private:
-  [[nodiscard]] AXISFOLD_DEVICE real weight(real half_difference) const { return power_of_two(half_difference * rate); }
-
   /// The greatest element that is not NaN.
   template <class Batch>
   AXISFOLD_DEVICE static real top_of(const Batch& x) {
@@ -144,13 +156,6 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
     AXISFOLD_UNROLL
     for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real(x[i]));
     return top;
-  }
-
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE real add_weights(real sum, const Batch& x, real half_pivot) const {
-    AXISFOLD_UNROLL
-    for (int i = 0; i < Batch::size; ++i) sum += weight(half_gap<real>(to_real(x[i]), half_pivot));
-    return sum;
   }
 
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.

@@ -116,11 +116,12 @@ struct loading {
 /// An input whose elements come out of a load step, as the files of ops/ see it. It stands where a `const T*` would.
 template <class T, class Declared, class Types>
 struct computed {
+  using step = load_step<Types, T, decltype(Types::map_type::function), decltype(Types::map_type::operands)>;
+
   const typename Types::map_type& x;
 
   template <class Op>
   auto loading_into(const Op& op, const request& call) const {
-    using step = load_step<Types, T, decltype(x.function), decltype(x.operands)>;
     if constexpr (step::masks) {
       return loading<step, decltype(with_mask(op))>{step(x, call), with_mask(op)};
     } else {

@@ -3,6 +3,8 @@
 // `aligned_places` for every Count-th index from that one on, and then has no branch.
 #pragma once
 
+#include <axisfold/detail/calls/check_operands.hpp>
+#include <axisfold/detail/calls/settings.hpp>
 #include <axisfold/detail/host/operand_layout.hpp>
 #include <axisfold/detail/kernels/batch.cuh>
 #include <axisfold/detail/platform/intrinsics.cuh>
@@ -158,6 +160,40 @@ struct coordinate_reader : laid_out<2>, without_memory {
     return {*this, start, at};
   }
 };
+
+/// One number for all lines, or one for each in an array of `Narrow` or of `Wide`.
+template <class Narrow, class Wide>
+class line_reader {
+ public:
+  line_reader(const untyped_values& given, const domain& input)
+      : number_(static_cast<Wide>(std::is_integral_v<Wide> ? clamp(given.number, -0x1p62, 0x1p62) : given.number)),
+        data_(given.data),
+        is_wide_(given.element_bytes == sizeof(Wide)),
+        places_{operand_layout<>(spread_over_lines(given, input))} {}
+
+  AXISFOLD_DEVICE Wide operator[](int64_t line_number) const {
+    if (data_ == nullptr) return number_;
+    const int64_t offset = places_.start(line_number);
+    return is_wide_ ? static_cast<const Wide*>(data_)[offset] : static_cast<const Narrow*>(data_)[offset];
+  }
+
+ private:
+  static domain spread_over_lines(const untyped_values& given, const domain& input) {
+    domain lines;
+    if (given.is_per_line()) {
+      static_cast<void>(check_line_layout("", "", given.layout, input, lines));  // The call has checked it.
+    }
+    return lines;
+  }
+
+  Wide number_;
+  const void* data_;
+  bool is_wide_;
+  laid_out<max_rank - 1> places_;
+};
+
+using line_integers = line_reader<std::int32_t, int64_t>;
+using line_reals = line_reader<float, double>;
 
 // `kept` turns what a mask's reader has read into a bit for each element, which is set where it is kept.
 

@@ -28,6 +28,9 @@ AXISFOLD_DEVICE void atomic_raise(uint64_t* word, uint64_t value) {
   atomicMax(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(value));
 }
 
+/// Adds to a word of shared memory, and returns what it held.
+AXISFOLD_DEVICE uint32_t atomic_add(uint32_t* word, uint32_t amount) { return atomicAdd(word, amount); }
+
 /// Fills each 8- or 16-bit slot of `word` with copies of its top bit.
 template <int SlotBytes>
 AXISFOLD_DEVICE uint32_t spread_top_bits(uint32_t word) {

@@ -73,6 +73,17 @@ auto evaluate(const Function& function, const members<std::index_sequence<Places
   return function(value_at(member_at<Places>(operands), input, at)...);
 }
 
+/// A line's own number, where the option holds an array of `Narrow` or of `Wide`.
+template <class Narrow, class Wide>
+double value_of_line(const untyped_values& given, const request& call, int64_t number) {
+  if (!given.is_per_line()) return given.number;
+  domain lines;
+  static_cast<void>(check_line_layout("", "", given.layout, call.input, lines));  // The call has checked it.
+  const int64_t offset = coordinates(lines, number).offset_in(lines);
+  return given.element_bytes == sizeof(Wide) ? static_cast<double>(static_cast<const Wide*>(given.data)[offset])
+                                             : static_cast<const Narrow*>(given.data)[offset];
+}
+
 inline bool is_kept(const request& call, const coordinates& at, int64_t number, int64_t index) {
   const settings& options = call.options;
   if (index >= length_of(call, number)) return false;
@@ -87,7 +98,7 @@ inline bool is_kept(const request& call, const coordinates& at, int64_t number, 
 /// `Types` is the input's input_types.
 template <class Types>
 typename Types::element element_at(const typename Types::map_type& x, const request& call, const coordinates& at,
-                                   [[maybe_unused]] int64_t number) {
+                                   [[maybe_unused]] double scale) {
   const typename Types::value value = evaluate(x.function, x.operands, call.input, at);
   if constexpr (std::is_void_v<typename Types::bias>) {
     return value;
@@ -95,7 +106,6 @@ typename Types::element element_at(const typename Types::map_type& x, const requ
     using real = typename Types::element;
     const untyped_tensor bias = call.options.bias.value_or(untyped_tensor{});
     const auto added = number_of(static_cast<const typename Types::bias*>(bias.data)[at.offset_in(*bias.layout)]);
-    const double scale = scale_of(call.options, number);
     const double rounded = std::isnan(scale) ? 1
                                              : std::clamp<double>(scale, std::numeric_limits<real>::min(),
                                                                   std::numeric_limits<real>::max());
@@ -104,8 +114,9 @@ typename Types::element element_at(const typename Types::map_type& x, const requ
 }
 
 /// Returns `use(request, dense elements)`, in which one dense mask stands for all that removes elements.
+/// Without `scales_before_bias`, the scale is left to `use`.
 template <class Types, class Use>
-void with_stored_elements(const typename Types::map_type& x, const request& call, Use use) {
+void with_stored_elements(const typename Types::map_type& x, const request& call, bool scales_before_bias, Use use) {
   dense_array<typename Types::element> elements(call.input.size());
   dense_array<unsigned char> kept(call.input.size());
   int64_t number = 0;
@@ -115,7 +126,8 @@ void with_stored_elements(const typename Types::map_type& x, const request& call
       const coordinates at(call.input, next.dense);
       if (!is_kept(call, at, number, index++)) return;
       kept.data()[next.dense] = 1;
-      elements.data()[next.dense] = element_at<Types>(x, call, at, number);
+      elements.data()[next.dense] =
+          element_at<Types>(x, call, at, scales_before_bias ? scale_of(call.options, number) : 1);
     });
     ++number;
   });

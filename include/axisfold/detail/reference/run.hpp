@@ -2,6 +2,7 @@
 #pragma once
 
 #include <axisfold/detail/reference/operands.hpp>
+#include <axisfold/detail/reference/selection.hpp>
 #include <axisfold/detail/reference/softmax.hpp>
 #include <axisfold/detail/reference/sums.hpp>
 #include <stdexcept>
@@ -44,7 +45,7 @@ class host_call {
         compute_into(call, elements, std::index_sequence_for<Outputs...>{}, outputs...);
       };
       if constexpr (types::is_computed) {
-        with_stored_elements<types>(as_map(x), checked, use);
+        with_stored_elements<types>(as_map(x), checked, Call::kind != call_kind::draws, use);
       } else {
         use(checked, pointer_of(x));
       }

@@ -38,6 +38,7 @@ using runner::group_copies;
 
 inline unsigned char* shared_memory() { return runner::shared_memory; }
 inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word, value); }
+inline uint32_t atomic_add(uint32_t* word, uint32_t amount) { return (*word += amount) - amount; }
 
 inline int count_ones(uint32_t word) { return __builtin_popcount(word); }
 inline int highest_one(uint32_t word) { return 31 - __builtin_clz(word); }

@@ -1,0 +1,225 @@
+// sample. Each filter moves a cut up the order of a line's elements, and the draw is from those that are left.
+//
+// Probabilities become integers, called masses, so that their sums do not depend on the order in which threads add
+// them.
+#pragma once
+
+#include <axisfold/detail/ops/softmax.cuh>
+#include <axisfold/detail/selection/chunked_line.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+struct sample_arguments {
+  index_output indices;
+  line_reals uniforms;
+  line_integers top_k;
+  line_reals top_p;
+  line_reals min_p;
+};
+
+template <class Job>
+class line_sampler {
+ public:
+  AXISFOLD_DEVICE line_sampler(const Job& job, const line_group& group, chunked_line<Job>& line)
+      : job_(job), group_(group), line_(line), op_(line.exponentials()), list_(job.planned, group) {}
+
+  AXISFOLD_DEVICE int64_t run(const sample_arguments& given) {
+    // These reads come first, so that they arrive during the merges.
+    const int64_t number = line_.elements().line().number();
+    const double uniform = given.uniforms[number];
+    const int64_t top_k = given.top_k[number];
+    const double top_p = given.top_p[number];
+    const double min_p = given.min_p[number];
+
+    key mine = 0;
+    group_.share_out(line_.chunks(), [&](uint32_t chunk) { mine = greater(mine, line_.key_of(chunk)); });
+    const key top = group_.greatest(mine);
+    if (top == 0) return -1;
+    half_pivot_ = op_.half_pivot_at(job_.real_of_key(top));
+    const double total = line_.total_around(half_pivot_);
+    const bool is_greedy = !(normalizer(total) > 0);
+    // A power of two scales without rounding, and this one brings the total close to 2^52.
+    unit_ =
+        static_cast<real>(bit_cast<double>((uint64_t{2 * 1023 + 52} << 52) - (bit_cast<uint64_t>(total) >> 52 << 52)));
+
+    const uint32_t k = is_greedy ? 1 : top_k > 0 && top_k < line_.elements().count() ? static_cast<uint32_t>(top_k) : 0;
+    const bool has_top_p = !is_greedy && top_p < 1;
+    const item<key> least{!is_greedy && min_p > 0 ? least_key_for(min_p) : 0, 0};
+    if (k != 0 || has_top_p || least.key() != 0) {
+      // Reaching a share is exceeding one that is a hair smaller.
+      filter(k, has_top_p, {1, greater(0.0, top_p) * (1 - 0x1p-44)}, static_cast<uint64_t>(total * unit_), least);
+    }
+    return is_greedy ? cut_.place() : draw({1, lesser(uniform > 0 ? uniform : 0, 1.0)});
+  }
+
+ private:
+  using key = typename Job::key;
+  using real = typename Job::real;
+  static constexpr uint32_t unlisted = UINT32_MAX;
+
+  /// It rounds up, so that whatever has a probability can be drawn.
+  [[nodiscard]] AXISFOLD_DEVICE uint64_t as_mass(real weight) const {
+    return static_cast<uint64_t>(std::ceil(weight * unit_));
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE uint64_t mass_of(key some) const {
+    return as_mass(op_.weight(half_gap(job_.real_of_key(some), half_pivot_)));
+  }
+
+  template <class Batch>
+  [[nodiscard]] AXISFOLD_DEVICE key key_of(const Batch& one) const {
+    return bit_patterns<typename Job::format>::on_top(job_.rule.keys(one.words[0]), 0);
+  }
+
+  /// The least key whose probability is at least that share of the greatest.
+  [[nodiscard]] AXISFOLD_DEVICE key least_key_for(double share) const {
+    const real half_drop = std::log(static_cast<real>(lesser(share, 1.0))) / op_.twice_scale;
+    const double least = 2 * (static_cast<double>(half_pivot_) + half_drop);
+    const auto nearest = convert<typename Job::format>(least);
+    return key_of(batch_of_one(nearest)) + (to_real(nearest) < least ? 1 : 0);
+  }
+
+  /// Leaves the last element that stays in `cut_`. A k of 0 keeps all.
+  AXISFOLD_DEVICE void filter(uint32_t k, bool has_top_p, quota<uint64_t> top_p, uint64_t total,
+                              const item<key>& least) {
+    if (k != 0) {
+      line_.template choose_best<uint64_t>(list_, k);
+    } else {
+      // What is left of the line has no known total, so the share becomes an amount of the whole.
+      top_p = {top_p.out_of(total)};
+      cut_ = least;
+      choose_by_mass(has_top_p, top_p);
+    }
+    AXISFOLD_NO_UNROLL
+    for (int by_mass = k != 0 ? 0 : 1; by_mass < (has_top_p ? 2 : 1); ++by_mass) {
+      cut_at(by_mass != 0 ? top_p : quota<uint64_t>{k}, [&](key some) { return by_mass != 0 ? mass_of(some) : 1; });
+    }
+    cut_ = greater(cut_, least);
+    is_filtered_ = true;
+  }
+
+  /// Where the chunks' greatest elements alone reach the quota, the lesser chunks cannot matter.
+  AXISFOLD_DEVICE void choose_by_mass(bool has_quota, const quota<uint64_t>& wanted) {
+    const key least = greater<key>(cut_.key(), 1);
+    const auto weigh = [&](key some) { return mass_of(some); };
+    uint64_t mine = 0;
+    group_.share_out(line_.chunks(), [&](uint32_t chunk) {
+      if (line_.key_of(chunk) >= least) mine += weigh(line_.key_of(chunk));
+    });
+    const bool can_narrow = has_quota && group_.total(mine) >= wanted.amount;
+    line_.choose(list_, least, wanted, weigh, 8, can_narrow ? 2 : 0);
+    group_.sync();
+  }
+
+  /// Moves the cut up to the element at which the weights, from the best down, reach the quota.
+  template <class Weigh>
+  AXISFOLD_DEVICE void cut_at(quota<uint64_t> wanted, Weigh weigh) {
+    uint32_t count = listed_;
+    bool lists_best = true;
+    if (listed_ == unlisted) {
+      window<key> range = line_.candidates(cut_);
+      while ((count = list_.survey(line_, range, listing::window_alone)) > list_.capacity()) {
+        list_.narrow(line_, range, wanted, weigh);
+        lists_best = false;
+      }
+      list_.sort(count);
+    }
+    const uint32_t last =
+        group_.find_crossing(count, wanted, [&](uint32_t i) { return weigh(list_[i].key()); }).position;
+    cut_ = list_[last];
+    if (lists_best) listed_ = last + 1;
+  }
+
+  /// Finds a run of chunks by their masses, and then the element within it.
+  [[nodiscard]] AXISFOLD_DEVICE int64_t draw(const quota<uint64_t>& wanted) const {
+    histogram<uint64_t> runs(job_.planned, group_);
+    const int shift = runs.shift_for(line_.chunks() - 1);
+    const auto add = [&](const item<key>& next) {
+      if (!(next < cut_)) runs.add(line_.chunk_at(next.place()) >> shift, mass_of(next.key()));
+    };
+    if (!is_filtered_) {
+      group_.share_out(line_.chunks(),
+                       [&](uint32_t chunk) { runs.add(chunk >> shift, as_mass(line_.sum_of(chunk, half_pivot_))); });
+    } else if (listed_ != unlisted) {
+      group_.share_out(listed_, [&](uint32_t i) { add(list_[i]); });
+    } else {
+      line_({line_.candidates(cut_).low.key()}, add);
+    }
+    const crossing<uint64_t> run = runs.find_crossing(wanted);
+
+    const segment indices = line_.indices_of(int64_t{run.position} << shift, (int64_t{run.position} + 1) << shift);
+    const auto mass_at = [&](uint32_t i) {
+      // An element that a mask removes reads as -inf, which has no mass.
+      const int64_t index = indices.begin + i;
+      const auto next = item<key>::at(key_of(line_.elements().read_one(index).elements), static_cast<uint32_t>(index));
+      return next < cut_ ? 0 : mass_of(next.key());
+    };
+    const auto count = static_cast<uint32_t>(indices.end - indices.begin);
+    return indices.begin + group_.find_crossing(count, quota<uint64_t>{run.rest}, mass_at).position;
+  }
+
+  const Job& job_;
+  const line_group& group_;
+  chunked_line<Job>& line_;
+  const typename Job::exp_sum_type& op_;
+  shortlist<key> list_;
+  real half_pivot_ = 0;
+  real unit_ = 0;  ///< The mass of the greatest element.
+  item<key> cut_{};
+  bool is_filtered_ = false;
+  uint32_t listed_ = unlisted;  ///< Where the list starts with all the elements that stay, their count.
+};
+
+struct sample_task : sample_arguments {
+  template <class Job>
+  AXISFOLD_DEVICE void select(const Job& job, const line_group& group, chunked_line<Job>& line) const {
+    const int64_t index = line_sampler<Job>(job, group, line).run(*this);
+    if (group.lane() == 0) indices.write(line.elements().line().output(), index);
+  }
+};
+
+/// The planner cannot see filters that are on the device, so it gets typical sizes for those.
+inline selection_needs needs_of_sample(const settings& options, int64_t length) {
+  const double k = options.top_k.number;
+  const bool has_one_k = k > 0 && k < static_cast<double>(length);
+  const bool is_open_ended = options.top_k.is_per_line() || options.top_p.is_per_line() || options.top_p.number < 1;
+  const bool has_min_p = options.min_p.is_per_line() || options.min_p.number > 0;
+  selection_needs needs{1, 1, false, true, sizeof(uint64_t)};
+  if (has_one_k) {
+    needs.winners = needs.listed = static_cast<int64_t>(lesser(k, 1536.0));
+  } else if (is_open_ended || has_min_p) {
+    needs.winners = clamp<int64_t>(length / 64, 1, options.top_k.is_per_line() ? 64 : 128);
+    needs.listed = 1536;
+  }
+  needs.thread_sweeps = needs.listed > 1 ? 12 : 2;
+  needs.sweep_instructions = 20;
+  return needs;
+}
+
+template <class Reducer, class Input, class Index>
+failure enqueue(const sample_call& /*call*/, const Reducer& lines, const Input& x, Index* index) {
+  using element = element_of<Input>;
+  if (lines.input.lines() == 0) return {};
+  // A bias comes before the temperature, so the load step gets no scale, and the exponentials know of no bias.
+  request loading = lines;
+  loading.options.scale = 1;
+  loading.options.line_scales.reset();
+  settings options = lines.options;
+  options.bias.reset();
+
+  const domain& input = lines.input;
+  const sample_task task{{index_output(index),
+                          {options.uniforms, input},
+                          {options.top_k, input},
+                          {options.top_p, input},
+                          {options.min_p, input}}};
+  auto work = make_selection_job(loading, x, order<element>::template of<element>(direction::greatest, {}), 1,
+                                 exp_sum_for<Input, probability>::of(options), task);
+  using job_type = decltype(work);
+  const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>), {}};
+  return launch_selection(kernels, work, needs_of_sample(options, input.length()), lines, lines.stream);
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

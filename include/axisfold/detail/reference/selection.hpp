@@ -1,0 +1,113 @@
+// The reference's top-k and sample, which sort the whole line.
+#pragma once
+
+#include <axisfold/detail/reference/operands.hpp>
+#include <axisfold/detail/reference/softmax.hpp>
+#include <numeric>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+namespace loops {
+
+/// The places in `values` of the elements that count, the best first. NaN is the greatest.
+template <class T>
+std::vector<int64_t> ranking(const line<T>& values, const settings& options) {
+  std::vector<int64_t> places;
+  for (int64_t i = 0; i < values.count(); ++i) {
+    if (!options.skip_nan || !std::isnan(static_cast<double>(number_of(values[i])))) places.push_back(i);
+  }
+  std::stable_sort(places.begin(), places.end(), [&](int64_t a, int64_t b) {
+    if (options.smallest) std::swap(a, b);
+    return is_better(number_of(values[a]), number_of(values[b]), direction::greatest);
+  });
+  return places;
+}
+
+/// Calls `visit(offset in a dense output, place in the line or -1)` for each of a line's k ranks.
+template <class Visit>
+void for_each_rank(const request& call, int64_t number, const std::vector<int64_t>& winners, const Visit& visit) {
+  const int64_t k = call.options.k;
+  const int64_t inner = call.input.dense().strides[call.input.first_reduced_axis()];
+  for (int64_t rank = 0; rank < k; ++rank) {
+    const auto place = static_cast<std::size_t>(rank);
+    visit((number / inner * k + rank) * inner + number % inner, place < winners.size() ? winners[place] : -1);
+  }
+}
+
+template <class T, class Value, class Index>
+void compute(const topk_call& /*described*/, const request& call, const T* x, Value* value, Index* index) {
+  for_each_line(x, call, [&](const line<T>& values) {
+    for_each_rank(call, values.number, ranking(values, call.options), [&](int64_t offset, int64_t place) {
+      index[offset] = static_cast<Index>(values.index_of(place));
+      if (value == nullptr) return;
+      place < 0 ? store_number(value[offset], is_floating<T> ? nan : 0) : store_result(value[offset], values[place]);
+    });
+  });
+}
+
+template <class T, class Out, class Index>
+void compute(const topk_softmax_call& described, const request& call, const T* x, Out* y, Index* index) {
+  for_each_line(x, call, [&](const line<T>& values) {
+    std::vector<int64_t> winners = ranking(values, call.options);
+    winners.resize(std::min(winners.size(), static_cast<std::size_t>(call.options.k)));
+    line<T> summed = values;
+    if (call.options.renormalize) {
+      summed.elements.clear();
+      for (const int64_t place : winners) summed.elements.push_back(values[place]);
+    }
+    const log_sum sum(summed);
+    for_each_rank(call, values.number, winners, [&](int64_t offset, int64_t place) {
+      const double logarithm = place < 0 ? -inf : sum.log_probability(number_of(values[place]));
+      index[offset] = static_cast<Index>(values.index_of(place));
+      store_number(y[offset], described.is_logarithmic ? logarithm : std::exp(logarithm));
+    });
+  });
+}
+
+/// The weight of each place in `values`, or 0 where the filters remove it. `order` is the line's ranking.
+template <class T>
+std::vector<long double> filtered_weights(const line<T>& values, const request& call, std::vector<int64_t> order) {
+  const settings& options = call.options;
+  const double k = value_of_line<std::int32_t, int64_t>(options.top_k, call, values.number);
+  const double top_p = value_of_line<float, double>(options.top_p, call, values.number);
+  const double min_p = value_of_line<float, double>(options.min_p, call, values.number);
+  const log_sum sum(values);
+  const auto weight_of = [&](int64_t place) { return std::exp(sum.exponent(number_of(values[place]))); };
+
+  if (k > 0 && k < static_cast<double>(order.size())) order.resize(static_cast<std::size_t>(k));
+  long double total = 0;
+  for (const int64_t place : order) total += weight_of(place);
+  std::vector<long double> weights(values.elements.size());
+  long double reached = 0;
+  for (const int64_t place : order) {
+    if (reached > 0 && ((top_p < 1 && reached >= top_p * total) || weight_of(place) < std::min(min_p, 1.0))) break;
+    reached += weights[static_cast<std::size_t>(place)] = weight_of(place);
+  }
+  return weights;
+}
+
+template <class T, class Index>
+void compute(const sample_call& /*described*/, const request& given, const T* x, Index* index) {
+  request call = given;
+  call.options.bias.reset();  // It has been added, and the scale comes after it.
+  for_each_line(x, call, [&](const line<T>& values) {
+    const std::vector<int64_t> order = ranking(values, call.options);
+    int64_t drawn = order.empty() ? -1 : order[0];
+    if (!order.empty() && !std::isnan(log_sum(values).of_rest)) {
+      const std::vector<long double> weights = filtered_weights(values, call, order);
+      const double uniform = value_of_line<float, double>(call.options.uniforms, call, values.number);
+      const long double threshold = (uniform > 0 ? uniform : 0) * std::accumulate(weights.begin(), weights.end(), 0.0L);
+      long double reached = 0;
+      for (std::size_t i = 0; i < weights.size() && reached <= threshold; reached += weights[i++]) {
+        if (weights[i] > 0) drawn = static_cast<int64_t>(i);
+      }
+    }
+    index[values.number] = static_cast<Index>(values.index_of(drawn));
+  });
+}
+
+}  // namespace loops
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,187 @@
+// A group's view of its line, once that has been summarized.
+//
+// The k best chunks hold the k best elements, since each has an element that beats all those of the other chunks. So
+// a selection chooses chunks by their summaries, and reads only those again.
+#pragma once
+
+#include <axisfold/detail/selection/shortlist.cuh>
+#include <axisfold/detail/selection/summaries.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+template <class Job>
+class chunked_line {
+ public:
+  using key = typename Job::key;
+  using real = typename Job::real;
+
+  AXISFOLD_DEVICE chunked_line(const Job& job, const line_group& group, const line_units<Job>& line, int64_t ordinal)
+      : job_(job),
+        planned_(job.planned),
+        group_(group),
+        line_(line),
+        op_(job.exponentials.for_line(line.line().number())),
+        summaries_{planned_.summaries_at != 0 ? group.memory_at<key>(planned_.summaries_at) : job.scratch_of(ordinal),
+                   planned_.chunks},
+        chunks_(line.units() == 0 ? 0 : ((line.units() - 1) >> planned_.chunk_shift) + 1),
+        chosen_(chunks_),
+        least_key_(job.least_key) {
+    planned_.summarizes_first() ? fetch_summaries(ordinal) : make_summaries();
+    group.sync();
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE const line_units<Job>& elements() const { return line_; }
+  [[nodiscard]] AXISFOLD_DEVICE const typename Job::exp_sum_type& exponentials() const { return op_; }
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t chunks() const { return chunks_; }
+  [[nodiscard]] AXISFOLD_DEVICE key key_of(uint32_t chunk) const { return summaries_.keys[chunk]; }
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t chunk_at(uint32_t index) const {
+    return line_.unit_at(index) >> planned_.chunk_shift;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE segment indices_of(int64_t first_chunk, int64_t end_chunk) const {
+    return line_.indices_of(first_chunk << planned_.chunk_shift, end_chunk << planned_.chunk_shift);
+  }
+
+  /// A chunk's sum of exponentials around another pivot.
+  [[nodiscard]] AXISFOLD_DEVICE real sum_of(uint32_t chunk, real half_pivot) const {
+    return summaries_.sums()[chunk] * op_.weight(op_.half_pivot_at(job_.real_of_key(key_of(chunk))) - half_pivot);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE double total_around(real half_pivot) const {
+    double mine = 0;
+    group_.share_out(chunks_, [&](uint32_t chunk) { mine += sum_of(chunk, half_pivot); });
+    return group_.total(mine);
+  }
+
+  /// Chooses chunks among those whose key is at least `least`. It narrows them down up to `passes` times, while they
+  /// are more than `enough`, and keeps all that it takes for their keys' weights to reach the quota. Returns their
+  /// count.
+  template <class Weight, class Weigh>
+  AXISFOLD_DEVICE uint32_t choose(shortlist<key>& list, key least, quota<Weight> wanted, Weigh weigh, uint32_t enough,
+                                  int passes) {
+    const auto summaries = [&](const key_range<key>& keys, auto visit) {
+      group_.share_out(chunks_, [&](uint32_t chunk) {
+        if (keys.has(key_of(chunk))) visit(item<key>::at(key_of(chunk), chunk));
+      });
+    };
+    auto range = window<key>::from({least, 0}, chunks_);
+    uint32_t count = 0;
+    while ((count = list.survey(summaries, range, listing::window_and_above)) > enough && passes-- > 0) {
+      list.narrow(summaries, range, wanted, weigh);
+    }
+    least_key_ = range.low.key();
+    take(list, count);
+    return count;
+  }
+
+  /// Chooses chunks that hold the k best elements.
+  template <class Weight>
+  AXISFOLD_DEVICE void choose_best(shortlist<key>& list, uint32_t k) {
+    // Where a mask can empty a chunk, key 0 does not prove that the chunk has an element.
+    const key least = greater<key>(job_.least_key, Job::step_type::masks ? 1 : 0);
+    // Sorting a warp's worth is quicker than a histogram.
+    const uint32_t enough = greater(with_slack(k), lesser<uint32_t>(list.capacity(), warp_size));
+    const uint32_t count =
+        choose(list, least, quota<Weight>{k}, [](key /*any*/) { return Weight{1}; }, enough, INT32_MAX);
+    if (count < k && least != job_.least_key) {
+      least_key_ = job_.least_key;
+      take(list, UINT32_MAX);
+    } else if (count >= k && count <= lesser<uint32_t>(list.capacity(), warp_size)) {
+      list.sort(count);
+      least_key_ = list[k - 1].key();
+      take(list, k);
+    }
+  }
+
+  /// A window on the elements that the choice has left, from `low` up.
+  [[nodiscard]] AXISFOLD_DEVICE window<key> candidates(const item<key>& low = {}) const {
+    return window<key>::from(greater(low, item<key>{least_key_, 0}), line_.count());
+  }
+
+  /// This makes the line a source of items, for a shortlist. It reads the chosen chunks.
+  template <class Visit>
+  AXISFOLD_DEVICE void operator()(const key_range<key>& keys, Visit visit) const {
+    const auto lanes = static_cast<uint32_t>(group_.lanes());
+    const uint32_t end = chosen_ << planned_.chunk_shift;
+    AXISFOLD_NO_UNROLL
+    for (auto next = static_cast<uint32_t>(group_.lane()); next < end; next += 2 * lanes) {
+      // A second unit is read in the shadow of the first, and a loop keeps the visitor's code from being there twice.
+      const bool has_second = next + lanes < end;
+      uint32_t number = chosen_unit(next);
+      const uint32_t second = chosen_unit(has_second ? next + lanes : next);
+      auto units = line_.template read<2>([&](int i) { return i == 0 ? number : second; });
+      AXISFOLD_NO_UNROLL
+      for (int left = has_second ? 2 : 1; left > 0; --left, number = second, units.at[0] = units.at[1]) {
+        line_.for_each_item(units.at[0], number, keys, visit);
+      }
+    }
+  }
+
+ private:
+  AXISFOLD_DEVICE void make_summaries() const {
+    const auto teams = static_cast<uint32_t>(group_.lanes() >> planned_.team_shift);
+    const auto mine = static_cast<uint32_t>(group_.lane() >> planned_.team_shift);
+    const auto first_of_warp = static_cast<uint32_t>(group_.lane() / warp_size * warp_size >> planned_.team_shift);
+    AXISFOLD_NO_UNROLL
+    for (uint32_t first = 0; first + first_of_warp < chunks_; first += teams) {
+      summarize(job_, line_, op_, lesser(first + mine, chunks_), first + mine < chunks_,
+                {group_.memory_at<key>(planned_.summaries_at), planned_.chunks});
+    }
+  }
+
+  AXISFOLD_DEVICE void fetch_summaries(int64_t ordinal) const {
+    if (planned_.summaries_at == 0) return;
+    group_.share_out(static_cast<uint32_t>(planned_.summary_bytes / vector_bytes), [&](uint32_t i) {
+      copy_async(group_.memory_at<vector_of<key>>(planned_.summaries_at) + i,
+                 job_.scratch_of(ordinal) + i * per_vector<key>);
+    });
+    group_copies();
+    await_copies<0>();
+  }
+
+  /// Chooses the first chunks of the list, or all of the line's if there is no room for that many.
+  AXISFOLD_DEVICE void take(const shortlist<key>& list, uint32_t count) {
+    is_listed_ = count <= static_cast<uint32_t>(planned_.listed_chunks);
+    chosen_ = is_listed_ ? count : chunks_;
+    if (is_listed_) group_.share_out(count, [&](uint32_t i) { listed_chunks()[i] = list[i].place(); });
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t* listed_chunks() const {
+    return group_.memory_at<uint32_t>(planned_.chunks_at);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t chosen_unit(uint32_t position) const {
+    if (!is_listed_) return position;
+    const uint32_t within = position & ((1U << planned_.chunk_shift) - 1);
+    return listed_chunks()[position >> planned_.chunk_shift] << planned_.chunk_shift | within;
+  }
+
+  const Job& job_;
+  const selection_plan& planned_;
+  const line_group& group_;
+  const line_units<Job>& line_;
+  typename Job::exp_sum_type op_;
+  summary_array<Job> summaries_;
+  uint32_t chunks_;
+  uint32_t chosen_;
+  bool is_listed_ = false;
+  key least_key_;  ///< No element with a lower key is wanted.
+};
+
+/// Summarizes each line, unless an earlier launch has, and hands it to the operation.
+template <class Job>
+__global__ void AXISFOLD_ANY_BLOCK_SIZE select_kernel(const __grid_constant__ Job job) {
+  const int64_t ordinal = job.ordinal_of_thread();
+  if (ordinal >= job.lines.size) return;
+  const line_group group(job.planned);
+  const offsets place = job.line_at(ordinal);
+
+  await_earlier_kernels();
+  const line_units<Job> elements(job, place);
+  chunked_line<Job> line(job, group, elements, ordinal);
+  job.task.select(job, group, line);
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

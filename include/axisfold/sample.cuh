@@ -1,0 +1,31 @@
+// Draws an index from the softmax of each line. axisfold.cuh has the rules that all calls share.
+#pragma once
+
+#include <axisfold/detail/hide_macros.hpp>
+#include <axisfold/detail/platform/require_cuda.cuh>
+// Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
+#include <axisfold/detail/ops/sample.cuh>
+
+namespace axisfold {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// The first kept element, in the order of indices, at which the cumulative probability exceeds the line's uniform.
+///
+/// `uniforms` has a float or a double in [0, 1] for each line, on the device, laid out as `lengths` or as a tensor that
+/// broadcasts to the kept axes. The call takes one axis, and the element types of softmax. The logit is
+/// `scale * (x + bias)`. The filters top_k, top_p and min_p apply in that order, and the best element always stays.
+/// A line whose softmax is NaN gives argmax's index, so a line scale of +inf is greedy. An empty line gives -1.
+template <class Input, class Uniforms, class Index, class... Options, detail::if_input<Input> = 0,
+          detail::if_array<Uniforms> = 0>
+detail::outcome<Options...> sample(Input x, Uniforms uniforms, Index index, const detail::view& layout,
+                                   const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::device_call(detail::calls::sample, stream, options..., detail::line_uniforms(uniforms))
+      .run(layout, reduced, x, index);
+}
+
+AXISFOLD_REFUSE_WRAPPED_POINTERS(sample)
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold
+
+#include <axisfold/detail/restore_macros.hpp>
