@@ -11,20 +11,6 @@ using harness::side;
 
 namespace {
 
-template <class Check>
-void check_scenes(op operation, bool has_one_axis, Check check) {
-  std::string kinds;
-  for (unsigned seed = 0; seed < 250; ++seed) {
-    scene it(seed, operation, has_one_axis);
-    CAPTURE(seed, to_string(it.what()));
-    check(it);
-    kinds += harness::kind_of(it.planned()) + ',';
-  }
-  for (const char* kind : {"rows", "tiles", "direct,", "far", "partials"}) {
-    CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
-  }
-}
-
 struct alibi {
   __host__ __device__ float operator()(float score, float slope, std::int64_t key) const {
     return score + slope * static_cast<float>(key % 4);

@@ -64,9 +64,7 @@ void check_sample(scene& it, Call call) {
 template <class T, class... Operands>
 void check_with(scene& it, twin_array<T>& x, Operands... operands) {
   check_sample(it, [&](side on, auto uniforms, auto index, const auto& options) {
-    on == side::host
-        ? af::reference::sample(x.pointer(on), uniforms, index, it.view(), it.axes(), options, operands(on)...)
-        : af::sample(x.pointer(on), uniforms, index, it.view(), it.axes(), nullptr, options, operands(on)...);
+    ON_SIDE(sample, x.pointer(on), uniforms, index, it.view(), it.axes(), nullptr, options, operands(on)...);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <axisfold/detail/selection/plan.hpp>
 #include <axisfold/reference.hpp>
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "generator.hpp"
 
@@ -124,6 +125,11 @@ class scene {
     const auto extents = broadcasting(what().extents);
     return filled<std::uint8_t>(extents, distinct_strides(extents), contents::flags);
   }
+  template <class T>
+  twin_array<T> line_output() {
+    const auto extents = line_extents();
+    return filled<T>(extents, distinct_strides(extents), contents::numbers);
+  }
   /// It starts with numbers, so that it can be an operand in place.
   template <class T>
   twin_array<T> output() {
@@ -168,9 +174,26 @@ class scene {
   twin_array<std::uint32_t> bits_;
 };
 
+/// Runs `check(scene)` on seeded random scenes, and requires that they reach every geometry.
+template <class Check>
+void check_scenes(op operation, bool has_one_axis, Check check) {
+  std::string kinds;
+  for (unsigned seed = 0; seed < 250; ++seed) {
+    scene it(seed, operation, has_one_axis);
+    CAPTURE(seed, to_string(it.what()));
+    check(it);
+    kinds += kind_of(it.planned()) + ',';
+  }
+  for (const char* kind : {"rows", "tiles", "direct,", "far", "partials"}) {
+    CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
+  }
+}
+
 }  // namespace harness
 
-/// Makes the call on both sides. Its arguments may use `on`.
-#define ON_BOTH_SIDES(call, ...)                                              \
-  for (const harness::side on : {harness::side::host, harness::side::device}) \
-  on == harness::side::host ? axisfold::reference::call(__VA_ARGS__) : axisfold::call(__VA_ARGS__)
+/// Makes the call on the side that `on` names. Its arguments may use `on` too.
+#define ON_SIDE(call, ...) \
+  (on == harness::side::host ? axisfold::reference::call(__VA_ARGS__) : axisfold::call(__VA_ARGS__))
+
+#define ON_BOTH_SIDES(call, ...) \
+  for (const harness::side on : {harness::side::host, harness::side::device}) ON_SIDE(call, __VA_ARGS__)

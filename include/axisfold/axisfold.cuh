@@ -21,3 +21,4 @@
 #include <axisfold/softmax.cuh>
 #include <axisfold/sum.cuh>
 #include <axisfold/topk.cuh>
+#include <axisfold/training.cuh>

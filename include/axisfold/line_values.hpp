@@ -55,4 +55,16 @@ struct min_p : detail::line_values<detail::number_kind::real> {
   using line_values::line_values;
 };
 
+/// cross_entropy: also writes the gradient of each line's loss, times that line's weight, in the input's shape.
+/// The output is a pointer or a tensor, and may be the input.
+template <class Output>
+struct gradient : detail::option {
+  explicit gradient(Output output) : output(output), weights(1) {}
+  template <class Weights>
+  gradient(Output output, const Weights& weights) : output(output), weights(weights) {}
+
+  Output output;
+  detail::line_values<detail::number_kind::real> weights;
+};
+
 }  // namespace axisfold

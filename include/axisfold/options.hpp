@@ -120,6 +120,19 @@ struct correction : detail::option {
   double count;
 };
 
+/// cross_entropy: a line with this target has loss and gradient 0. It is -100 by default.
+struct ignore_index : detail::integer, detail::option {
+  constexpr explicit ignore_index(integer target) : integer(target) {}
+};
+
+/// cross_entropy: this share of the target's weight, from 0 to 1, is spread evenly over the classes that count.
+struct label_smoothing : detail::option {
+  template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
+  constexpr explicit label_smoothing(Number share) : share(static_cast<double>(share)) {}
+
+  double share;
+};
+
 /// Keys: the index of the shard's first element. It is not negative, and offset + extent < 2^31.
 struct index_offset : detail::integer, detail::option {
   constexpr explicit index_offset(integer offset) : integer(offset) {}

@@ -62,11 +62,30 @@
         .run(layout, reduced, x, detail::with_type<Input, Options...>(output), index);                               \
   }
 
+#define AXISFOLD_BACKWARD(call)                                                               \
+  template <class Input, class Gradient, class Output, class... Options>                      \
+  void call(Input y, Gradient dy, Output dx, const detail::view& layout, const axes& reduced, \
+            const Options&... options) {                                                      \
+    detail::loops::host_call(detail::calls::call, options...)                                 \
+        .run(layout, reduced, detail::backward_input_of(y, dy, layout), dx);                  \
+  }
+
 namespace axisfold::reference {
 inline namespace AXISFOLD_THIS_VERSION {
 
 AXISFOLD_EACH_CALL(AXISFOLD_ONE_OUTPUT, AXISFOLD_TWO_OUTPUTS, AXISFOLD_FUSED)
 AXISFOLD_EACH_TOPK_CALL(AXISFOLD_TOPK)
+AXISFOLD_BACKWARD(softmax_backward)
+AXISFOLD_BACKWARD(log_softmax_backward)
+
+template <class Input, class Targets, class Loss, class... Options>
+void cross_entropy(Input x, Targets targets, Loss loss, const detail::view& layout, const axes& reduced,
+                   const Options&... options) {
+  const auto run = [&](const auto& call, const auto&... outputs) {
+    detail::loops::host_call(call, options..., detail::line_targets(targets)).run(layout, reduced, x, outputs...);
+  };
+  detail::with_loss_outputs(run, loss, options...);
+}
 
 template <class Input, class Uniforms, class Index, class... Options>
 void sample(Input x, Uniforms uniforms, Index index, const detail::view& layout, const axes& reduced,
@@ -129,5 +148,6 @@ void indices_from_keys(const Key* keys, Index* index, detail::integer count, con
 #undef AXISFOLD_TWO_OUTPUTS
 #undef AXISFOLD_FUSED
 #undef AXISFOLD_TOPK
+#undef AXISFOLD_BACKWARD
 
 #include <axisfold/detail/restore_macros.hpp>

@@ -45,11 +45,21 @@
         output, index);                                                                                           \
   }
 
+#define AXISFOLD_BACKWARD(call)                                                                                      \
+  template <class Input, class Gradient, class Output, class... Options, detail::if_adapted<Input> = 0>              \
+  detail::outcome<Options...> call(const Input& y, const Gradient& dy, const Output& dx, const axes& reduced,        \
+                                   cudaStream_t stream = nullptr, const Options&... options) {                       \
+    return detail::report<Options...>(                                                                               \
+        detail::try_adapted_pair(detail::device_call(detail::calls::call, stream, options...), reduced, y, dy, dx)); \
+  }
+
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
 AXISFOLD_EACH_CALL(AXISFOLD_ONE_OUTPUT, AXISFOLD_TWO_OUTPUTS, AXISFOLD_FUSED)
 AXISFOLD_EACH_TOPK_CALL(AXISFOLD_TOPK)
+AXISFOLD_BACKWARD(softmax_backward)
+AXISFOLD_BACKWARD(log_softmax_backward)
 
 template <class Input, class Uniforms, class Index, class... Options, detail::if_adapted<Input> = 0>
 detail::outcome<Options...> sample(const Input& x, const Uniforms& uniforms, const Index& index, const axes& reduced,
@@ -61,6 +71,19 @@ detail::outcome<Options...> sample(const Input& x, const Uniforms& uniforms, con
       }));
 }
 
+template <class Input, class Targets, class Loss, class... Options, detail::if_adapted<Input> = 0>
+detail::outcome<Options...> cross_entropy(const Input& x, const Targets& targets, const Loss& loss, const axes& reduced,
+                                          cudaStream_t stream = nullptr, const Options&... options) {
+  using namespace detail;
+  return report<Options...>(
+      with_line_values<targets_role, line_targets>(calls::cross_entropy.name, targets, [&](const line_targets& given) {
+        const auto run = [&](const auto& call, const auto&... outputs) {
+          return try_adapted(device_call(call, stream, options..., given), reduced, x, outputs...);
+        };
+        return with_loss_outputs(run, loss, options...);
+      }));
+}
+
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold
 
@@ -68,5 +91,6 @@ detail::outcome<Options...> sample(const Input& x, const Uniforms& uniforms, con
 #undef AXISFOLD_TWO_OUTPUTS
 #undef AXISFOLD_FUSED
 #undef AXISFOLD_TOPK
+#undef AXISFOLD_BACKWARD
 
 #include <axisfold/detail/restore_macros.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <axisfold/detail/calls/device_call.cuh>
+#include <axisfold/detail/calls/training_forms.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -31,6 +32,12 @@ failure with_outputs(const char* call, type_list<Role, Roles...> /*roles*/, Run 
   };
   if constexpr (Role::may_be_null && std::is_null_pointer_v<Output>) {
     return with_first(static_cast<In*>(nullptr));
+  } else if constexpr (is_array<Output>) {  // An option's output is a pointer or a tensor in any form of a call.
+    if constexpr (Role::template takes<value_in<Output>, In>) return with_first(output);
+    if constexpr (!Role::template takes<value_in<Output>, In>) {
+      return misuse(call, "the ", Role::name,
+                    " does not suit the input's type; expected that type, or float from 16 bits");
+    }
   } else {
     view layout;
     AXISFOLD_TRY(adapter<Output>::find_layout(call, Role::name, output, layout));
@@ -62,6 +69,21 @@ template <class Call, class... Options, class Axes, class... Tensors>
 outcome<Options...> run_adapted(const device_call<Call, Options...>& call, const Axes& reduced,
                                 const Tensors&... tensors) {
   return report<Options...>(try_adapted(call, reduced, tensors...));
+}
+
+/// For a backward call, whose two inputs become one map.
+template <class Call, class... Options, class Input, class Gradient, class Output>
+failure try_adapted_pair(const device_call<Call, Options...>& call, const axes& reduced, const Input& y,
+                         const Gradient& dy, const Output& dx) {
+  view layout;
+  AXISFOLD_TRY(adapter<Input>::find_layout(call.name(), real_input::name, y, layout));
+  return adapter<Input>::template visit<real_input, void>(call.name(), y, [&](const auto* outputs) {
+    const auto run = [&](const auto& incoming, const auto& outgoing) {
+      return call.try_run(layout, reduced, backward_input_of(outputs, incoming, layout), outgoing);
+    };
+    return with_outputs<std::decay_t<decltype(*outputs)>>(call.name(), type_list<incoming_role, outgoing_role>{}, run,
+                                                          dy, dx);
+  });
 }
 
 /// Returns `run(an Option that holds the tensor)`, for an input with a value for each line.

@@ -24,7 +24,7 @@ enum class direction : std::uint8_t { greatest, least };
 enum class call_kind : std::uint8_t {
   totals,  ///< It has a result for each line, even an empty one.
   picks,   ///< It has a result for each line that is one of the line's elements, so an empty axis is misuse.
-  maps,    ///< It has an output for each element, and may run in place.
+  maps,    ///< It has an output for each element, and may run in place. A second output has a result for each line.
   fuses,   ///< It picks along one axis, and maps along another.
   ranks,   ///< It has k results for each line of one axis.
   draws,   ///< It has a result for each line of one axis, even an empty one.
@@ -82,6 +82,15 @@ using sample_options =
     takes_element_options<line_uniforms, scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>;
 using sample_call = description<call_kind::draws, sample_options, real_input, index_role>;
 
+using loss_options = takes_element_options<line_targets, scale, line_scales, gradient<void*>, ignore_index,
+                                           label_smoothing, batch_invariant_tag>;
+using loss_call = description<call_kind::totals, loss_options, real_input, loss_role>;
+using loss_and_gradient_call = description<call_kind::maps, loss_options, real_input, gradient_role, loss_role>;
+
+using backward_options = takes_options<lengths, mask, bit_mask, scale, line_scales, batch_invariant_tag>;
+template <bool Logarithmic>
+struct backward_call : description<call_kind::maps, backward_options, backward_input, backward_role> {};
+
 template <class Op>
 struct reduce_call : description<call_kind::totals, takes_element_options<>, any_input, any_role> {
   const Op& op;
@@ -117,6 +126,10 @@ inline constexpr topk_call topk{"topk"};
 inline constexpr topk_softmax_call topk_softmax{{"topk_softmax"}, false};
 inline constexpr topk_softmax_call topk_log_softmax{{"topk_log_softmax"}, true};
 inline constexpr sample_call sample{"sample"};
+inline constexpr loss_call cross_entropy{"cross_entropy"};
+inline constexpr loss_and_gradient_call cross_entropy_with_gradient{"cross_entropy"};
+inline constexpr backward_call<false> softmax_backward{{"softmax_backward"}};
+inline constexpr backward_call<true> log_softmax_backward{{"log_softmax_backward"}};
 
 template <class Op>
 reduce_call<Op> reduce(const Op& op) {

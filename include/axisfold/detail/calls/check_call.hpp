@@ -63,9 +63,6 @@ inline failure check_fraction(const char* call, const char* name, double number)
 inline failure check_selection(const call_facts& call, const view& layout, const request& checked) {
   const settings& options = checked.options;
   const int64_t length = checked.input.length();
-  if (checked.input.reduced_axes() != 1) {
-    return misuse(call.name, checked.input.reduced_axes(), " axes were given; expected one");
-  }
   if (options.k < 0 || options.k > lesser(length, max_winners)) {
     return misuse(call.name, "k = ", options.k, " is out of range for lines of ", length, " elements; expected 0..",
                   lesser(length, max_winners));
@@ -94,9 +91,14 @@ failure check_call(const call_facts& call, const view& layout, const Axes& reduc
   if (const double scale = checked.options.scale; !(scale > 0 && scale <= DBL_MAX)) {
     return misuse(call.name, "scale ", scale, " is out of range; expected a finite, positive number");
   }
-  if (call.kind == call_kind::ranks || call.kind == call_kind::draws) {
+  const bool selects = call.kind == call_kind::ranks || call.kind == call_kind::draws;
+  if ((selects || checked.options.targets.is_per_line()) && checked.input.reduced_axes() != 1) {
+    return misuse(call.name, checked.input.reduced_axes(), " axes were given; expected one");
+  }
+  if (selects) {
     AXISFOLD_TRY(check_selection(call, layout, checked));
   }
+  AXISFOLD_TRY(check_fraction(call.name, "label_smoothing", checked.options.label_smoothing));
   AXISFOLD_TRY(memory_check(call, layout, checked).run());
   return checked.options.is_batch_invariant ? check_batch_invariance(call.name, checked.input) : failure{};
 }

@@ -28,23 +28,25 @@ class memory_check {
   void add(const buffer& memory) { buffers_[count_++] = memory; }
 
   failure place_outputs() {
+    AXISFOLD_TRY(place_output(*call_.outputs.begin(), call_.kind, checked_.outputs[0]));
+    checked_.outputs[1] = checked_.outputs[0];
+    if (call_.outputs.size() == 1) return {};
+    return place_output(call_.outputs.begin()[1], call_.kind == call_kind::maps ? call_kind::totals : call_.kind,
+                        checked_.outputs[1]);
+  }
+
+  failure place_output(const operand_facts& output, call_kind kind, domain& placed) const {
     bool dropped[max_rank] = {};
     domain result = input_;
     for (int i = 0; i < input_.rank; ++i) {
-      dropped[i] = call_.kind == call_kind::fuses ? i == checked_.folded_axis
-                                                  : call_.kind != call_kind::maps && input_.reduced[i];
-      if (dropped[i]) result.extents[i] = call_.kind == call_kind::ranks ? checked_.options.k : 1;
-      dropped[i] = dropped[i] && call_.kind != call_kind::ranks;
+      const bool shrinks =
+          kind == call_kind::fuses ? i == checked_.folded_axis : kind != call_kind::maps && input_.reduced[i];
+      if (shrinks) result.extents[i] = kind == call_kind::ranks ? checked_.options.k : 1;
+      dropped[i] = shrinks && kind != call_kind::ranks;
     }
-    result = result.dense();
-    for (std::size_t i = 0; i < 2; ++i) {
-      const operand_facts& output = call_.outputs.begin()[lesser(i, call_.outputs.size() - 1)];
-      checked_.outputs[i] = result;
-      if (output.layout == nullptr) continue;
-      AXISFOLD_TRY(
-          check_output(call_.name, output.memory.name, *output.layout, layout_, result, dropped, checked_.outputs[i]));
-    }
-    return {};
+    placed = result = result.dense();
+    if (output.layout == nullptr) return {};
+    return check_output(call_.name, output.memory.name, *output.layout, layout_, result, dropped, placed);
   }
 
   failure add_input(const operand_facts& operand) {
@@ -78,7 +80,7 @@ class memory_check {
 
   failure add_options() {
     const settings& options = checked_.options;
-    const int64_t lines = checked_.outputs[0].size() == 0 ? 0 : input_.lines();
+    const int64_t lines = checked_.outputs[1].size() == 0 ? 0 : input_.lines();
     if (const auto& given = options.lengths) {
       add({"lengths", given->per_line, given->element_bytes, given->element_bytes, lines});
     }
@@ -90,6 +92,8 @@ class memory_check {
     AXISFOLD_TRY(add_line_values("top_k", options.top_k));
     AXISFOLD_TRY(add_line_values("top_p", options.top_p));
     AXISFOLD_TRY(add_line_values("min_p", options.min_p));
+    AXISFOLD_TRY(add_line_values("targets", options.targets));
+    AXISFOLD_TRY(add_line_values("weights", options.weights));
     if (const auto& given = options.workspace) {
       if (given->bytes > uint64_t{INT64_MAX}) {
         return misuse(call_.name, "a workspace of ", given->bytes, " bytes overflows; expected less than 2^63");
@@ -129,7 +133,7 @@ class memory_check {
   const view& layout_;
   request& checked_;
   const domain input_;  ///< With the strides of the call's shape.
-  buffer buffers_[16];  ///< Four operands, ten options and two outputs.
+  buffer buffers_[18];  ///< Four operands, twelve options and two outputs.
   int count_ = 0;
 };
 

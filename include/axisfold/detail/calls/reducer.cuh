@@ -113,9 +113,9 @@ struct reducer : request {
     if (Store::maps || HasTensorOutputs) {
       operands.with(output_operand, outputs[0]).with(second_output_operand, outputs[1]);
     }
-    const line_order order = options.lengths                   ? line_order::fixed
-                             : job_type::op_type::uses_indices ? line_order::indexed
-                                                               : line_order::any;
+    const line_order order = options.lengths || Store::uses_indices ? line_order::fixed
+                             : job_type::op_type::uses_indices      ? line_order::indexed
+                                                                    : line_order::any;
     const problem whole = simplify(input, operands, order);
     job_type work{{}, source, op, store};
     void* spare_words = !HasTensorOutputs || has_dense_outputs() ? store.spare_words() : nullptr;

@@ -25,15 +25,40 @@ struct required {
 template <class T>
 inline constexpr bool is_summable_integer = std::is_integral_v<T> && sizeof(T) <= 8;
 
+/// What a backward call makes of its two inputs: an output of the forward call, and the gradient of that output.
+template <class Output, class Gradient>
+struct with_gradient {
+  Output output;
+  Gradient gradient;
+};
+
+/// The one type of both, or void.
+template <class Pair>
+struct paired_type {
+  using type = void;
+};
+template <class T>
+struct paired_type<with_gradient<T, T>> {
+  using type = T;
+};
+template <class Pair>
+using paired = typename paired_type<Pair>::type;
+
+template <class In, class T>
+inline constexpr bool is_gradient_of = is_real_pair<In, T> || is_real_pair<T, In>;
+
 AXISFOLD_ROLE(ordered_input, "input", is_ordered<T>,
               "the element type must be float, double, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, bool or an "
               "integer of 8 to 64 bits");
 AXISFOLD_ROLE(key_input, "input", is_ordered<T> && sizeof(T) <= 4,
               "keys are int64_t, and take the ordered element types of at most 32 bits");
-AXISFOLD_ROLE(real_input, "input", (is_real_pair<T, T>),
-              "the softmax family, sample, mean and var_mean take float, double, __half or __nv_bfloat16");
+AXISFOLD_ROLE(
+    real_input, "input", (is_real_pair<T, T>),
+    "the softmax family, sample, cross_entropy, mean and var_mean take float, double, __half or __nv_bfloat16");
 AXISFOLD_ROLE(summable_input, "input", (is_real_pair<T, T> || is_summable_integer<T>),
               "sum takes float, double, __half, __nv_bfloat16, bool or an integer of 8 to 64 bits");
+AXISFOLD_ROLE(backward_input, "input", (is_real_pair<paired<T>, paired<T>>),
+              "a backward call takes an output and its gradient of one type: float, double, __half or __nv_bfloat16");
 AXISFOLD_ROLE(any_input, "input", std::is_trivially_copyable_v<T>, "the element type must be trivially copyable");
 
 AXISFOLD_ROLE(index_role, "index", is_integer<T>, "an index is an integer of 8 to 64 bits");
@@ -43,15 +68,16 @@ AXISFOLD_ROLE(real_role, "output", (is_real_pair<In, T>),
               "the softmax family, mean and var_mean write the input's type, or float from a 16-bit input");
 AXISFOLD_ROLE(sum_role, "output", (is_summable_integer<In> ? is_index<T> && sizeof(T) == 8 : is_real_pair<In, T>),
               "sum writes int64_t from integers, and otherwise the input's type, or float from a 16-bit input");
+AXISFOLD_ROLE(loss_role, "loss", (std::is_same_v<T, real_of<In>>), "a loss is float, or double for double");
+AXISFOLD_ROLE(backward_role, "output", (is_gradient_of<paired<In>, T>),
+              "a backward call writes its inputs' type, or converts between float and 16 bits");
 AXISFOLD_ROLE(any_role, "output", std::is_trivially_copyable_v<T>, "the output's type must be trivially copyable");
 
 struct optional_value_role : value_role {
   static constexpr bool may_be_null = true;
 };
-struct uniforms_role : required {
-  static constexpr const char* name = "uniforms";
-  template <class T, class In>
-  static constexpr bool takes = is_one_of<T, float, double>;
+struct gradient_role : real_role {
+  static constexpr const char* name = "gradient";
 };
 struct least_role : value_role {
   static constexpr const char* name = "least";
@@ -65,6 +91,27 @@ struct variance_role : real_role {
 struct mean_role : real_role {
   static constexpr const char* name = "mean";
   static constexpr bool may_be_null = true;
+};
+
+// The adapters of other libraries' tensors also need roles for the inputs after the first.
+
+struct uniforms_role : required {
+  static constexpr const char* name = "uniforms";
+  template <class T, class In>
+  static constexpr bool takes = is_one_of<T, float, double>;
+};
+struct targets_role : required {
+  static constexpr const char* name = "targets";
+  template <class T, class In>
+  static constexpr bool takes = is_index<T>;
+};
+struct incoming_role : value_role {
+  static constexpr const char* name = "incoming gradient";
+};
+struct outgoing_role : required {
+  static constexpr const char* name = "output";
+  template <class T, class In>
+  static constexpr bool takes = is_gradient_of<In, T>;
 };
 
 template <class... Types>

@@ -47,6 +47,10 @@ struct line_uniforms : line_values<number_kind::real> {
   using line_values::line_values;
 };
 
+struct line_targets : line_values<number_kind::integer> {
+  using line_values::line_values;
+};
+
 struct settings : controls {
   bool skip_nan = false;
   bool last_tie = false;
@@ -64,6 +68,10 @@ struct settings : controls {
   untyped_values top_k;
   untyped_values top_p = {1};
   untyped_values min_p;
+  untyped_values targets;
+  untyped_values weights = {1};
+  int64_t ignore_index = -100;
+  double label_smoothing = 0;
 
   [[nodiscard]] bool removes_elements() const { return lengths || mask || bit_mask; }
 
@@ -81,6 +89,9 @@ struct settings : controls {
   void set(const axisfold::top_k& option) { top_k = untyped_values::of(option); }
   void set(const axisfold::top_p& option) { top_p = untyped_values::of(option); }
   void set(const axisfold::min_p& option) { min_p = untyped_values::of(option); }
+  void set(const line_targets& option) { targets = untyped_values::of(option); }
+  void set(axisfold::ignore_index option) { ignore_index = option.value; }
+  void set(axisfold::label_smoothing option) { label_smoothing = option.share; }
   void set(axisfold::scale option) { scale = option.factor; }
   void set(axisfold::correction option) { correction = option.count; }
   void set(axisfold::index_offset option) { index_offset = option.value; }
@@ -92,6 +103,10 @@ struct settings : controls {
   template <class T>
   void set(const axisfold::bias<T>& option) {
     bias = {option.data, &option.layout, sizeof(T)};
+  }
+  template <class Output>
+  void set(const gradient<Output>& option) {
+    weights = untyped_values::of(option.weights);  // Its output is handed on with the call's other one.
   }
   template <int Threads>
   void set(detail::block_size<Threads> /*option*/) {
@@ -109,7 +124,7 @@ inline constexpr bool applies_everywhere = is_one_of<Option, nothrow_tag, no_lau
 template <int Threads>
 inline constexpr bool applies_everywhere<block_size<Threads>> = true;
 
-/// A bias is one option, whatever its type.
+/// A bias is one option, whatever its type, and so is a gradient.
 template <class Option>
 struct option_kind {
   using type = Option;
@@ -117,6 +132,10 @@ struct option_kind {
 template <class T>
 struct option_kind<bias<T>> {
   using type = bias<void>;
+};
+template <class Output>
+struct option_kind<gradient<Output>> {
+  using type = gradient<void*>;
 };
 template <class Option>
 using kind_of_option = typename option_kind<Option>::type;

@@ -12,6 +12,8 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
+inline constexpr double log2_of_e = 1.4426950408889634;
+
 /// The terms of the Taylor series of 2^x from x^Power on, over x^Power.
 template <int Power>
 AXISFOLD_DEVICE double series_from(double x, double coefficient) {
@@ -161,7 +163,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.
   AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale) {
     const real twice = 2 * clamp(scale, least_normal<real>, largest_real<real> / 4);
-    return {{}, twice, twice * static_cast<real>(1.4426950408889634), nullptr, false};
+    return {{}, twice, twice * static_cast<real>(log2_of_e), nullptr, false};
   }
 };
 

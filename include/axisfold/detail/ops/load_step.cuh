@@ -3,6 +3,7 @@
 #pragma once
 
 #include <axisfold/detail/calls/validate.hpp>
+#include <axisfold/detail/ops/line_scale.cuh>
 #include <axisfold/detail/ops/masked.cuh>
 #include <axisfold/detail/ops/readers.cuh>
 
@@ -94,8 +95,7 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
         readers_{{reader_of<is_streamed<Places>>(member_at<Places>(x.operands), call.input)}...},
         bias_(option_reader<bias_reader, typename Types::bias>(call.options.bias, call.input)),
         mask_(option_reader<any_mask_reader, std::uint8_t>(call.options.mask, call.input)),
-        scale_(static_cast<real>(clamp<double>(call.options.scale, least_normal<real>, largest_real<real>))),
-        line_scales_(call.options.line_scales ? call.options.line_scales->per_line : nullptr) {
+        scale_(call.options) {
     if constexpr (Types::has_bit_mask) {
       if (call.options.bit_mask) {
         bit_mask_ = {static_cast<const uint32_t*>(call.options.bit_mask->words), call.bit_pitch()};
@@ -104,13 +104,11 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
   }
 
   [[nodiscard]] AXISFOLD_DEVICE line find_line(int64_t number) const {
-    real scale = scale_;
-    if (has_bias && line_scales_ != nullptr) scale = is_valid_scale(line_scales_[number]) ? line_scales_[number] : 1;
     return {{member_at<Places>(readers_).start(number)...},
             bias_.start(number),
             mask_.start(number),
             bit_mask_.start(number),
-            scale};
+            has_bias ? scale_.of_line(number, 1) : 1};
   }
 
   template <int Count>
@@ -197,8 +195,7 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
   bias_reader bias_;
   any_mask_reader mask_;
   std::conditional_t<Types::has_bit_mask, bit_mask_reader, no_reader> bit_mask_{};
-  real scale_;
-  const float* line_scales_;
+  line_scale<real> scale_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

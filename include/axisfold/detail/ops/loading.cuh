@@ -79,12 +79,14 @@ struct line_loading : default_hooks<line_loading<Step, Op>> {
 /// `Op` takes masked batches if the step makes them.
 template <class Step, class Op>
 struct loading {
+  using line_op = std::decay_t<decltype(std::declval<const Op&>().for_line(0))>;
+
   Step step;
   Op op;
 
   static int loaded_operands() { return Step::loaded_operands; }
 
-  [[nodiscard]] AXISFOLD_DEVICE line_loading<Step, Op> for_line(int64_t number) const {
+  [[nodiscard]] AXISFOLD_DEVICE line_loading<Step, line_op> for_line(int64_t number) const {
     return {{}, &step, step.find_line(number), op.for_line(number)};
   }
 
@@ -105,10 +107,11 @@ struct loading {
     const auto loaded = step.load(stored, result.second, at);
     if constexpr (Step::masks) {
       return batch<typename Store::output, Batch::size>::of([&](int i) {
-        return loaded.keeps(i) ? store.map(result.first, batch_of_one(loaded.elements[i]))[0] : store.filler();
+        return loaded.keeps(i) ? op.map(store, result.first, batch_of_one(loaded.elements[i]), at.after(i))[0]
+                               : store.filler();
       });
     } else {
-      return store.map(result.first, loaded);
+      return op.map(store, result.first, loaded, at);
     }
   }
 };

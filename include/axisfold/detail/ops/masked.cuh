@@ -140,13 +140,13 @@ struct masked : default_hooks<masked<Op>> {
 };
 
 template <class Op>
-masked<Op> with_mask(const Op& op) {
+AXISFOLD_HOST_DEVICE masked<Op> with_mask(const Op& op) {
   return {{}, op};
 }
 
 /// Each of the two has a neutral element of its own.
 template <class First, class Second>
-both<masked<First>, masked<Second>> with_mask(const both<First, Second>& op) {
+AXISFOLD_HOST_DEVICE both<masked<First>, masked<Second>> with_mask(const both<First, Second>& op) {
   return {{}, with_mask(op.first), with_mask(op.second)};
 }
 

@@ -9,6 +9,8 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 struct store_base {
   static constexpr bool maps = false;
+  /// Whether an element's output depends on its index. Lines are then walked in the order of their indices.
+  static constexpr bool uses_indices = false;
 
   /// An output that may hold a 64-bit word for each line until it is written, which saves scratch.
   static void* spare_words() { return nullptr; }

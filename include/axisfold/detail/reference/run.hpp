@@ -5,6 +5,7 @@
 #include <axisfold/detail/reference/selection.hpp>
 #include <axisfold/detail/reference/softmax.hpp>
 #include <axisfold/detail/reference/sums.hpp>
+#include <axisfold/detail/reference/training.hpp>
 #include <stdexcept>
 
 namespace axisfold::detail {

@@ -1,0 +1,71 @@
+// The reference's cross-entropy and backward calls.
+#pragma once
+
+#include <axisfold/detail/calls/training_forms.hpp>
+#include <axisfold/detail/reference/operands.hpp>
+#include <axisfold/detail/reference/softmax.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+namespace loops {
+
+/// `dx` may be null.
+template <class T, class Out, class Loss>
+void compute(const loss_and_gradient_call& /*described*/, const request& call, const T* x, Out* dx, Loss* losses) {
+  const settings& options = call.options;
+  const double smoothing = options.label_smoothing;
+  for_each_line(x, call, [&](const line<T>& values) {
+    const double target = value_of_line<std::int32_t, int64_t>(options.targets, call, values.number);
+    const bool is_ignored = target == static_cast<double>(options.ignore_index);
+    const log_sum sum(values);
+    const T* of_target = nullptr;
+    long double all = 0;
+    for (int64_t i = 0; i < values.count(); ++i) {
+      if (static_cast<double>(values.index_of(i)) == target) of_target = &values[i];
+      all += sum.log_probability(number_of(values[i]));
+    }
+    const auto count = static_cast<double>(values.count());
+    double loss = of_target == nullptr ? nan : (smoothing - 1) * sum.log_probability(number_of(*of_target));
+    if (smoothing > 0) loss -= smoothing * static_cast<double>(all) / count;
+    store_number(losses[values.number], is_ignored ? 0 : loss);
+    if (dx == nullptr) return;
+
+    const double weight =
+        value_of_line<float, double>(options.weights, call, values.number) * scale_of(options, values.number);
+    for_each_output(values, call, dx, [&](const T* element, Out& output) {
+      if (element == nullptr || is_ignored) return store_number(output, 0);
+      const double wanted = smoothing / count + (element == of_target ? 1 - smoothing : 0);
+      store_number(output,
+                   of_target == nullptr ? nan : weight * (std::exp(sum.log_probability(number_of(*element))) - wanted));
+    });
+  });
+}
+
+template <class T, class Loss>
+void compute(const loss_call& /*described*/, const request& call, const T* x, Loss* losses) {
+  compute(calls::cross_entropy_with_gradient, call, x, static_cast<Loss*>(nullptr), losses);
+}
+
+template <bool Logarithmic, class Pair, class Out>
+void compute(const backward_call<Logarithmic>& /*described*/, const request& call, const Pair* pairs, Out* dx) {
+  if (call.input.size() == 0) return;
+  for_each_line(pairs, call, [&](const line<Pair>& values) {
+    long double total = 0;
+    for (const Pair& pair : values.elements) {
+      total += static_cast<double>(number_of(pair.gradient)) * (Logarithmic ? 1 : number_of(pair.output));
+    }
+    const auto sum = static_cast<double>(total);
+    for_each_output(values, call, dx, [&](const Pair* pair, Out& output) {
+      if (pair == nullptr) return store_number(output, 0);
+      const double y = number_of(pair->output);
+      const double dy = number_of(pair->gradient);
+      store_number(output, values.scale * (Logarithmic ? dy - std::exp(y) * sum : y * (dy - sum)));
+    });
+  });
+}
+
+}  // namespace loops
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,206 @@
+// Cross-entropy and the backward calls against the reference and finite differences, and on other libraries' faults.
+#include <axisfold/softmax.cuh>
+#include <axisfold/training.cuh>
+#include <catch2/generators/catch_generators.hpp>
+#include <numeric>
+
+#include "scene.hpp"
+#include "typed.hpp"
+
+namespace af = axisfold;
+using namespace harness;
+using Catch::Matchers::ContainsSubstring;
+using bf16 = __nv_bfloat16;
+
+namespace {
+
+/// `call(side, targets, loss, options...)` is a cross-entropy on `x`.
+template <class Loss, class Call>
+void check_loss(scene& it, double tolerance, Call call) {
+  generator& random = it.random();
+  const int64_t length = it.what().input().length();
+  const auto ignored = random.pick<int64_t>({-100, 0, 255});
+  auto targets = it.per_line<int>([&] {
+    return static_cast<double>(random.one_in(6) ? random.pick<int64_t>({ignored, ignored, -1, length, INT32_MIN})
+                                                : random.between(0, length - 1));
+  });
+  auto weights = it.per_line<float>([&] { return random.pick<double>({1, 0, -2, 0.25}); });
+  auto loss = it.line_output<Loss>();
+  const af::label_smoothing smoothing{random.pick<double>({0, 0, 0.1})};
+  for (const side on : {side::host, side::device}) {
+    call(on, targets.tensor(on), loss.tensor(on), weights.tensor(on), it.options(on), af::ignore_index{ignored},
+         smoothing);
+  }
+  loss.require_alike(tolerance, 1);
+}
+
+/// The magnitude of a gradient's terms is at most about the weight times the scale.
+double greatest_term(scene& it) { return 2 * (it.options(side::host).line_scales ? 4.1 : it.what().options.scale); }
+
+template <class T>
+std::vector<double> as_doubles(const device_array<T>& array) {
+  std::vector<double> numbers;
+  for (const T& element : array.download()) numbers.push_back(af::detail::loops::number_of(element));
+  return numbers;
+}
+
+/// Requires that `gradient` is the slope of `f` at `x`, by central differences.
+template <class Function>
+void require_slopes(const std::vector<double>& x, const std::vector<double>& gradient, Function f) {
+  constexpr double step = 1e-5;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    std::vector<double> above = x;
+    std::vector<double> below = x;
+    above[i] += step;
+    below[i] -= step;
+    const double slope = (f(above) - f(below)) / (2 * step);
+    REQUIRE(std::abs(gradient[i] - slope) <= 1e-7 * std::max(std::abs(slope), 0.1));
+  }
+}
+
+double dot(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+}  // namespace
+
+TEST_CASE("Cross-entropy and its gradient follow the reference", "[training][every_kernel]") {
+  check_scenes(op::softmax, true, [](scene& it) {
+    auto x = it.input<float>();
+    auto dx = it.output<float>();
+    check_loss<float>(it, 2e-5, [&](side on, auto targets, auto loss, auto weights, const auto&... options) {
+      ON_SIDE(cross_entropy, x.pointer(on), targets, loss, it.view(), it.axes(), nullptr, options...,
+              af::gradient{dx.tensor(on), weights});
+    });
+    dx.require_alike(2e-5, greatest_term(it));
+  });
+}
+
+TEST_CASE("Cross-entropy overwrites 16-bit logits with their gradient, under a bias and masks",
+          "[training][every_kernel]") {
+  check_scenes(op::softmax, true, [](scene& it) {
+    auto x = it.output<bf16>();
+    auto bias = it.operand<bf16>();
+    auto mask = it.mask();
+    check_loss<float>(it, 2e-5, [&](side on, auto targets, auto loss, auto weights, const auto&... options) {
+      ON_SIDE(cross_entropy, x.tensor(on), targets, loss, it.view(), it.axes(), nullptr, options...,
+              af::gradient{x.tensor(on), weights}, bias.bias(on), mask.mask(on));
+    });
+    x.require_alike(0x1p-7, greatest_term(it) / 100);
+  });
+}
+
+TEST_CASE("Cross-entropy without a gradient follows the reference", "[training][every_kernel]") {
+  check_scenes(op::logsumexp, true, [](scene& it) {
+    auto x = it.input<double>();
+    check_loss<double>(it, 1e-12, [&](side on, auto targets, auto loss, auto /*weights*/, const auto&... options) {
+      ON_SIDE(cross_entropy, x.pointer(on), targets, loss, it.view(), it.axes(), nullptr, options...);
+    });
+  });
+}
+
+TEST_CASE("The backward calls follow the reference, whatever the incoming gradient's strides",
+          "[training][every_kernel]") {
+  check_scenes(op::softmax, false, [](scene& it) {
+    auto y = it.input<bf16>();
+    auto dy = it.operand<bf16>();
+    auto dx = it.output<float>();
+    ON_BOTH_SIDES(softmax_backward, y.pointer(on), dy.tensor(on), dx.tensor(on), it.view(), it.axes(), nullptr,
+                  it.options(on));
+    dx.require_alike(2e-5, 1e-30);  // The sums of these small integers are exact.
+  });
+  check_scenes(op::softmax, false, [](scene& it) {
+    auto y = it.input<float>();
+    auto dy = it.output<float>();
+    auto mask = it.mask();
+    y.overwrite([&] { return it.random().one_in(9) ? -HUGE_VAL : -20 * it.random().fraction(); });
+    ON_BOTH_SIDES(log_softmax_backward, y.pointer(on), dy.tensor(on), dy.tensor(on), it.view(), it.axes(), nullptr,
+                  it.options(on), mask.mask(on));
+    dy.require_alike(2e-5, 4 * greatest_term(it));
+  });
+}
+
+TEST_CASE("Gradients match finite differences in double", "[training]") {
+  const std::vector<double> x = {0.3, -1.2, 2, 0.7, -0.4, 1.1};
+  const std::vector<double> dy = {1, -2, 0.5, 3, 0, -1};
+  const int axis = GENERATE(0, 1);
+  const af::scale scale{1.7};
+  const device_array<double> logits(x);
+  const device_array<double> incoming(dy);
+  const auto y = output<double>(6);
+  const auto dx = output<double>(6);
+  std::vector<double> result(6);
+
+  const std::vector<int64_t> targets = {1, 0, 1};
+  const device_array<int64_t> given(targets);
+  af::cross_entropy(logits.data(), given.data(), y.data(), {2, 3}, axis, nullptr, scale, af::label_smoothing{0.2},
+                    af::gradient{dx.data(), incoming.data()});
+  require_slopes(x, dx.download(), [&](const std::vector<double>& moved) {
+    std::vector<double> losses(6);
+    af::reference::cross_entropy(moved.data(), targets.data(), losses.data(), {2, 3}, axis, scale,
+                                 af::label_smoothing{0.2});
+    return dot(losses, dy);
+  });
+
+  af::reference::softmax(x.data(), result.data(), {2, 3}, axis, scale);
+  copy(y.data(), result.data(), sizeof(double) * 6);
+  af::softmax_backward(y.data(), incoming.data(), dx.data(), {2, 3}, axis, nullptr, scale,
+                       af::strategy::thread_per_output);
+  require_slopes(x, dx.download(), [&](const std::vector<double>& moved) {
+    af::reference::softmax(moved.data(), result.data(), {2, 3}, axis, scale);
+    return dot(result, dy);
+  });
+
+  af::reference::log_softmax(x.data(), result.data(), {2, 3}, axis, scale);
+  copy(y.data(), result.data(), sizeof(double) * 6);
+  af::log_softmax_backward(y.data(), incoming.data(), dx.data(), {2, 3}, axis, nullptr, scale,
+                           af::strategy::thread_per_output);
+  require_slopes(x, dx.download(), [&](const std::vector<double>& moved) {
+    af::reference::log_softmax(moved.data(), result.data(), {2, 3}, axis, scale);
+    return dot(result, dy);
+  });
+}
+
+TEST_CASE("An ignored or stray target is never used as an index", "[training]") {
+  const device_array<float> x({0, 0, 0, NAN, 1, 2, 0, 0, 0});
+  const auto loss = output<float>(3);
+  const auto dx = output<float>(9);
+  const auto run = [&](const std::vector<int64_t>& targets, const af::shape& extents, auto... options) {
+    const device_array<int64_t> given(targets);
+    af::cross_entropy(x.data(), given.data(), af::tensor(loss.data(), {3}), extents, 1, nullptr, af::detail::settings{},
+                      af::gradient{dx.data()}, options...);
+    return loss.download();
+  };
+
+  const auto losses = run({0, 255, 3}, {3, 3}, af::ignore_index{255}, af::label_smoothing{0.1});
+  const auto gradients = dx.download();
+  CHECK(close({losses[0], losses[1]}, {std::log(3.0), 0}));
+  CHECK(close({gradients.begin(), gradients.begin() + 6}, {-0.6, 0.3, 0.3, 0, 0, 0}));
+  CHECK((std::isnan(losses[2]) && std::isnan(gradients[6]) && std::isnan(gradients[8])));
+
+  CHECK(run({-100, -100, -100}, {3, 3}) == std::vector<float>(3));
+  CHECK(dx.download() == std::vector<float>(9));
+  CHECK(std::isnan(run({INT64_MAX, INT64_MIN, -100}, {3, 3})[1]));
+  const auto of_empty_lines = run({-100, 0, -100}, {3, 0});
+  CHECK((of_empty_lines[0] == 0 && std::isnan(of_empty_lines[1])));
+  CHECK_THROWS_WITH(run({0, 0, 0}, {3, 3}, af::label_smoothing{2}),
+                    ContainsSubstring("label_smoothing 2 is out of range"));
+}
+
+TEST_CASE("The target's 1 comes off before the gradient is rounded", "[training]") {
+  const device_array<bf16> x({bf16(0.0F), bf16(8.0F)});
+  const device_array<int> target({1});
+  const auto loss = output<float>(1);
+  af::cross_entropy(x.data(), target.data(), loss.data(), {2}, 0, nullptr, af::gradient{x.data()},
+                    af::strategy::block_per_output);
+  const double miss = 1 / (1 + std::exp(8.0));  // In 16 bits, the probability itself rounds to 1.
+  CHECK(std::abs(as_doubles(x)[1] + miss) < miss / 100);
+}
+
+TEST_CASE("A backward call's pointer to a gradient is dense, even where the output is pitched", "[training]") {
+  const std::vector<float> y = {0.5F, 0.5F, NAN, 0.25F, 0.75F};
+  const std::vector<float> dy = {1, 0, 0, 1};
+  std::vector<float> dx(4, -77);
+  af::reference::softmax_backward(y.data(), dy.data(), dx.data(), af::strided({2, 2}, {3, 1}), 1);
+  CHECK(close(dx, {0.25, -0.25, -0.1875, 0.1875}));
+}
