@@ -124,3 +124,21 @@ TEST_CASE("A DLTensor on the wrong device, or of the wrong type or shape, is mis
   CHECK_THROWS_WITH(af::softmax(x, y, 1, nullptr, simply), ContainsSubstring("axisfold::softmax: " + expected));
   CHECK(memory.download() == output<float>(12).download());
 }
+
+TEST_CASE("A DLTensor may hold the targets, and a gradient's pointer is checked against its type", "[interop]") {
+  std::vector<int64_t> extents = {2};
+  std::vector<int64_t> scalar;
+  const device_array<float> x({3, 3});
+  const device_array<int> target({1});
+  const auto loss = output<float>(1);
+  const auto dx = output<float>(2);
+  const auto run = [&](type element, type of_target, type of_loss) {
+    af::cross_entropy(describe(x.data(), element, extents), describe(target.data(), of_target, scalar),
+                      describe(loss.data(), of_loss, scalar), 0, nullptr, simply, af::gradient{dx.data()});
+  };
+  run(type::f32, type::i32, type::f32);
+  CHECK(close(loss.download(), {std::log(2.0)}));
+  CHECK(close(dx.download(), {0.5, -0.5}));
+  CHECK_THROWS_WITH(run(type::f32, type::u8, type::f32), ContainsSubstring("the targets has type uint8"));
+  CHECK_THROWS_WITH(run(type::f64, type::i32, type::f64), ContainsSubstring("the gradient does not suit"));
+}

@@ -117,3 +117,24 @@ TEST_CASE("A class that derives from mdspan, as cuda::device_mdspan does, is tak
   });
   CHECK(found[0] == 1);
 }
+
+TEST_CASE("Top-k, sample and the training calls take mdspans", "[interop]") {
+  const device_array<float> memory({0, 0, 1, 0});
+  const device_array<int> labels({1, 0});
+  const tensor<const float, 2> x(memory.data(), 2, 2);
+  const tensor<const float, 1> ends(memory.data() + 1, 2);
+  const auto values = output<float>(4);
+  const auto losses = output<float>(2);
+  const auto indices = output<int>(2);
+
+  af::topk(x, nullptr, tensor<int, 2>(indices.data(), 2, 1), 1, 1, nullptr, af::smallest);
+  CHECK(indices.download() == std::vector{0, 1});
+  af::sample(x, ends, tensor<int, 1>(indices.data(), 2), 0);
+  CHECK(indices.download() == std::vector{0, 1});
+  af::cross_entropy(x, tensor<const int, 1>(labels.data(), 2), tensor<float, 1>(losses.data(), 2), 1, nullptr, simply,
+                    af::scale{std::log(3.0)}, af::gradient{tensor<float, 2>(values.data(), 2, 2), 1 / std::log(3.0)});
+  CHECK(close(losses.download(), {std::log(2.0), -std::log(0.75)}));
+  CHECK(close(values.download(), {0.5, -0.5, -0.25, 0.25}));
+  af::log_softmax_backward(x, x, tensor<float, 2>(values.data(), 2, 2), 1, nullptr, simply);
+  CHECK(close(values.download(), {0, 0, 1 - std::exp(1.0), -1}));
+}

@@ -54,8 +54,9 @@ void check_sample(scene& it, Call call) {
     const auto earliest = run(side::host);
     nudged(uniforms, given[0], 0, 2e-5);
     const auto latest = run(side::host);
-    for (std::size_t i = 0; i < got.size(); ++i)
+    for (std::size_t i = 0; i < got.size(); ++i) {
       is_right[i] = is_right[i] || (earliest[i] <= got[i] && got[i] <= latest[i]);
+    }
   }
   CAPTURE(filters, to_string(it.planned_selection()));
   REQUIRE(std::count(is_right.begin(), is_right.end(), false) == 0);
@@ -90,6 +91,7 @@ std::vector<int> draws(const std::vector<double>& logits, const std::vector<doub
 
 std::vector<double> evenly_spread(int count) {
   std::vector<double> uniforms;
+  uniforms.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) uniforms.push_back((i + 0.5) / count);
   return uniforms;
 }
@@ -115,8 +117,9 @@ std::vector<double> logits_of(std::vector<double> probabilities, double offset =
 
 double chi_square(const counts& seen, const std::vector<double>& probabilities, int total) {
   double sum = 0;
-  for (std::size_t i = 0; i < seen.size(); ++i)
+  for (std::size_t i = 0; i < seen.size(); ++i) {
     sum += std::pow(seen[i] - total * probabilities[i], 2) / (total * probabilities[i]);
+  }
   return sum;
 }
 
@@ -142,7 +145,9 @@ TEST_CASE("sample takes a bias before the temperature, and both masks", "[sample
         [&](side on) { return it.bit_mask(on); });
   });
   // The logits are 2 * (0 + log 3) and 0, so the odds are 9 to 1.
-  const std::vector<float> x = {0, 0}, bias = {std::log(3.0F), 0}, uniforms = {0.89F, 0.91F};
+  const std::vector<float> x = {0, 0};
+  const std::vector<float> bias = {std::log(3.0F), 0};
+  const std::vector<float> uniforms = {0.89F, 0.91F};
   int index[2] = {-7, -7};
   af::reference::sample(af::tensor(x.data(), {2}), uniforms.data(), index, {2, 2}, 1, af::scale{2},
                         af::bias(bias.data(), {2}));

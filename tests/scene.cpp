@@ -76,7 +76,7 @@ std::vector<int64_t> scene::broadcasting(std::vector<int64_t> extents) {
   return extents;
 }
 
-std::vector<int64_t> scene::line_extents() {
+std::vector<int64_t> scene::line_extents() const {
   std::vector<int64_t> extents = what().extents;
   if (!extents.empty()) extents.erase(extents.begin() + what().first_axis());
   return extents;

@@ -157,7 +157,7 @@ class scene {
 
   std::vector<double> draw(int64_t count, contents kind, bool has_special_values, bool is_unsigned);
   std::vector<int64_t> broadcasting(std::vector<int64_t> extents);
-  std::vector<int64_t> line_extents();
+  std::vector<int64_t> line_extents() const;
   std::vector<int64_t> result_extents();
   std::vector<int64_t> distinct_strides(const std::vector<int64_t>& extents);
   twin_array<std::uint32_t> draw_bits();

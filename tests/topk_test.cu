@@ -130,8 +130,9 @@ TEST_CASE("topk takes a map of any element, and a mask does not hide the least i
     auto index = it.output<int>();
     std::vector<pixel> pixels(static_cast<std::size_t>(it.what().input().size()));
     const int rarity = it.random().pick<int>({2, 1000});
-    for (pixel& each : pixels)
+    for (pixel& each : pixels) {
       each = {it.random().one_in(rarity), static_cast<std::uint8_t>(it.random().between(0, 9)), 0};
+    }
     const device_array<pixel> copy(pixels);
     const auto x = [&](side on) {
       return af::map(brightness{}, af::tensor(on == side::host ? pixels.data() : copy.data(), it.what().extents),

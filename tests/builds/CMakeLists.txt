@@ -56,7 +56,7 @@ function(add_only_error_test name message compiler)
                                           FAIL_REGULAR_EXPRESSION "error:.*error:")
 endfunction()
 
-foreach(header axisfold argminmax softmax min_softmax reduce shards sum interop_mdspan)
+foreach(header axisfold argminmax softmax min_softmax reduce sample shards sum topk training interop_mdspan)
   add_only_error_test(error_host_compiler_${header} "a .cuh header needs a CUDA compiler" ${CMAKE_CXX_COMPILER}
                       -x c++ axisfold_${header}_cuh.cu)
 endforeach()
@@ -86,6 +86,7 @@ endfunction()
 check_one_call(kernels_argmax KERNELS=7 "argmax(halves, index, shape, 1)")
 check_one_call(kernels_softmax KERNELS=7 "softmax(halves, x, shape, 1)")
 check_one_call(kernels_fused KERNELS=13 "min_softmax<__half, 2, 1>(halves, x, shape)")
+check_one_call(kernels_topk KERNELS=3 "topk(x, x, index, shape, 1, 5)")
 check_one_call(kernels_strategy KERNELS=2 "argmax(x, index, shape, 1, stream, strategy::block_per_output)")
 
 set(repeated "MESSAGE=.* is repeated")
@@ -127,6 +128,9 @@ check_one_call(error_bias_type "MESSAGE=a bias is for" "argmax(index, keys, shap
 check_one_call(error_mask_type "MESSAGE=a mask is" "argmax(x, index, shape, 1, stream, mask(x, shape))")
 check_one_call(error_five_operands "MESSAGE=at most 4" "argmax(map(first_of_five{}, x, x, x, x, x), index, shape, 1)")
 check_one_call(error_const_tensor "MESSAGE=an output is const" "argmax(x, tensor(constant(index), shape), shape, 1)")
+check_one_call(error_targets "MESSAGE=targets and" "cross_entropy(x, x, x, shape, 1, stream, strategy::block_per_output)")
+check_one_call(error_loss_type "MESSAGE=a loss is" "cross_entropy(halves, index, halves, shape, 1)")
+check_one_call(error_gradient_type "MESSAGE=a backward call takes" "softmax_backward(x, halves, x, shape, 1)")
 check_one_call(error_block_size "MESSAGE=a block size" "argmax<float, 1, 100>(x, index, shape)")
 
 # Two shared libraries of two translation units each: one for an old architecture, one for this machine's. In the second

@@ -36,6 +36,11 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::softmax(halves, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::bias(halves, {4}),
               af::mask(reinterpret_cast<const bool*>(bytes), {4}));
   af::amax(bytes, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::bias(y, {4}));
+  af::topk_softmax(halves, y, index, {3, 4}, 1, 2);
+  af::sample(brains, doubles, index, {3, 4}, 1, nullptr, af::top_k{index}, af::min_p{0.1});
+  af::cross_entropy(y, keys, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::gradient{y, 0.5});
+  af::softmax_backward(halves, halves, y, {3, 4}, 1, nullptr, af::batch_invariant);
+  af::reference::softmax_backward(halves, halves, y, {3, 4}, 1);
   af::reference::amax(bytes, af::tensor(y, {3}), {3, 4}, 1, af::bias(y, {4}));
   af::reference::reduce_map(doubles, y, {3, 4}, 1, count_above{0}, count_above{});
   af::reference::min_softmax<__half, 1, 0>(halves, y, {3, 4});

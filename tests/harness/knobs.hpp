@@ -89,6 +89,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(least_group_threads), {64, 128, 256, 512}, {}},
       {KNOB(lone_line_bytes), {16 * k, 48 * k, never}, {}},
       {KNOB(whole_line_bytes), {1, 2 * k * k, never}, {}},
+      {KNOB(lane_looks), {1, 2, 4, 8}, {}},
       {KNOB(thread_line_bytes), {1, 256, k}, {}},
       {KNOB(group_instructions), {1, 500, 2000}, {}},
   };

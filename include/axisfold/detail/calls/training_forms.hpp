@@ -30,7 +30,7 @@ template <class Function, class Gradient, class... Values>
 struct passing_gradient {
   Function function;
 
-#if defined(__NVCC__)
+#ifdef __NVCC__
 #pragma nv_exec_check_disable  // The caller's function may be for the host alone, or for the device alone.
 #endif
   AXISFOLD_HOST_DEVICE auto operator()(Values... values, Gradient gradient) const {

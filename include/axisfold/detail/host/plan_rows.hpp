@@ -76,8 +76,9 @@ inline bool hold_pieces(plan& planned, const task& call) {
   int64_t vectors = ceil_div(call.bytes_of(planned.piece_length), vector_bytes);
   // An odd multiple of the lanes puts the lines of a warp in different banks.
   if (planned.lanes < 8) vectors = (ceil_div(vectors, planned.lanes) | 1) * planned.lanes;
-  if (vectors > (call.device.block_shared_bytes - planned.shared_bytes) / vector_bytes / planned.lines_per_block)
+  if (vectors > (call.device.block_shared_bytes - planned.shared_bytes) / vector_bytes / planned.lines_per_block) {
     return false;
+  }
   planned.held_vectors = static_cast<int>(vectors);
   planned.shared_bytes += planned.held_vectors * vector_bytes * planned.lines_per_block;
   return true;

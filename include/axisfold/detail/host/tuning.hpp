@@ -91,7 +91,7 @@ struct tuning {
   int longest_fused_fold = 128;        ///< Beyond it, the results are few enough that a second pass costs nothing.
 
   // Batch-invariant rows.
-  int invariant_piece_bytes = 32 * kib;  ///< A block's share of a row, while the cluster can grow.
+  int invariant_piece_bytes = 16 * kib;  ///< A block's share of a row, while the cluster can grow.
   int invariant_lane_vectors = 6;        ///< A thread's share of a row.
 
   // Selection.
@@ -101,8 +101,9 @@ struct tuning {
   int least_group_threads = 128;   ///< of at least this size.
   int lone_line_bytes = 48 * kib;  ///< Where lines are few, longer ones are summarized by a launch of their own,
   int whole_line_bytes = 2 * mib;  ///< and so is any line beyond this size.
+  int lane_looks = 8;              ///< The summaries, or the units, that a lane then looks at.
   int thread_line_bytes = kib;     ///< The longest contiguous line for a single thread.
-  int group_instructions = 500;    ///< What a warp spends on a line, apart from reading it.
+  int group_instructions = 800;    ///< What a warp spends on a line, apart from reading it.
 };
 
 }  // namespace AXISFOLD_THIS_VERSION

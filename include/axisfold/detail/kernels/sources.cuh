@@ -14,6 +14,7 @@ struct empty_source {
   static constexpr bool folds = false;
 
   AXISFOLD_DEVICE static element read(int64_t /*offset*/) { return {}; }
+  AXISFOLD_DEVICE static empty_source from(int64_t /*offset*/) { return {}; }
   static int misalignment(int64_t /*byte*/) { return 0; }
 };
 
@@ -30,6 +31,9 @@ struct tensor_source {
   [[nodiscard]] AXISFOLD_DEVICE const T* address(int64_t offset) const { return data + offset; }
 
   [[nodiscard]] AXISFOLD_DEVICE T read(int64_t offset) const { return data[offset]; }
+
+  /// A source to read from, whose offset 0 is that one.
+  [[nodiscard]] AXISFOLD_DEVICE tensor_source from(int64_t offset) const { return {data + offset, 0, 0}; }
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE int misalignment(int64_t byte) const {
     return static_cast<int>((reinterpret_cast<std::uintptr_t>(data) + static_cast<uint64_t>(byte)) % vector_bytes);

@@ -50,6 +50,31 @@ class order {
     }
   }
 
+  /// The greatest key in some words, on top of a word. Where the GPU can compare the elements themselves, only the best
+  /// become keys.
+  template <int Count, class WordAt>
+  [[nodiscard]] AXISFOLD_DEVICE word greatest_key(WordAt word_at) const {
+    if constexpr (has_packed_maximum<Format>) {
+      const word mirror = negate_ ^ (invert_ & signs);
+      const auto best = [&](auto keeps_nan) {
+        word top = word_at(0) ^ mirror;
+        AXISFOLD_UNROLL
+        for (int i = 1; i < Count; ++i) {
+          top = packed_maximum<Format, decltype(keeps_nan)::value>(top, word_at(i) ^ mirror);
+        }
+        return top ^ mirror;
+      };
+      const word_batch<Format, pattern::slots> top{
+          {keys(invert_ == 0 ? best(std::true_type{}) : best(std::false_type{}))}};
+      return pattern::greatest_slot(top) & pattern::top_slot;
+    } else {
+      word_batch<Format, Count * pattern::slots> all;
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Count; ++i) all.words[i] = keys(word_at(i));
+      return pattern::greatest_slot(all) & pattern::top_slot;
+    }
+  }
+
   /// An element that has this key.
   [[nodiscard]] AXISFOLD_DEVICE Format element(word key) const {
     constexpr word top_bit = signs & pattern::top_slot;

@@ -16,6 +16,13 @@ struct sample_arguments {
   line_integers top_k;
   line_reals top_p;
   line_reals min_p;
+
+  /// The line's top_k, or 0 where that keeps all.
+  template <class Line>
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t k_of(const Line& line) const {
+    const int64_t k = top_k[line.line().number()];
+    return k > 0 && k < line.count() ? static_cast<uint32_t>(k) : 0;
+  }
 };
 
 template <class Job>
@@ -25,31 +32,28 @@ class line_sampler {
       : job_(job), group_(group), line_(line), op_(line.exponentials()), list_(job.planned, group) {}
 
   AXISFOLD_DEVICE int64_t run(const sample_arguments& given) {
-    // These reads come first, so that they arrive during the merges.
+    // These reads come first, so that they arrive during the merge.
     const int64_t number = line_.elements().line().number();
     const double uniform = given.uniforms[number];
-    const int64_t top_k = given.top_k[number];
     const double top_p = given.top_p[number];
     const double min_p = given.min_p[number];
+    uint32_t k = given.k_of(line_.elements());
 
-    key mine = 0;
-    group_.share_out(line_.chunks(), [&](uint32_t chunk) { mine = greater(mine, line_.key_of(chunk)); });
-    const key top = group_.greatest(mine);
-    if (top == 0) return -1;
-    half_pivot_ = op_.half_pivot_at(job_.real_of_key(top));
-    const double total = line_.total_around(half_pivot_);
-    const bool is_greedy = !(normalizer(total) > 0);
-    // A power of two scales without rounding, and this one brings the total close to 2^52.
+    group_.share_out(line_.chunks(), [&](uint32_t chunk) { top_ = greater(top_, line_.key_of(chunk)); });
+    top_ = group_.greatest(top_);
+    if (top_ == 0) return -1;
+    half_pivot_ = op_.half_pivot_at(job_.real_of_key(top_));
+    // The softmax is NaN unless the scale and the greatest element are finite.
+    const bool is_greedy = !(weight_of(top_) > 0 && std::fabs(job_.real_of_key(top_)) < infinity<real>);
+    if (is_greedy) k = 1;
+
+    // A power of two scales without rounding, and this one brings the total, or a bound on it, close to 2^52.
+    const double total = k != 0 ? k : static_cast<double>(line_.total_around(half_pivot_));
     unit_ =
         static_cast<real>(bit_cast<double>((uint64_t{2 * 1023 + 52} << 52) - (bit_cast<uint64_t>(total) >> 52 << 52)));
-
-    const uint32_t k = is_greedy ? 1 : top_k > 0 && top_k < line_.elements().count() ? static_cast<uint32_t>(top_k) : 0;
     const bool has_top_p = !is_greedy && top_p < 1;
-    const item<key> least{!is_greedy && min_p > 0 ? least_key_for(min_p) : 0, 0};
-    if (k != 0 || has_top_p || least.key() != 0) {
-      // Reaching a share is exceeding one that is a hair smaller.
-      filter(k, has_top_p, {1, greater(0.0, top_p) * (1 - 0x1p-44)}, static_cast<uint64_t>(total * unit_), least);
-    }
+    const bool has_min_p = !is_greedy && min_p > 0;
+    if (k != 0 || has_top_p || has_min_p) filter(k, has_top_p ? greater(0.0, top_p) : 1, has_min_p ? min_p : 0, total);
     return is_greedy ? cut_.place() : draw({1, lesser(uniform > 0 ? uniform : 0, 1.0)});
   }
 
@@ -63,9 +67,10 @@ class line_sampler {
     return static_cast<uint64_t>(std::ceil(weight * unit_));
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE uint64_t mass_of(key some) const {
-    return as_mass(op_.weight(half_gap(job_.real_of_key(some), half_pivot_)));
+  [[nodiscard]] AXISFOLD_DEVICE real weight_of(key some) const {
+    return op_.weight(half_gap(job_.real_of_key(some), half_pivot_));
   }
+  [[nodiscard]] AXISFOLD_DEVICE uint64_t mass_of(key some) const { return as_mass(weight_of(some)); }
 
   template <class Batch>
   [[nodiscard]] AXISFOLD_DEVICE key key_of(const Batch& one) const {
@@ -80,63 +85,82 @@ class line_sampler {
     return key_of(batch_of_one(nearest)) + (to_real(nearest) < least ? 1 : 0);
   }
 
-  /// Leaves the last element that stays in `cut_`. A k of 0 keeps all.
-  AXISFOLD_DEVICE void filter(uint32_t k, bool has_top_p, quota<uint64_t> top_p, uint64_t total,
-                              const item<key>& least) {
+  /// Leaves the last element that stays in `cut_`. A k of 0 keeps all, and `total` is then the line's weight.
+  AXISFOLD_DEVICE void filter(uint32_t k, double top_p, double min_p, double total) {
+    // Without top_k, elements so light that all of them together could not make up the rest are out of top_p too.
+    const double share = greater(min_p, k != 0 ? 0 : 0.99 * (1 - top_p) * total / line_.elements().count());
+    const item<key> least{share > 0 ? least_key_for(share) : 1, 0};
+    // Reaching a share is exceeding one that is a hair smaller.
+    quota<uint64_t> mass{1, top_p * (1 - 0x1p-44)};
+    bool is_crowded = false;
     if (k != 0) {
       line_.template choose_best<uint64_t>(list_, k);
     } else {
-      // What is left of the line has no known total, so the share becomes an amount of the whole.
-      top_p = {top_p.out_of(total)};
+      mass = {mass.out_of(static_cast<uint64_t>(total * unit_))};  // The share is of more than will be looked at.
       cut_ = least;
-      choose_by_mass(has_top_p, top_p);
+      is_crowded = !choose_by_mass(top_p < 1, mass) && line_.elements().count() > list_.capacity();
     }
     AXISFOLD_NO_UNROLL
-    for (int by_mass = k != 0 ? 0 : 1; by_mass < (has_top_p ? 2 : 1); ++by_mass) {
-      cut_at(by_mass != 0 ? top_p : quota<uint64_t>{k}, [&](key some) { return by_mass != 0 ? mass_of(some) : 1; });
+    for (int by_mass = k != 0 ? 0 : 1; by_mass < (top_p < 1 ? 2 : 1); ++by_mass) {
+      cut_at(by_mass != 0 ? mass : quota<uint64_t>{k}, by_mass != 0, is_crowded);
     }
-    cut_ = greater(cut_, least);
+    if (cut_ < least) cut_ = least;
     is_filtered_ = true;
   }
 
-  /// Where the chunks' greatest elements alone reach the quota, the lesser chunks cannot matter.
-  AXISFOLD_DEVICE void choose_by_mass(bool has_quota, const quota<uint64_t>& wanted) {
-    const key least = greater<key>(cut_.key(), 1);
+  /// Where the chunks' greatest elements alone reach the quota, the lesser chunks cannot matter. Returns whether they
+  /// do.
+  AXISFOLD_DEVICE bool choose_by_mass(bool has_quota, const quota<uint64_t>& wanted) {
     const auto weigh = [&](key some) { return mass_of(some); };
     uint64_t mine = 0;
     group_.share_out(line_.chunks(), [&](uint32_t chunk) {
-      if (line_.key_of(chunk) >= least) mine += weigh(line_.key_of(chunk));
+      if (line_.key_of(chunk) >= cut_.key()) mine += weigh(line_.key_of(chunk));
     });
-    const bool can_narrow = has_quota && group_.total(mine) >= wanted.amount;
-    line_.choose(list_, least, wanted, weigh, 8, can_narrow ? 2 : 0);
+    const bool reach = has_quota && group_.total(mine) >= wanted.amount;
+    line_.choose(list_, cut_, wanted, weigh, 8, reach ? 2 : 0);
     group_.sync();
+    return reach;
   }
 
-  /// Moves the cut up to the element at which the weights, from the best down, reach the quota.
-  template <class Weigh>
-  AXISFOLD_DEVICE void cut_at(quota<uint64_t> wanted, Weigh weigh) {
+  /// Moves the cut up to the element at which the masses, or the count, from the best down, reach the quota.
+  AXISFOLD_DEVICE void cut_at(quota<uint64_t> wanted, bool by_mass, bool is_crowded) {
+    const auto weigh = [&](key some) { return by_mass ? mass_of(some) : 1; };
     uint32_t count = listed_;
     bool lists_best = true;
     if (listed_ == unlisted) {
       window<key> range = line_.candidates(cut_);
-      while ((count = list_.survey(line_, range, listing::window_alone)) > list_.capacity()) {
+      list_.expect({range.low.key(), top_});
+      while ((is_crowded && lists_best) ||
+             (count = list_.survey(line_, range, listing::window_alone)) > list_.capacity()) {
         list_.narrow(line_, range, wanted, weigh);
         lists_best = false;
       }
-      list_.sort(count);
+      list_.sort(count, range.places);
     }
     const uint32_t last =
-        group_.find_crossing(count, wanted, [&](uint32_t i) { return weigh(list_[i].key()); }).position;
+        by_mass ? group_.find_crossing(count, wanted, [&](uint32_t i) { return mass_of(list_[i].key()); }).position
+                : static_cast<uint32_t>(wanted.out_of(count)) - 1;
     cut_ = list_[last];
     if (lists_best) listed_ = last + 1;
   }
 
-  /// Finds a run of chunks by their masses, and then the element within it.
+  [[nodiscard]] AXISFOLD_DEVICE uint64_t mass_if_kept(const item<key>& some) const {
+    return some < cut_ ? 0 : mass_of(some.key());
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE int64_t draw(const quota<uint64_t>& wanted) const {
+    if (!list_.is_short(listed_)) return draw_from_line(wanted);
+    list_.sort_short(listed_, [](const item<key>& a, const item<key>& b) { return a.place() > b.place(); });
+    return list_[group_.find_crossing(listed_, wanted, [&](uint32_t i) { return mass_if_kept(list_[i]); }).position]
+        .place();
+  }
+
+  /// Finds a run of chunks by their masses, and then the element within it.
+  [[nodiscard]] AXISFOLD_DEVICE int64_t draw_from_line(const quota<uint64_t>& wanted) const {
     histogram<uint64_t> runs(job_.planned, group_);
     const int shift = runs.shift_for(line_.chunks() - 1);
     const auto add = [&](const item<key>& next) {
-      if (!(next < cut_)) runs.add(line_.chunk_at(next.place()) >> shift, mass_of(next.key()));
+      runs.add(line_.chunk_at(next.place()) >> shift, mass_if_kept(next));
     };
     if (!is_filtered_) {
       group_.share_out(line_.chunks(),
@@ -152,8 +176,8 @@ class line_sampler {
     const auto mass_at = [&](uint32_t i) {
       // An element that a mask removes reads as -inf, which has no mass.
       const int64_t index = indices.begin + i;
-      const auto next = item<key>::at(key_of(line_.elements().read_one(index).elements), static_cast<uint32_t>(index));
-      return next < cut_ ? 0 : mass_of(next.key());
+      return mass_if_kept(
+          item<key>::at(key_of(line_.elements().read_one(index).elements), static_cast<uint32_t>(index)));
     };
     const auto count = static_cast<uint32_t>(indices.end - indices.begin);
     return indices.begin + group_.find_crossing(count, quota<uint64_t>{run.rest}, mass_at).position;
@@ -164,6 +188,7 @@ class line_sampler {
   chunked_line<Job>& line_;
   const typename Job::exp_sum_type& op_;
   shortlist<key> list_;
+  key top_ = 0;
   real half_pivot_ = 0;
   real unit_ = 0;  ///< The mass of the greatest element.
   item<key> cut_{};
@@ -172,6 +197,12 @@ class line_sampler {
 };
 
 struct sample_task : sample_arguments {
+  /// After top_k, only the winners' exponentials count.
+  template <class Line>
+  [[nodiscard]] AXISFOLD_DEVICE bool needs_sums(const Line& line) const {
+    return k_of(line) == 0;
+  }
+
   template <class Job>
   AXISFOLD_DEVICE void select(const Job& job, const line_group& group, chunked_line<Job>& line) const {
     const int64_t index = line_sampler<Job>(job, group, line).run(*this);

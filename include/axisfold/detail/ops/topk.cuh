@@ -34,6 +34,11 @@ struct topk_task {
   bool renormalizes;
   Store store;
 
+  template <class Line>
+  AXISFOLD_DEVICE static bool needs_sums(const Line& /*line*/) {
+    return true;
+  }
+
   template <class Job>
   AXISFOLD_DEVICE void select(const Job& job, const line_group& group, chunked_line<Job>& line) const {
     using key = typename Job::key;
@@ -46,19 +51,18 @@ struct topk_task {
     while ((count = list.survey(line, range, listing::window_and_above)) > list.capacity()) {
       list.narrow(line, range, wanted, [](key /*any*/) { return 1U; });
     }
-    list.sort(count);
+    list.sort(count, range.places);
     count = lesser(count, k);
 
     typename Job::exp_sum_type::state total{};
     if constexpr (Job::has_exp_sum) {
       const auto& op = line.exponentials();
       total.half_pivot = op.half_pivot_at(job.real_of_key(count == 0 ? 0 : list[0].key()));
-      double of_winners = 0;
+      typename Job::real of_winners = 0;
       group.share_out(renormalizes ? count : 0, [&](uint32_t i) {
         of_winners += op.weight(half_gap(job.real_of_key(list[i].key()), total.half_pivot));
       });
-      total.sum =
-          static_cast<typename Job::real>(renormalizes ? group.total(of_winners) : line.total_around(total.half_pivot));
+      total.sum = renormalizes ? group.total(of_winners) : line.total_around(total.half_pivot);
     }
     group.share_out(k, [&](uint32_t rank) {
       write(job, line.elements(), line.exponentials(), total, rank, rank < count ? list[rank] : item<key>{});
@@ -68,7 +72,7 @@ struct topk_task {
   template <class Entries, int Count, class Job>
   AXISFOLD_DEVICE void select_few(const Job& job, const line_units<Job>& line) const {
     const auto op = job.exponentials.for_line(line.line().number());
-    typename Job::exp_sum_type::accumulator running(op);
+    typename Job::exp_sum_type::accumulator running(op);  // NOLINT(misc-const-correctness): a sum changes it.
     const auto add = [&]([[maybe_unused]] const auto& elements) {
       if constexpr (Job::has_exp_sum) running.add(op, elements, {});
     };

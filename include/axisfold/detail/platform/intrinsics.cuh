@@ -119,6 +119,12 @@ AXISFOLD_DEVICE float power_of_two(float exponent) {
   return exponent;
 }
 
+/// The same number, which the compiler no longer recognizes. What follows from it is worked out anew.
+AXISFOLD_DEVICE int64_t opaque(int64_t number) {
+  asm volatile("" : "+l"(number));
+  return number;
+}
+
 /// Lets the stream's next kernel start, if it was launched to overlap this one.
 AXISFOLD_DEVICE void admit_next_kernel() {
 #if AXISFOLD_ARCH >= 900

@@ -17,10 +17,12 @@ std::vector<int64_t> ranking(const line<T>& values, const settings& options) {
   for (int64_t i = 0; i < values.count(); ++i) {
     if (!options.skip_nan || !std::isnan(static_cast<double>(number_of(values[i])))) places.push_back(i);
   }
-  std::stable_sort(places.begin(), places.end(), [&](int64_t a, int64_t b) {
+  const auto is_before = [&](int64_t a, int64_t b) {
     if (options.smallest) std::swap(a, b);
     return is_better(number_of(values[a]), number_of(values[b]), direction::greatest);
-  });
+  };
+  std::sort(places.begin(), places.end(),
+            [&](int64_t a, int64_t b) { return is_before(a, b) || (!is_before(b, a) && a < b); });
   return places;
 }
 
@@ -99,8 +101,9 @@ void compute(const sample_call& /*described*/, const request& given, const T* x,
       const double uniform = value_of_line<float, double>(call.options.uniforms, call, values.number);
       const long double threshold = (uniform > 0 ? uniform : 0) * std::accumulate(weights.begin(), weights.end(), 0.0L);
       long double reached = 0;
-      for (std::size_t i = 0; i < weights.size() && reached <= threshold; reached += weights[i++]) {
-        if (weights[i] > 0) drawn = static_cast<int64_t>(i);
+      for (std::size_t i = 0; i < weights.size(); ++i) {
+        if (weights[i] > 0 && reached <= threshold) drawn = static_cast<int64_t>(i);
+        reached += weights[i];
       }
     }
     index[values.number] = static_cast<Index>(values.index_of(drawn));

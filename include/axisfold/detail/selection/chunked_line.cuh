@@ -24,10 +24,10 @@ class chunked_line {
         op_(job.exponentials.for_line(line.line().number())),
         summaries_{planned_.summaries_at != 0 ? group.memory_at<key>(planned_.summaries_at) : job.scratch_of(ordinal),
                    planned_.chunks},
-        chunks_(line.units() == 0 ? 0 : ((line.units() - 1) >> planned_.chunk_shift) + 1),
+        chunks_(line.chunks()),
         chosen_(chunks_),
         least_key_(job.least_key) {
-    planned_.summarizes_first() ? fetch_summaries(ordinal) : make_summaries();
+    if (planned_.summarizes_first()) fetch_summaries(ordinal);
     group.sync();
   }
 
@@ -48,24 +48,23 @@ class chunked_line {
     return summaries_.sums()[chunk] * op_.weight(op_.half_pivot_at(job_.real_of_key(key_of(chunk))) - half_pivot);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE double total_around(real half_pivot) const {
-    double mine = 0;
-    group_.share_out(chunks_, [&](uint32_t chunk) { mine += sum_of(chunk, half_pivot); });
-    return group_.total(mine);
+  [[nodiscard]] AXISFOLD_DEVICE real total_around(real half_pivot) const {
+    compensated<real> mine{0, 0};
+    group_.share_out(chunks_, [&](uint32_t chunk) { mine = mine.plus(sum_of(chunk, half_pivot)); });
+    return group_.total(mine.value());
   }
 
-  /// Chooses chunks among those whose key is at least `least`. It narrows them down up to `passes` times, while they
-  /// are more than `enough`, and keeps all that it takes for their keys' weights to reach the quota. Returns their
-  /// count.
+  /// Chooses chunks among those from `low` up, and returns their count. While they are more than `enough`, it narrows
+  /// them down, up to `passes` times, to those that it takes for their keys' weights to reach the quota.
   template <class Weight, class Weigh>
-  AXISFOLD_DEVICE uint32_t choose(shortlist<key>& list, key least, quota<Weight> wanted, Weigh weigh, uint32_t enough,
-                                  int passes) {
+  AXISFOLD_DEVICE uint32_t choose(shortlist<key>& list, const item<key>& low, quota<Weight> wanted, Weigh weigh,
+                                  uint32_t enough, int passes) {
     const auto summaries = [&](const key_range<key>& keys, auto visit) {
       group_.share_out(chunks_, [&](uint32_t chunk) {
         if (keys.has(key_of(chunk))) visit(item<key>::at(key_of(chunk), chunk));
       });
     };
-    auto range = window<key>::from({least, 0}, chunks_);
+    auto range = window<key>::from(low, chunks_);
     uint32_t count = 0;
     while ((count = list.survey(summaries, range, listing::window_and_above)) > enough && passes-- > 0) {
       list.narrow(summaries, range, wanted, weigh);
@@ -80,17 +79,15 @@ class chunked_line {
   AXISFOLD_DEVICE void choose_best(shortlist<key>& list, uint32_t k) {
     // Where a mask can empty a chunk, key 0 does not prove that the chunk has an element.
     const key least = greater<key>(job_.least_key, Job::step_type::masks ? 1 : 0);
-    // Sorting a warp's worth is quicker than a histogram.
-    const uint32_t enough = greater(with_slack(k), lesser<uint32_t>(list.capacity(), warp_size));
-    const uint32_t count =
-        choose(list, least, quota<Weight>{k}, [](key /*any*/) { return Weight{1}; }, enough, INT32_MAX);
+    const item<key> bound = quick_bound(k);
+    const uint32_t enough =
+        bound.precedence() == 0 ? 0 : lesser(with_loose_slack(k), static_cast<uint32_t>(planned_.listed_chunks));
+    const uint32_t count = choose(
+        list, greater(bound, item<key>{least, 0}), quota<Weight>{k}, [](key /*any*/) { return Weight{1}; },
+        greater(enough, with_slack(k)), INT32_MAX);
     if (count < k && least != job_.least_key) {
       least_key_ = job_.least_key;
       take(list, UINT32_MAX);
-    } else if (count >= k && count <= lesser<uint32_t>(list.capacity(), warp_size)) {
-      list.sort(count);
-      least_key_ = list[k - 1].key();
-      take(list, k);
     }
   }
 
@@ -119,15 +116,30 @@ class chunked_line {
   }
 
  private:
-  AXISFOLD_DEVICE void make_summaries() const {
-    const auto teams = static_cast<uint32_t>(group_.lanes() >> planned_.team_shift);
-    const auto mine = static_cast<uint32_t>(group_.lane() >> planned_.team_shift);
-    const auto first_of_warp = static_cast<uint32_t>(group_.lane() / warp_size * warp_size >> planned_.team_shift);
-    AXISFOLD_NO_UNROLL
-    for (uint32_t first = 0; first + first_of_warp < chunks_; first += teams) {
-      summarize(job_, line_, op_, lesser(first + mine, chunks_), first + mine < chunks_,
-                {group_.memory_at<key>(planned_.summaries_at), planned_.chunks});
+  /// An item that k chunks reach, for much less than a histogram costs, or else the least one. Each warp finds the last
+  /// of its share of k among its lanes' best chunks. Neighbouring chunks go to different warps, since sorted data would
+  /// otherwise leave most warps with poor ones.
+  [[nodiscard]] AXISFOLD_DEVICE item<key> quick_bound(uint32_t k) const {
+    constexpr uint32_t most_rounds = 16;
+    // More warps would make the bound looser.
+    const int warp_shift = lesser(planned_.lane_shift - 5, k <= 4 * most_rounds ? 2 : 5);
+    if (warp_shift < 0 || (k - 1) >> warp_shift >= most_rounds) return {};
+    const auto lanes = static_cast<uint32_t>(warp_size << warp_shift);
+    item<key> last = ~item<key>{};
+    if (static_cast<uint32_t>(group_.lane()) < lanes) {
+      item<key> mine{};
+      AXISFOLD_NO_UNROLL
+      for (auto chunk = static_cast<uint32_t>(lane_in_warp() << warp_shift | group_.lane() / warp_size);
+           chunk < chunks_; chunk += lanes) {
+        mine = greater(mine, item<key>::at(key_of(chunk), chunk));
+      }
+      AXISFOLD_NO_UNROLL
+      for (uint32_t round = 0; round <= (k - 1) >> warp_shift; ++round) {
+        last = item<key>::greatest_in_warp(mine);
+        if (mine.precedence() == last.precedence()) mine = {};
+      }
     }
+    return ~group_.merge_warps(~last, [](const item<key>& some) { return item<key>::greatest_in_warp(some); });
   }
 
   AXISFOLD_DEVICE void fetch_summaries(int64_t ordinal) const {
@@ -178,7 +190,10 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE select_kernel(const __grid_constant__ Jo
   const offsets place = job.line_at(ordinal);
 
   await_earlier_kernels();
-  const line_units<Job> elements(job, place);
+  if (!job.planned.summarizes_first()) summarize_line(job, group, line_units<Job>(job, place));
+  // The exponentials need most of the registers. Finding the line again is cheaper than fetching spills that the pass
+  // has pushed out of the cache.
+  const line_units<Job> elements(job, Job::has_exp_sum ? job.line_at(opaque(ordinal)) : place);
   chunked_line<Job> line(job, group, elements, ordinal);
   job.task.select(job, group, line);
 }

@@ -58,12 +58,14 @@ template <class Entries, int Count, class Job, class Watch>
 AXISFOLD_DEVICE auto find_few(const line_units<Job>& line, bool has_ceiling, const typename Entries::entry& ceiling,
                               Watch watch) {
   using entry = typename Entries::entry;
+  // The smallest list leaves registers for more loads in flight.
+  constexpr uint32_t turn = sizeof(best_few<entry, Count>) <= 8 && !Job::has_exp_sum ? Job::turn_units : 2;
   best_few<entry, Count> best;
   AXISFOLD_NO_UNROLL
-  for (uint32_t first = 0; first < line.units(); first += 2) {
-    const auto units = line.template read<2>([&](int i) { return first + static_cast<uint32_t>(i); });
+  for (uint32_t first = 0; first < line.units(); first += turn) {
+    const auto units = line.template read<turn>([&](int i) { return first + static_cast<uint32_t>(i); });
     AXISFOLD_UNROLL
-    for (uint32_t u = 0; u < 2; ++u) {
+    for (uint32_t u = 0; u < turn; ++u) {
       if (first + u == line.units()) break;
       watch(units.at[u].elements);
       const auto keys = line.keys_of(units.at[u]);

@@ -75,47 +75,77 @@ class line_group {
   template <class Weight, class WeightAt>
   [[nodiscard]] AXISFOLD_DEVICE crossing<Weight> find_crossing(uint32_t count, const quota<Weight>& wanted,
                                                                WeightAt weight_at) const {
-    const uint32_t run = count == 0 ? 0 : ((count - 1) >> highest_one(static_cast<uint32_t>(lanes_))) + 1;
-    const uint32_t first = lesser(static_cast<uint32_t>(lane_) * run, count);
-    const uint32_t end = first + lesser(run, count - first);
-    Weight mine = 0;
-    AXISFOLD_NO_UNROLL
-    for (uint32_t i = first; i < end; ++i) mine += weight_at(i);
-
-    Weight total = 0;
-    const Weight before = total_before(mine, total);
-    const Weight target = wanted.out_of(total);
+    // A few weights are quicker for one warp, which then waits for no other.
+    const int lanes = count <= 4 * warp_size ? lesser(lanes_, warp_size) : lanes_;
     auto* found = memory_at<crossing<Weight>>(sizeof(uint64_t));
-    if (before < target && target <= before + mine) {
-      crossing<Weight> reached{first, target - before};
+    sync();  // Every lane has then written its weights, and read the last crossing.
+    if (lane_ < lanes) {
+      const uint32_t run = count == 0 ? 0 : ((count - 1) >> highest_one(static_cast<uint32_t>(lanes))) + 1;
+      const uint32_t first = lesser(static_cast<uint32_t>(lane_) * run, count);
+      const uint32_t end = first + lesser(run, count - first);
+      Weight mine = 0;
       AXISFOLD_NO_UNROLL
-      for (; reached.position + 1 < end; ++reached.position) {
-        const Weight next = weight_at(reached.position);
-        if (reached.rest <= next) break;
-        reached.rest -= next;
-      }
-      *found = reached;
+      for (uint32_t i = first; i < end; ++i) mine += weight_at(i);
+
+      Weight total = 0;
+      const Weight before = total_before(mine, total, lanes);
+      const Weight target = wanted.out_of(total);
+      if (before < target && target <= before + mine) *found = walk(first, end, target - before, weight_at);
     }
     sync();
     return *found;
   }
 
+  /// `in_warp` merges the values of a warp, and one with all bits 0 changes nothing.
+  template <class Value, class InWarp>
+  [[nodiscard]] AXISFOLD_DEVICE Value merge(Value mine, InWarp in_warp) const {
+    if (lanes_ > 1) mine = in_warp(mine);
+    return merge_warps(mine, in_warp);
+  }
+
+  /// The same, where the lanes of each warp agree already.
+  template <class Value, class InWarp>
+  [[nodiscard]] AXISFOLD_DEVICE Value merge_warps(Value of_warp, InWarp in_warp) const {
+    return lanes_ > warp_size ? in_warp(of_each_warp(of_warp)) : of_warp;
+  }
+
+  /// The sum over the lanes before this one. `total` gets that over the first `lanes`.
+  template <class Weight>
+  AXISFOLD_DEVICE Weight total_before(Weight mine, Weight& total, int lanes) const {
+    total = mine;
+    if (lanes == 1) return 0;
+    Weight running = running_total_in_warp(mine);
+    total = running;
+    if (lanes > warp_size) {
+      const Weight of_warp = of_each_warp(running);
+      total = running_total_in_warp(of_warp);
+      running += value_of_lane(total - of_warp, warp_in_block());
+    }
+    total = value_of_lane(total, warp_size - 1);
+    return running - mine;
+  }
+
  private:
-  /// Gives each lane the value of the warp with its number, or 0. The lanes may then call this again at once.
+  template <class Weight, class WeightAt>
+  AXISFOLD_DEVICE static crossing<Weight> walk(uint32_t position, uint32_t end, Weight rest, WeightAt weight_at) {
+    AXISFOLD_NO_UNROLL
+    for (; position + 1 < end; ++position) {
+      const Weight next = weight_at(position);
+      if (rest <= next) break;
+      rest -= next;
+    }
+    return {position, rest};
+  }
+
+  /// Gives each lane the value that the last lane of the warp with its number has, or 0.
   template <class Number>
   [[nodiscard]] AXISFOLD_DEVICE Number of_each_warp(Number of_warp) const {
     auto* slots = memory_at<Number>(group_header_bytes);
     if (lane_in_warp() == warp_size - 1) slots[warp_in_block()] = of_warp;
     __syncthreads();
-    const Number mine = lane_in_warp() < warps_in_block() ? slots[lane_in_warp()] : Number{0};
+    const Number mine = lane_in_warp() < warps_in_block() ? slots[lane_in_warp()] : Number{};
     __syncthreads();
     return mine;
-  }
-
-  template <class Number, class InWarp>
-  [[nodiscard]] AXISFOLD_DEVICE Number merge(Number mine, InWarp in_warp) const {
-    if (lanes_ > 1) mine = in_warp(mine);
-    return lanes_ > warp_size ? in_warp(of_each_warp(mine)) : mine;
   }
 
   template <class Weight>
@@ -126,23 +156,6 @@ class line_group {
       if (lane_in_warp() >= distance) mine += earlier;
     }
     return mine;
-  }
-
-  /// The sum over the lanes before this one. `total` gets that over all.
-  template <class Weight>
-  AXISFOLD_DEVICE Weight total_before(Weight mine, Weight& total) const {
-    total = mine;
-    if (lanes_ == 1) return 0;
-    __syncwarp();  // Every lane has then read the last crossing.
-    Weight running = running_total_in_warp(mine);
-    total = running;
-    if (lanes_ > warp_size) {
-      const Weight of_warp = of_each_warp(running);
-      total = running_total_in_warp(of_warp);
-      running += value_of_lane(total - of_warp, warp_in_block());
-    }
-    total = value_of_lane(total, warp_size - 1);
-    return running - mine;
   }
 
   int lanes_;

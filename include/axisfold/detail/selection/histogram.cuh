@@ -33,9 +33,27 @@ class histogram {
   /// Follows all the additions.
   AXISFOLD_DEVICE crossing<Weight> find_crossing(const quota<Weight>& wanted) {
     flush();
-    group_.sync();
     return group_.find_crossing(1U << bin_shift_, wanted, [&](uint32_t bin) { return bins_[bin]; });
   }
+
+  /// Adds 1 at once, and returns what the bin held.
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t count_one(uint32_t bin) const { return atomic_add(bins_ + bin, 1); }
+
+  /// Follows all the additions, and makes `total_before` work.
+  AXISFOLD_DEVICE void accumulate() const {
+    const int run = (1 << bin_shift_) >> highest_one(static_cast<uint32_t>(group_.lanes()));
+    Weight* mine = bins_ + group_.lane() * run;
+    group_.sync();
+    AXISFOLD_NO_UNROLL
+    for (int i = 1; i < run; ++i) mine[i] += mine[i - 1];
+    Weight total = 0;
+    const Weight before = group_.total_before(mine[run - 1], total, group_.lanes());
+    AXISFOLD_NO_UNROLL
+    for (int i = 0; i < run; ++i) mine[i] += before;
+    group_.sync();
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE Weight total_before(uint32_t bin) const { return bin == 0 ? 0 : bins_[bin - 1]; }
 
  private:
   /// Shared memory adds only 32 bits in hardware, so a wider weight carries by hand.
@@ -44,8 +62,9 @@ class histogram {
     auto* words = reinterpret_cast<uint32_t*>(bins_ + saved_bin_);
     const auto low = static_cast<uint32_t>(saved_);
     [[maybe_unused]] const uint32_t before = atomic_add(words, low);
-    if constexpr (sizeof(Weight) == 8)
+    if constexpr (sizeof(Weight) == 8) {
       atomic_add(words + 1, static_cast<uint32_t>(saved_ >> 32) + (before > ~low ? 1 : 0));
+    }
     saved_ = 0;
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <axisfold/detail/ops/extremum.cuh>
+#include <axisfold/detail/selection/group.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -31,6 +32,14 @@ class item {
   [[nodiscard]] AXISFOLD_DEVICE uint32_t precedence() const { return parts_.words[0]; }
   [[nodiscard]] AXISFOLD_DEVICE uint32_t place() const { return ~precedence(); }
 
+  /// This reverses the order of items.
+  AXISFOLD_DEVICE item operator~() const { return {~key(), ~precedence()}; }
+
+  AXISFOLD_DEVICE static item greatest_in_warp(const item& mine) {
+    const Key top = team<true>{}.greatest(mine.key());
+    return {top, team<true>{}.greatest(mine.key() == top ? mine.precedence() : 0)};
+  }
+
   AXISFOLD_DEVICE bool operator<(const item& other) const {
     return candidate<Key, uint32_t>{other.key(), other.precedence()}.beats({key(), precedence()});
   }
@@ -48,6 +57,13 @@ struct key_range {
   Key greatest = ~Key{0};
 
   [[nodiscard]] AXISFOLD_DEVICE bool has(Key key) const { return key - least <= greatest - least; }
+
+  AXISFOLD_DEVICE void extend_to(Key key) { *this = {lesser(least, key), greater(greatest, key)}; }
+
+  /// Merges the ranges of a group's lanes.
+  [[nodiscard]] AXISFOLD_DEVICE key_range of_whole(const line_group& group) const {
+    return {~group.greatest(~least), group.greatest(greatest)};
+  }
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

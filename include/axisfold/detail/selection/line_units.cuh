@@ -21,8 +21,9 @@ class line_units {
   /// This reads memory, so it has to follow the wait for earlier kernels.
   AXISFOLD_DEVICE line_units(const Job& job, const offsets& line)
       : job_(job), line_(line), in_(job.load_step.find_line(line.number())), count_(job.length) {
-    if (job.lengths.data != nullptr)
+    if (job.lengths.data != nullptr) {
       count_ = static_cast<uint32_t>(clamp<int64_t>(job.lengths[line.number()], 0, count_));
+    }
     if constexpr (fits_words<stored>) {
       const auto past_boundary =
           static_cast<uint32_t>(misalignment_of(job.source.address(line.input()))) % alignof(stored_unit);
@@ -35,6 +36,10 @@ class line_units {
   /// The line's length, less what `lengths` cuts off.
   [[nodiscard]] AXISFOLD_DEVICE uint32_t count() const { return count_; }
   [[nodiscard]] AXISFOLD_DEVICE uint32_t units() const { return (lead_ + count_ + size - 1) / size; }
+
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t chunks() const {
+    return units() == 0 ? 0 : ((units() - 1) >> job_.planned.chunk_shift) + 1;
+  }
 
   /// The index of a unit's first element. It wraps round where that is before the line's start.
   [[nodiscard]] AXISFOLD_DEVICE uint32_t first_index(uint32_t number) const { return number * size - lead_; }
@@ -52,8 +57,11 @@ class line_units {
     const uint32_t end_whole = (lead_ + count_) / size;
     // Every read is made, at the nearest whole unit, since a branch here would serialize them.
     const auto nearest = [&](int i) { return clamp(number(i), first_whole, end_whole - 1); };
-    plain_batch<unit, Count> loaded{};
-    if (first_whole < end_whole) loaded = read_whole<Count>(nearest);
+    auto loaded = first_whole < end_whole ? read_whole<Count>(nearest) : plain_batch<unit, Count>{};
+    uint32_t moved = first_whole < end_whole ? 0 : 1;
+    AXISFOLD_UNROLL
+    for (int i = 0; i < Count; ++i) moved |= number(i) ^ nearest(i);
+    if (moved == 0) return loaded;
     AXISFOLD_UNROLL
     for (int i = 0; i < Count; ++i) {
       if (number(i) < first_whole || number(i) >= end_whole) loaded.at[i] = read_partial(number(i));
@@ -83,8 +91,15 @@ class line_units {
   }
 
   /// It is 0 where a mask has left nothing.
-  [[nodiscard]] AXISFOLD_DEVICE key greatest_key(const unit& some) const {
-    return step_type::masks && some.kept == 0 ? 0 : pattern::greatest_slot(keys_of(some)) & pattern::top_slot;
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE key greatest_key(const plain_batch<unit, Count>& some) const {
+    constexpr int words = elements::word_count;
+    uint32_t kept = step_type::masks ? 0 : 1;
+    AXISFOLD_UNROLL
+    for (const unit& each : some.at) kept |= each.kept;
+    const key top = job_.rule.template greatest_key<Count * words>(
+        [&](int i) { return some[i / words].elements.words[i % words]; });
+    return kept == 0 ? 0 : top;
   }
 
   /// Calls `visit(item)` for each element of a unit that counts and has such a key. Few do, as a rule.
@@ -155,7 +170,8 @@ class line_units {
   [[nodiscard]] AXISFOLD_DEVICE plain_batch<stored_unit, Count> gather(Number number) const {
     return plain_batch<stored_unit, Count>::of([&](int i) {
       const int64_t first = line_.input() + first_index(number(i)) * job_.step.input();
-      return stored_unit::of([&](int j) { return job_.source.read(first + j * job_.step.input()); });
+      const auto from_first = job_.source.from(first);
+      return stored_unit::of([&](int j) { return from_first.read(j * job_.step.input()); });
     });
   }
 

@@ -8,13 +8,16 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// The start of a group's shared memory holds a counter and a result. In a block, a slot for each warp follows.
 inline constexpr int group_header_bytes = 32;
-inline constexpr int warp_slot_bytes = 8;
+inline constexpr int warp_slot_bytes = 12;
 
 /// How many winners a thread can keep in its registers.
 inline constexpr int few_winners = 4;
 
 /// A list of `k` may hold this many before it is worth making it shorter.
 AXISFOLD_HOST_DEVICE constexpr uint32_t with_slack(uint32_t k) { return k + lesser(k / 8 + 2, ~k); }
+
+/// The same where it comes from a quick bound, which is looser.
+AXISFOLD_HOST_DEVICE constexpr uint32_t with_loose_slack(uint32_t k) { return k <= 256 ? 3 * k + 8 : with_slack(k); }
 
 struct selection_plan {
   bool keeps_few = false;  ///< A thread for each line keeps the winners in its registers, and needs nothing below.

@@ -16,7 +16,7 @@ struct selection_needs {
   bool lists_winners = false;  ///< and whether it cannot do with fewer. It then also has the kernel for a few.
   bool has_sums = false;
   int weight_bytes = 4;
-  int64_t thread_sweeps = 0;   ///< How often a single thread would read a line, or 0 if that is too often.
+  int64_t thread_sweeps = 1;   ///< How often a single thread would read a line.
   int sweep_instructions = 0;  ///< For each element.
 };
 
@@ -71,7 +71,7 @@ class selection_planner {
 
   /// Compares the clock cycles of a thread for each line with those of a warp.
   [[nodiscard]] bool prefers_threads() const {
-    if (needs_.thread_sweeps == 0 || (line_bytes_ > tuned_.thread_line_bytes && !call_.has_close_lines)) return false;
+    if (line_bytes_ > tuned_.thread_line_bytes && !call_.has_close_lines) return false;
     constexpr double load_latency = 700;
     constexpr double warp_latency = 5000;
     const double lines = is_invariant() ? 1e9 : static_cast<double>(call_.lines);
@@ -93,12 +93,15 @@ class selection_planner {
                             call_.turn_units);
   }
 
-  /// `busy` lanes would each have something to do. Lines get as many of those as keep them all resident at once.
+  /// `busy` lanes would each have something to read. Where few lines leave the GPU idle, they also get those that a
+  /// sort or a gather of single elements can use.
   [[nodiscard]] int64_t lanes_for(int64_t busy) const {
     const bool is_short = busy * call_.turn_units * vector_bytes <= tuned_.warp_line_bytes;
+    const int64_t sorting = lesser(call_.length, 2 * needs_.winners);
     int64_t lanes = is_short ? warp_size : lesser<int64_t>(busy / 4, tuned_.least_group_threads);
     lanes = greater(lanes, is_invariant() ? lesser<int64_t>(busy / 4, 512) : resident_threads() / call_.lines);
-    lanes = greater(lesser(floor_power_of_two(lanes), ceil_power_of_two(busy)),
+    const int64_t useful = greater(call_.is_contiguous ? busy : 2 * busy, sorting);
+    lanes = greater(lesser(floor_power_of_two(lanes), ceil_power_of_two(useful)),
                     floor_power_of_two(lesser<int64_t>(needs_.winners / 2, 256)));
     return clamp<int64_t>(lanes, options_.strategy == strategy_kind::block_per_output ? 64 : warp_size, max_block_size);
   }
@@ -116,15 +119,15 @@ class selection_planner {
     // The spare items take the ties and the runners-up that the chosen chunks hold.
     const int item_bytes = call_.key_bytes + int{sizeof(uint32_t)};
     const int64_t wanted = needs_.listed + needs_.listed / 2 + (lanes > warp_size ? 192 : 40);
-    const int64_t fitting = (device_.block_shared_bytes / planned.lines_per_block() - planned.items_at) / 8 * 7;
+    const int64_t fitting = free_bytes(planned, planned.items_at) / 8 * 7;  // The rest is for the chunks.
     const int64_t most = needs_.lists_winners ? wanted : lanes == 1 ? 8 : lanes * 8;
     planned.listed_items =
         static_cast<int>(clamp(lesser(wanted, most), int64_t{1}, lesser(call_.length, fitting / item_bytes)));
     planned.chunks_at = planned.items_at + round_up(planned.listed_items * item_bytes, vector_bytes);
 
-    const int64_t chunks = greater<int64_t>(with_slack(static_cast<uint32_t>(needs_.listed)), warp_size);
-    planned.listed_chunks = static_cast<int>(
-        lesser(lesser<int64_t>(chunks, planned.listed_items), free_bytes(planned, planned.chunks_at) / 8));
+    const int64_t chunks = lesser<int64_t>(with_loose_slack(static_cast<uint32_t>(needs_.listed)),
+                                           planned.listed_items - planned.listed_items / 8);
+    planned.listed_chunks = static_cast<int>(lesser(chunks, free_bytes(planned, planned.chunks_at) / 8));
     planned.group_bytes = planned.chunks_at + round_up(planned.listed_chunks * int{sizeof(uint32_t)}, vector_bytes);
     return planned;
   }
@@ -138,7 +141,7 @@ class selection_planner {
     int64_t groups = ceil_div(tuned_.resident_threads, planned.lanes());
     if (!is_invariant()) groups = lesser(groups, ceil_div(call_.lines, device_.multiprocessors));
     const int64_t share = lesser(tuned_.summary_bytes, device_.block_shared_bytes) / groups - planned.group_bytes;
-    return lesser(greater<int64_t>(share, planned.group_bytes / 4), free_bytes(planned, planned.group_bytes));
+    return lesser(greater<int64_t>(share, planned.group_bytes / 2), free_bytes(planned, planned.group_bytes));
   }
 
   /// Doubles the chunks until a line's summaries fit, or are one vector.
@@ -171,13 +174,18 @@ class selection_planner {
   [[nodiscard]] selection_plan summarized_first(const selection_plan& whole, int64_t chunk_units) const {
     selection_plan planned = whole;
     if (!is_invariant()) {
-      planned = with_lanes(lanes_for(greater(units_ / chunk_units, needs_.winners * chunk_units) / 2));
+      // Every warp pays for each step of a selection, so even a lone line does best with a block of middling size.
+      const int64_t looks = greater(units_ / chunk_units, 2 * needs_.winners * chunk_units);
+      const int64_t middling = needs_.winners > few_winners ? 512 : 256;
+      planned =
+          with_lanes(lanes_for(greater<int64_t>(looks / tuned_.lane_looks, call_.has_close_lines ? 1 : middling)));
       fit_chunks(planned, chunk_units, scratch_bytes_ / call_.lines);
       planned.reads_across = call_.has_close_lines;
       if (planned.reads_across) planned.team_shift = 0;
     }
-    if (planned.summary_bytes > scratch_bytes_ / call_.lines || planned.chunk_shift > whole.chunk_shift + 1)
+    if (planned.summary_bytes > scratch_bytes_ / call_.lines || planned.chunk_shift > whole.chunk_shift + 1) {
       return whole;
+    }
     planned.scratch_bytes = planned.summary_bytes * call_.lines;
     planned.fastest_extent = divisor(planned.reads_across ? call_.lines : planned.chunks);
     if (planned.summary_bytes <= summary_room(planned)) place_summaries(planned);

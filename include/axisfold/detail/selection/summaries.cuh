@@ -28,21 +28,22 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   const selection_plan& planned = job.planned;
   const team<false> lanes{1 << planned.team_shift};
   const auto member = static_cast<uint32_t>(thread_in_block() & (lanes.lanes - 1));
+  [[maybe_unused]] const bool needs_sum = Job::has_exp_sum && planned.has_sums && job.task.needs_sums(line);
   typename Job::key top = 0;
+  // NOLINTBEGIN(misc-const-correctness): a sum changes them.
   [[maybe_unused]] real half_pivot = -largest_real<real> / 2;
   [[maybe_unused]] compensated<real> sum{0, 0};
+  // NOLINTEND(misc-const-correctness)
 
   AXISFOLD_NO_UNROLL
   for (uint32_t done = 0; done >> planned.chunk_shift == 0; done += Job::turn_units << planned.team_shift) {
     const uint32_t first = (chunk << planned.chunk_shift) + done + member;
     const auto units = line.template read<Job::turn_units>(
         [&](int i) { return first + (static_cast<uint32_t>(i) << planned.team_shift); });
-    AXISFOLD_UNROLL
-    for (const auto& next : units.at) top = greater(top, line.greatest_key(next));
-    top = lanes.greatest(top);
+    top = lanes.greatest(greater(top, line.greatest_key(units)));
 
     if constexpr (Job::has_exp_sum) {
-      if (!planned.has_sums) continue;
+      if (!needs_sum) continue;
       const real earlier = half_pivot;
       half_pivot = op.half_pivot_at(job.real_of_key(top));
       real term = -real{0};
@@ -58,6 +59,21 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   if (Job::has_exp_sum && planned.has_sums) {
     const real total = lanes.total(sum.value());
     if (stores) summaries.sums()[chunk] = total;
+  }
+}
+
+/// Summarizes a group's own line into its shared memory.
+template <class Job>
+AXISFOLD_DEVICE void summarize_line(const Job& job, const line_group& group, const line_units<Job>& line) {
+  const selection_plan& planned = job.planned;
+  const auto op = job.exponentials.for_line(line.line().number());
+  const auto teams = static_cast<uint32_t>(group.lanes() >> planned.team_shift);
+  const auto mine = static_cast<uint32_t>(group.lane() >> planned.team_shift);
+  const auto first_of_warp = static_cast<uint32_t>((group.lane() & -warp_size) >> planned.team_shift);
+  AXISFOLD_NO_UNROLL
+  for (uint32_t first = 0; first + first_of_warp < line.chunks(); first += teams) {
+    summarize(job, line, op, lesser(first + mine, line.chunks()), first + mine < line.chunks(),
+              {group.memory_at<typename Job::key>(planned.summaries_at), planned.chunks});
   }
 }
 

@@ -93,6 +93,8 @@ Unit load_from_run(const Unit* from) {
   return *from;
 }
 
+inline int64_t opaque(int64_t number) { return number; }
+
 inline void admit_next_kernel() {}
 inline void await_earlier_kernels() {}
 
