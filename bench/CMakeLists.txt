@@ -11,8 +11,8 @@ foreach(list workloads awkward)
 endforeach()
 file(CONFIGURE OUTPUT workloads_csv.hpp CONTENT "@lists@" @ONLY)
 
-add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp operands.cu random_workloads.cpp suite.cpp
-  testbed.cpp tuner.cpp workload.cpp)
+add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp operands.cu random_workloads.cpp selection.cu
+  suite.cpp testbed.cpp training.cu tuner.cpp workload.cpp)
 target_include_directories(axisfold_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(axisfold_bench PRIVATE axisfold_harness_gpu benchmark::benchmark)
 
@@ -23,4 +23,18 @@ if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
   target_include_directories(axisfold_bench SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
   target_compile_definitions(axisfold_bench PRIVATE AXISFOLD_HAS_CUDNN)
   target_link_libraries(axisfold_bench PRIVATE ${CUDNN_LIBRARY})
+endif()
+
+set(AXISFOLD_RIVAL_CCCL "" CACHE PATH "The headers of a newer CCCL, for the benchmark's CUB rival")
+if(AXISFOLD_RIVAL_CCCL)
+  set_source_files_properties(cub_rival.cu PROPERTIES INCLUDE_DIRECTORIES ${AXISFOLD_RIVAL_CCCL})
+endif()
+
+set(AXISFOLD_RIVAL_FLASHINFER "" CACHE PATH "FlashInfer's include directory, for the benchmark's top-k rival")
+if(AXISFOLD_RIVAL_FLASHINFER)
+  target_sources(axisfold_bench PRIVATE flashinfer_rival.cu)
+  target_include_directories(axisfold_bench SYSTEM PRIVATE ${AXISFOLD_RIVAL_FLASHINFER})
+  target_compile_definitions(axisfold_bench PRIVATE AXISFOLD_HAS_FLASHINFER)
+  set_source_files_properties(flashinfer_rival.cu PROPERTIES
+    COMPILE_OPTIONS "--expt-relaxed-constexpr;-DFLASHINFER_ENABLE_BF16")
 endif()

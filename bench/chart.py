@@ -16,6 +16,8 @@ STYLES = {
     "jax": ("JAX", "^", "#009E73"),
     "cupy": ("CuPy", "v", "#CC79A7"),
     "cub": ("CUB", "P", "#555555"),
+    "cub_fixed_size": ("CUB, fixed size", "+", "#555555"),
+    "flashinfer": ("FlashInfer", "*", "#882255"),
     "cudnn": ("cuDNN", "X", "#999933"),
 }
 OURS = "#0072B2"
@@ -44,7 +46,7 @@ def draw(rows: list[dict[str, str]], gpu: str) -> Figure:
     axes.set_xlabel(f"Share of the floor on an {gpu}, in percent. Higher is faster. * A peer is ahead.")
     axes.tick_params(axis="y", length=0, labelsize=9)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=7, frameon=False, fontsize=9, handletextpad=0.4, columnspacing=1.2)
+    figure.legend(loc="outside upper center", ncols=5, frameon=False, fontsize=9, handletextpad=0.4, columnspacing=1.2)
     return figure
 
 

@@ -1,4 +1,4 @@
-"""Times PyTorch, JAX and CuPy beside axisfold, CUB and the floor, on one GPU in one run.
+"""Times PyTorch, JAX and CuPy beside axisfold, the floor and the benchmark's own rivals, on one GPU in one run.
 
     python bench/compare.py build/bench/bench/axisfold_bench docs/comparison.csv
 
@@ -18,8 +18,19 @@ import peers
 
 Times = dict[str, dict[str, float]]  # Microseconds, by workload and contender.
 
-MATCHED_OPTIONS = re.compile(r"float_output|bias=.*|divisor=.*|mask|bit_mask|paths|index8|index16")
-BUILT_IN = ["floor", "axisfold", "cub", "cudnn", "block_per_output", "thread_per_output"]
+MATCHED_OPTIONS = re.compile(
+    r"float_output|(bias|divisor|factor|k|top_k|top_percent)=.*|mask|bit_mask|paths|index8|index16"
+)
+BUILT_IN = [
+    "floor",
+    "axisfold",
+    "cub",
+    "cub_fixed_size",
+    "cudnn",
+    "flashinfer",
+    "block_per_output",
+    "thread_per_output",
+]
 
 
 def shared_workloads() -> list[peers.Workload]:

@@ -18,7 +18,8 @@ bool cudnn_applies(const workload& work) {
   return work.what.maps() && work.what.element != type::f64 && is_plain(work) && work.what.input().size() <= INT32_MAX;
 }
 
-contender cudnn_call(const harness::call& what) {
+contender cudnn_call(const workload& work) {
+  const harness::call& what = work.what;
   cudnnHandle_t created_handle = nullptr;
   check(cudnnCreate(&created_handle));
   const std::shared_ptr<cudnnContext> handle(created_handle, cudnnDestroy);

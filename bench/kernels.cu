@@ -29,6 +29,7 @@ template <class T>
 struct filler {
   T* x;
   data_kind kind;
+  int64_t length;
 
   __device__ void operator()(int64_t i) const {
     uint64_t noise = static_cast<uint64_t>(i + 1) * 0x9E3779B97F4A7C15U;
@@ -42,10 +43,17 @@ struct filler {
       x[i] = bit_cast<T>(static_cast<bits_of<T>>(static_cast<uint64_t>(i) % period));
     } else if (kind == data_kind::constant) {
       x[i] = static_cast<T>(1.0F);
+    } else if (kind == data_kind::sorted) {
+      x[i] = static_cast<T>(8.0F * static_cast<float>(i % length) / static_cast<float>(length));
+    } else if (kind == data_kind::close) {
+      x[i] = bit_cast<T>(
+          static_cast<bits_of<T>>(bit_cast<bits_of<T>>(static_cast<T>(1.0F)) ^ (noise & (sizeof(T) > 2 ? 0xFF : 1))));
     } else if constexpr (floating) {
       const float radius = sqrtf(-2 * __logf(static_cast<float>((noise >> 40) + 1) * 0x1p-24F));
       const float normal = radius * cospif(static_cast<float>(noise & 0xFFFFFF) * 0x1p-23F);
-      x[i] = static_cast<T>(kind == data_kind::nans && (noise >> 24) % 8 == 0 ? NAN : normal);
+      const bool is_nan = kind == data_kind::nans && (noise >> 24) % 8 == 0;
+      const bool is_removed = kind == data_kind::sparse && (noise >> 24) % 8192 != 0;
+      x[i] = static_cast<T>(is_nan ? NAN : is_removed ? -INFINITY : normal);
     } else {
       x[i] = static_cast<T>(std::is_same_v<T, bool> ? noise & 1 : noise);
     }
@@ -121,10 +129,10 @@ __global__ void empty_kernel() {}
 
 }  // namespace
 
-void fill(void* x, harness::type element, int64_t count, data_kind kind) {
+void fill(void* x, harness::type element, int64_t count, data_kind kind, int64_t length) {
   visit_type(element, [&](auto zero) {
     using T = decltype(zero);
-    for_each(count, filler<T>{static_cast<T*>(x), kind});
+    for_each(count, filler<T>{static_cast<T*>(x), kind, length});
   });
 }
 

@@ -6,8 +6,9 @@
 
 namespace bench {
 
-/// Normal numbers, or uniform integers. The same arguments give the same data.
-void fill(void* x, harness::type element, int64_t count, data_kind kind);
+/// Normal numbers, or uniform integers. The same arguments give the same data. `sorted` data rises over each `length`
+/// elements.
+void fill(void* x, harness::type element, int64_t count, data_kind kind, int64_t length = 1);
 
 /// The elements at the reduced axes of `whole`, with the kept coordinates at `position` of their range, from 0 to 1.
 harness::bytes sample(const void* x, int64_t element_bytes, const axisfold::detail::domain& whole, double position);

@@ -19,11 +19,12 @@ What to measure (by default, every listed workload):
   --workload=NAME,...     listed workloads; --list prints them
   --shape=AxBxC           any problem, with:
     --op=argmax --dtype=f32 --axis=-1 [--softmax_axis=N] [--strides=AxBxC]
-    [--options=skip_nan,last_tie,lengths,index32,float_output,ascending,constant,nans]
+    [--options=skip_nan,last_tie,lengths,index32,float_output,batch_invariant]
+    [--options=ascending,constant,nans,sorted,sparse,close,k=N,top_k=N,top_percent=N,factor=N]
     [--options=bias[=AxB],float_bias,mask,bit_mask,paths,shifted,index8,index16,pitch=N,in_place,divisor=N]
   --awkward               small inputs, views and several axes, in place of the listed workloads
   --sweep[=300]           seeded random shapes; lists the worst. With:
-    --op=argmax (or all) --seed=1 --least_kb=64000 --most_kb=512000 [--views], which adds views and two axes
+    --op=argmax (or topk, or all but that) --seed=1 --least_kb=64000 --most_kb=512000 [--views], which adds views and two axes
     [--operands], which draws biases, masks, maps and pitched outputs in place of --op
   --scratch_cost[=1000]   seeded random calls of 10 KB to 256 MB, each without a workspace and with one. With --seed=1
 
@@ -31,7 +32,7 @@ How:
   --tune[=2]              rank every plan within that many changes of the planner's
   --candidates            briefly time each plan that the planner weighs, beside its estimate
   --host_time             the time that a call keeps the host, beyond its bare launches
-  --no_rivals             leave out the named strategies, CUB and cuDNN
+  --no_rivals             leave out the named strategies, CUB, cuDNN and FlashInfer
   --with_workspace        give the calls a workspace; --no_workspace, the default, does not
   --set=NAME=VALUE,...    override values of tuning.hpp
 
@@ -94,7 +95,10 @@ std::vector<bench::workload> choose_workloads(flags given) {
                             1e3 * count_flag(given, "most_kb", 512'000), views, views};
     among.operands = given.count("operands") != 0;
     if (among.operands && views) throw std::invalid_argument("give only one of --views and --operands");
-    if (given["op"] != "all") among.operations = {all[bench::parse_name(given["op"], harness::op_names, "operation")]};
+    among.topk = given["op"] == "topk";
+    if (given["op"] != "all" && !among.topk) {
+      among.operations = {all[bench::parse_name(given["op"], harness::op_names, "operation")]};
+    }
     return bench::random_workloads(among, count_flag(given, "sweep", 300), seed);
   }
   if (given.count("scratch_cost") != 0) {

@@ -11,7 +11,8 @@ from functools import cache, partial
 from typing import Any
 
 OPERATIONS = ["argmax", "argmin", "amax", "softmax", "log_softmax", "logsumexp", "min_softmax", "sum"]
-TORCH_OPERATIONS = ["var_mean", "aminmax", "rms_norm"]  # The other peers have no such single call.
+# Only PyTorch is asked for these.
+TORCH_OPERATIONS = ["var_mean", "aminmax", "rms_norm", "topk", "sample", "cross_entropy", "softmax_backward"]
 TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16", "i8": "int8", "u8": "uint8"}
 COLD_BYTES = 400_000_000  # Calls rotate over this much input, so that none finds its own in the L2 cache.
 REPLAYS = 5
@@ -70,17 +71,56 @@ def make_inputs(work: Workload) -> list[Any]:
     return inputs
 
 
+def spell_sample(options: dict[str, str]) -> Call:
+    """A sampler as language-model servers write it: sort for the filters, then a race of exponential noise."""
+    import torch
+
+    def sample(x: Any) -> Any:
+        logits = x.float() * int(options.get("factor", 1))
+        tokens = None
+        if "top_k" in options:
+            logits, tokens = logits.topk(int(options["top_k"]))
+        elif "top_percent" in options:
+            logits, tokens = logits.sort(descending=True)
+        chances = logits.softmax(-1)
+        if "top_percent" in options:
+            chances = chances.where(chances.cumsum(-1) - chances < int(options["top_percent"]) / 100, 0)
+        drawn = (chances / torch.empty_like(chances).exponential_()).argmax(-1, keepdim=True)
+        return drawn if tokens is None else tokens.gather(-1, drawn)
+
+    return sample
+
+
+def spell_loss_and_gradient(x: Any, targets: Any) -> Any:
+    """Autograd's formula, written out so that the compiler can fuse it."""
+    import torch
+
+    logarithms = x.log_softmax(1, dtype=torch.float32)
+    classes = torch.arange(x.shape[1], device=x.device).view([-1] + [1] * (x.ndim - 2))
+    return -logarithms.gather(1, targets), (logarithms.exp() - (classes == targets).float()).to(x.dtype)
+
+
 def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[..., Any], dict[int, list[Any]]]:
     """A function of the input and its operands, and those of each input by its address."""
     import torch
 
     options = dict(option.partition("=")[::2] for option in work.operands)
-    reduce = work.spelled(partial(getattr, torch))
+    own_spellings: dict[str, Callable[..., Any]] = {
+        "topk": lambda x: x.topk(int(options["k"]), work.axes[0]),
+        "sample": spell_sample(options),
+        "cross_entropy": spell_loss_and_gradient,
+        "softmax_backward": lambda y, dy: torch.ops.aten._softmax_backward_data(dy, y, work.axes[0], y.dtype),
+    }
+    reduce = own_spellings.get(work.op) or work.spelled(partial(getattr, torch))
     dtype = inputs[0].dtype
     index_type = torch.uint8 if "index8" in options else torch.int16 if "index16" in options else None
     least = -math.inf if dtype.is_floating_point else torch.iinfo(dtype).min
 
     def make_operands() -> list[Any]:
+        if work.op == "cross_entropy":
+            return [torch.randint(work.shape[1], (work.shape[0], 1, *work.shape[2:]), device="cuda")]
+        if work.op == "softmax_backward":
+            return [torch.randn_like(inputs[0])]
         if "bias" in options:
             return [torch.randn([int(extent) for extent in options["bias"].split("x")], dtype=dtype, device="cuda")]
         if "mask" in options:
@@ -90,6 +130,8 @@ def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[...
         return [torch.empty_like(inputs[0]).random_() for _ in range(3 if "paths" in options else 0)]
 
     def call(x: Any, *operands: Any) -> Any:
+        if work.op in own_spellings:
+            return reduce(x, *operands)
         if "bias" in options:
             x = (x / int(options["divisor"]) if "divisor" in options else x) + operands[0]
         elif "mask" in options:

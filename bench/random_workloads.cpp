@@ -92,6 +92,11 @@ std::vector<workload> random_workloads(const population& among, int count, unsig
       what.element = form.element;
       it.operands.kind = form.kind;
     }
+    if (among.topk) {
+      what.operation = harness::op::max_with_index;
+      what.element = std::array{harness::type::f32, harness::type::f16, harness::type::bf16}.at(random.below(3));
+      it.operands.call = typed_call::topk;
+    }
     if (!what.takes_element()) continue;
 
     const double bytes = among.least_bytes * std::pow(among.most_bytes / among.least_bytes, random.fraction());
@@ -99,7 +104,7 @@ std::vector<workload> random_workloads(const population& among, int count, unsig
     what.extents = draw_extents(bytes / static_cast<double>(size_of(what.element)), rank, random);
     const std::size_t axis = random.below(rank);
     what.axes = {static_cast<int>(axis)};
-    if (what.is_fused() || (among.two_axes && random.below(among.views ? 3 : 2) == 0)) {
+    if (what.is_fused() || (among.two_axes && !among.topk && random.below(among.views ? 3 : 2) == 0)) {
       what.axes.push_back(static_cast<int>((axis + 1 + random.below(rank - 1)) % rank));
     }
     if (among.views && random.below(2) == 0) {
@@ -107,6 +112,10 @@ std::vector<workload> random_workloads(const population& among, int count, unsig
           what.extents, static_cast<view_kind>(random.below(static_cast<std::size_t>(view_kind::count))), random);
     }
     if (among.operands) draw_operands(it, random);
+    if (among.topk) {
+      const double most = std::min(static_cast<double>(what.extents[axis]), 4096.0);
+      it.operands.k = std::llround(std::pow(most, random.fraction()));
+    }
     all.push_back(it);
   }
   return all;

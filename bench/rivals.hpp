@@ -16,11 +16,27 @@ inline bool is_plain(const workload& work) {
 /// The distance between a line's elements.
 inline int64_t inner_extent(const harness::call& what) { return what.input().strides[what.first_axis()]; }
 
+inline bool is_plain_topk(const workload& work) {
+  return work.operands.call == typed_call::topk && work.what.strides.empty() && work.data == data_kind::random &&
+         inner_extent(work.what) == 1 && work.what.input().size() <= INT32_MAX;
+}
+
 bool cub_applies(const workload& work);
-contender cub_call(const harness::call& what);
+contender cub_call(const workload& work);
+
+// These two need CUB 3.5, and with an older one never apply.
+bool cub_fixed_size_applies(const workload& work);
+contender cub_fixed_size_call(const workload& work);
+/// CUB's top-k leaves its winners unsorted, and takes one long line or many short ones.
+bool cub_topk_applies(const workload& work);
+contender cub_topk_call(const workload& work);
 
 /// Defined only where cuDNN is installed.
 bool cudnn_applies(const workload& work);
-contender cudnn_call(const harness::call& what);
+contender cudnn_call(const workload& work);
+
+/// Defined only where the build was given FlashInfer's headers.
+bool flashinfer_applies(const workload& work);
+contender flashinfer_call(const workload& work);
 
 }  // namespace bench

@@ -1,7 +1,7 @@
 #include "suite.hpp"
 
 #include <algorithm>
-#include <axisfold/detail/host/plan.hpp>
+#include <axisfold/detail/selection/plan.hpp>
 #include <chrono>
 #include <cmath>
 #include <utility>
@@ -68,6 +68,16 @@ axisfold::detail::plan suite::plan_of(const workload& work, const variant& how) 
   return planned;
 }
 
+std::string suite::describe_plan(const workload& work, const variant& how) {
+  if (!work.operands.selects()) return to_string(plan_of(work, how));
+  const testbed& bed = testbed_for(work);
+  axisfold::detail::selection_plan planned;
+  harness::call what = vary(bed.what(), how);
+  what.options.chosen_selection = &planned;
+  harness::capture(bed.stream(), [&] { bed.run(what, bed.operands(), bed.stream()); });
+  return to_string(planned);
+}
+
 void suite::add(const workload& work, const std::string& name,
                 const std::function<void(testbed&, benchmark::State&)>& body) {
   const auto run = [this, &work, body](benchmark::State& state) {
@@ -97,7 +107,7 @@ void suite::record(const workload& work, const std::string& name, const std::str
 
 void suite::add_library(const workload& work, const variant& how) {
   add(work, how.name, [this, &work, how](testbed& bed, benchmark::State& state) {
-    record(work, how.name, to_string(plan_of(work, how)), bed.check_and_time(bed.library_call(vary(bed.what(), how))),
+    record(work, how.name, describe_plan(work, how), bed.check_and_time(bed.library_call(vary(bed.what(), how))),
            state);
   });
 }
@@ -114,12 +124,17 @@ void suite::add_rivals(const workload& work) {
     if (input.length() <= 1 << 20) add_library(work, {"block_per_output", {}, strategy_kind::block_per_output});
     if (input.length() <= 1 << 13) add_library(work, {"thread_per_output", {}, strategy_kind::thread_per_output});
   }
-  const auto add_rival = [&](const char* name, contender (*make)(const harness::call&)) {
+  const auto add_rival = [&](const char* name, contender (*make)(const workload&)) {
     add(work, name, [this, &work, name, make](testbed& bed, benchmark::State& state) {
-      record(work, name, "", bed.check_and_time(make(bed.what())), state);
+      record(work, name, "", bed.check_and_time(make(work)), state);
     });
   };
   if (cub_applies(work)) add_rival("cub", cub_call);
+  if (cub_fixed_size_applies(work)) add_rival("cub_fixed_size", cub_fixed_size_call);
+  if (cub_topk_applies(work)) add_rival("cub", cub_topk_call);
+#ifdef AXISFOLD_HAS_FLASHINFER
+  if (flashinfer_applies(work)) add_rival("flashinfer", flashinfer_call);
+#endif
 #ifdef AXISFOLD_HAS_CUDNN
   if (cudnn_applies(work)) add_rival("cudnn", cudnn_call);
 #endif

@@ -44,7 +44,7 @@ class suite {
 
   void add_library(const workload& work, const variant& how);
   void add_floor(const workload& work);
-  /// The two named strategies, CUB and cuDNN, each where it applies.
+  /// The two named strategies, CUB, cuDNN and FlashInfer, each where it applies.
   void add_rivals(const workload& work);
   /// The time that a call keeps the host, beside that of as many empty launches.
   void add_host_time(const workload& work, const variant& how);
@@ -59,6 +59,8 @@ class suite {
 
   /// The plan that a variant gets, without running it.
   axisfold::detail::plan plan_of(const workload& work, const variant& how);
+
+  std::string describe_plan(const workload& work, const variant& how);
 
   [[nodiscard]] const std::vector<measurement>& results() const { return results_; }
   [[nodiscard]] const std::vector<scratch_cost>& scratch_costs() const { return scratch_costs_; }

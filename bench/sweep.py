@@ -38,10 +38,12 @@ class Case:
         return self.axisfold_us / (1.1 * self.torch_us + 0.3)
 
 
-def spell(op: str, axes: list[int], rank: int) -> peers.Call:
+def spell(op: str, axes: list[int], rank: int, k: int) -> peers.Call:
     """The shortest way to get that result from PyTorch. Where a call takes one axis, several are moved into one."""
     import torch
 
+    if op == "topk":
+        return lambda x: x.topk(k, axes[0])
     if op in ("min_softmax", "max_softmax"):
         extreme = torch.amin if op == "min_softmax" else torch.amax
         return lambda x: extreme(x, axes[0]).softmax(axes[1] - (axes[1] > axes[0]))
@@ -72,7 +74,8 @@ def time_torch(label: str, memory: Any, briefly: bool) -> float:
     shape = [int(extent) for extent in parts[3].split("x")]
     dense = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     strides = [abs(int(stride)) for stride in parts[5].split(",")] if parts[5] else dense
-    call = spell(parts[1], [int(axis) % len(shape) for axis in parts[4].split(",")], len(shape))
+    k = re.search(r" k=(\d+)", label)
+    call = spell(parts[1], [int(axis) % len(shape) for axis in parts[4].split(",")], len(shape), int(k[1]) if k else 1)
 
     elements = memory.view(getattr(torch, TYPES[parts[2]]))
     span = 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))

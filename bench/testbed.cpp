@@ -4,6 +4,7 @@
 #include <axisfold/detail/host/footprint.hpp>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <thread>
 
 #include "harness/compare.hpp"
@@ -69,6 +70,17 @@ int64_t touched_bytes(const domain& input, int64_t element_bytes) {
   return std::llround(covered.units(axisfold::detail::sector_bytes) * axisfold::detail::sector_bytes);
 }
 
+/// Two plans round differently, so a uniform that falls on the border of two tokens may draw either.
+void check_draws(const void* expected, const void* actual, int64_t lines) {
+  std::vector<int64_t> wanted(static_cast<std::size_t>(lines));
+  std::vector<int64_t> drawn(wanted.size());
+  harness::copy(wanted.data(), expected, wanted.size() * sizeof(int64_t));
+  harness::copy(drawn.data(), actual, drawn.size() * sizeof(int64_t));
+  const int64_t differing =
+      std::inner_product(wanted.begin(), wanted.end(), drawn.begin(), int64_t{0}, std::plus<>(), std::not_equal_to<>());
+  if (differing > lines / 50) throw std::runtime_error("wrong result");
+}
+
 domain one_per_line(domain input) {
   for (int axis = 0; axis < input.rank; ++axis) {
     if (input.reduced[axis]) input.extents[axis] = 1;
@@ -80,7 +92,13 @@ domain one_per_line(domain input) {
 
 void testbed::run(const harness::call& what, const harness::operands& memory, cudaStream_t stream) const {
   if (!form_.is_used()) return run_on_device(what, memory, stream);
-  run_with_operands(what, form_, memory, static_cast<const char*>(memory.x) + operand_at_, stream);
+  const void* operand = static_cast<const char*>(memory.x) + operand_at_;
+  if (!line_inputs_) return run_with_operands(what, form_, memory, operand, stream);
+  harness::call typed = what;
+  typed.options.is_batch_invariant = form_.is_batch_invariant;
+  const typed_arguments given{typed, form_, *line_inputs_, memory, operand, stream};
+  if (form_.call == typed_call::none) return run_batch_invariant(given);
+  form_.selects() ? run_selection(given) : run_training(given);
 }
 
 contender testbed::library_call(const harness::call& what) const {
@@ -99,8 +117,10 @@ testbed::testbed(const workload& work) : what_(work.what), form_(work.operands),
   if (operand_count > 0) span_bytes_ = operand_at_ + operand_count * size_of(operand_type);
   read_bytes_ += operand_count * size_of(operand_type);
 
-  value_bytes_ = what_.value_bytes();
-  index_bytes_ = what_.index_bytes() * form_.index_bytes / 8;
+  value_bytes_ = what_.value_bytes() * form_.k;
+  index_bytes_ = what_.index_bytes() * form_.index_bytes / 8 * (form_.k + (form_.call == typed_call::decode ? 1 : 0));
+  if (form_.call == typed_call::cross_entropy) index_bytes_ = input.lines() * int64_t{sizeof(float)};
+  if (form_.is_typed()) line_inputs_.emplace(form_.call == typed_call::topk ? 0 : input.lines(), input.length());
   written_bytes_ = value_bytes_ + index_bytes_;
   if (const auto layout = output_layout(what_, form_); form_.output_pitch != 0 && layout.extents.size() > 1) {
     const int64_t count = layout.extents[0] * layout.strides[0];
@@ -115,7 +135,7 @@ testbed::testbed(const workload& work) : what_(work.what), form_(work.operands),
   const int64_t output_bytes = (copies_ + 1) * (padded(value_bytes_) + padded(index_bytes_));
   inputs_ = arena(static_cast<double>(input_bytes + output_bytes) + axisfold::workspace_bytes());
   outputs_ = inputs_ + input_bytes;
-  fill(inputs_, what_.element, input_bytes / size_of(what_.element), work.data);
+  fill(inputs_, what_.element, input_bytes / size_of(what_.element), work.data, input.length());
   for (int64_t copy = 0; copy < copies_ && operand_count > 0; ++copy) {
     fill(inputs_ + copy * padded(span_bytes_) + operand_at_, operand_type, operand_count, data_kind::random);
   }
@@ -152,6 +172,7 @@ void testbed::compute_expected() {
   harness::call textbook = what_;
   const bool many_lines = input.lines() >= 1 << 16 || input.length() < 256;
   textbook.options.strategy = many_lines ? strategy_kind::thread_per_output : strategy_kind::block_per_output;
+  if (form_.k > 8 || form_.call == typed_call::sample) textbook.options.strategy = strategy_kind::block_per_output;
   textbook.options.block_size = many_lines ? 256 : 1024;
   reset_outputs(expected());
   run(textbook, expected(), stream());
@@ -200,9 +221,15 @@ void testbed::check(const contender& it) const {
   harness::check(cudaDeviceSynchronize());
   if (it.convert) it.convert(actual);
 
-  if (!agree(expected().indices, actual.indices, type::i32, ceil_div(index_bytes_, 4), 0, 0) ||
+  if (form_.call == typed_call::sample) return check_draws(expected().indices, actual.indices, what_.input().lines());
+  const bool has_losses = form_.call == typed_call::cross_entropy;
+  // A backward call's terms cancel, as a sum's do.
+  const bool cancels = form_.call == typed_call::softmax_backward;
+  if (!agree(expected().indices, actual.indices, has_losses ? type::f32 : type::i32, ceil_div(index_bytes_, 4),
+             has_losses ? 4e-5 : 0, 1) ||
       !agree(expected().values, actual.values, what_.value_type(), value_bytes_ / size_of(what_.value_type()),
-             tolerance_of(what_), least_size_of(what_))) {
+             tolerance_of(what_),
+             cancels ? std::sqrt(static_cast<double>(what_.input().length())) : least_size_of(what_))) {
     throw std::runtime_error("wrong result");
   }
 }

@@ -5,6 +5,7 @@
 
 #include "harness/gpu.hpp"
 #include "kernels.hpp"
+#include "typed_calls.hpp"
 
 namespace bench {
 
@@ -63,6 +64,7 @@ class testbed {
   unsigned char* inputs_;
   unsigned char* outputs_;
   std::optional<harness::device_array<int64_t>> lengths_;
+  std::optional<line_inputs> line_inputs_;
   harness::stream_owner stream_ = harness::make_stream();
   double floor_seconds_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <functional>
 #include <regex>
 
@@ -32,6 +33,11 @@ bool apply_operand_option(workload& it, const std::string& option) {
       {"index16", [&] { it.operands.index_bytes = 2; }},
       {"pitch", [&] { it.operands.output_pitch = parse_integer(value, "pitch"); }},
       {"in_place", [&] { it.operands.in_place = true; }},
+      {"k", [&] { it.operands.k = parse_integer(value, "k"); }},
+      {"top_k", [&] { it.operands.top_k = parse_integer(value, "top_k"); }},
+      {"top_percent", [&] { it.operands.top_p = static_cast<double>(parse_integer(value, "top_percent")) / 100; }},
+      {"batch_invariant", [&] { it.operands.is_batch_invariant = true; }},
+      {"factor", [&] { it.what.options.scale = static_cast<double>(parse_integer(value, "factor")); }},
       {"divisor", [&] { it.what.options.scale = 1 / static_cast<double>(parse_integer(value, "divisor")); }}};
   if (const auto found = setters.find(words.at(0)); found != setters.end()) return found->second(), true;
   const auto* kind = std::find(operand_names.begin() + 1, operand_names.end(), words[0]);
@@ -43,10 +49,10 @@ bool apply_operand_option(workload& it, const std::string& option) {
 
 void apply_option(workload& it, const std::string& option) {
   if (apply_operand_option(it, option)) return;
-  constexpr std::array names = {"random",   "ascending", "constant", "nans",        "skip_nan",
-                                "last_tie", "lengths",   "index32",  "float_output"};
+  constexpr std::array names = {"random", "ascending", "constant", "nans",    "sorted",  "sparse",
+                                "close",  "skip_nan",  "last_tie", "lengths", "index32", "float_output"};
   const std::size_t position = parse_name(option, names, "option");
-  if (position <= static_cast<std::size_t>(data_kind::nans)) it.data = static_cast<data_kind>(position);
+  if (position <= static_cast<std::size_t>(data_kind::close)) it.data = static_cast<data_kind>(position);
   it.what.options.skip_nan |= option == "skip_nan" && it.what.facts().takes_skip_nan;
   it.what.options.last_tie |= option == "last_tie" && it.what.facts().takes_last_tie;
   it.has_lengths |= option == "lengths" && !it.what.is_fused();
@@ -54,12 +60,37 @@ void apply_option(workload& it, const std::string& option) {
   it.what.float_output |= option == "float_output" && it.what.takes_float_output();
 }
 
+void choose_operation(workload& it, const std::string& name) {
+  std::vector<std::string> names(harness::op_names.begin(), harness::op_names.end());
+  names.insert(names.end(), typed_call_names.begin() + 1, typed_call_names.end());
+  const std::size_t position = parse_name(name, names, "operation");
+  if (position < harness::op_names.size()) return void(it.what.operation = static_cast<op>(position));
+
+  constexpr std::array stand_ins = {op::max_with_index, op::argmax_logprob, op::argmax,
+                                    op::argmax_logprob, op::softmax,        op::softmax};
+  it.what.operation = stand_ins.at(position - harness::op_names.size());
+  it.operands.call = static_cast<typed_call>(position - harness::op_names.size() + 1);
+  if (it.operands.call == typed_call::decode) it.operands.kind = operand_kind::bit_mask;
+  if (it.operands.call == typed_call::softmax_backward) {
+    it.operands.kind = operand_kind::bias;  // The incoming gradient.
+  }
+}
+
 }  // namespace
 
 std::string to_string(const workload& work) {
   const operand_form& form = work.operands;
   std::string text = to_string(work.what);
-  if (form.kind != operand_kind::none) text += std::string(" ") + operand_names.at(static_cast<std::size_t>(form.kind));
+  if (form.call != typed_call::none) {
+    text.replace(0, text.find(' '), typed_call_names.at(static_cast<std::size_t>(form.call)));
+  }
+  if (form.k != 1) text += " k=" + std::to_string(form.k);
+  if (form.top_k != 0) text += " top_k=" + std::to_string(form.top_k);
+  if (form.top_p != 1) text += " top_percent=" + std::to_string(std::lround(100 * form.top_p));
+  if (form.is_batch_invariant) text += " batch_invariant";
+  if (form.kind != operand_kind::none && form.call == typed_call::none) {
+    text += std::string(" ") + operand_names.at(static_cast<std::size_t>(form.kind));
+  }
   for (std::size_t i = 0; i < form.extents.size(); ++i) text += (i == 0 ? "=" : "x") + std::to_string(form.extents[i]);
   if (form.shift != 0) text += " shifted";
   if (form.index_bytes != 8) text += " index" + std::to_string(8 * form.index_bytes);
@@ -85,7 +116,7 @@ int64_t parse_integer(const std::string& text, const std::string& what) {
 workload parse_workload(std::map<std::string, std::string> fields) {
   workload it;
   harness::call& what = it.what;
-  what.operation = static_cast<op>(parse_name(fields["op"], harness::op_names, "operation"));
+  choose_operation(it, fields["op"]);
   what.element = static_cast<type>(parse_name(fields["dtype"], harness::type_names, "element type"));
   if (!what.takes_element()) throw std::invalid_argument(fields["op"] + " does not take " + fields["dtype"]);
   what.extents = parse_integers<int64_t>(fields["shape"], "shape");

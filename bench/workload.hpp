@@ -9,9 +9,15 @@ namespace bench {
 
 using harness::int64_t;
 
-enum class data_kind : std::uint8_t { random, ascending, constant, nans };
+enum class data_kind : std::uint8_t { random, ascending, constant, nans, sorted, sparse, close };
 
 enum class operand_kind : std::uint8_t { none, bias, float_bias, mask, bit_mask, paths };
+
+/// The calls that harness::call cannot describe. There, a call with similar outputs stands in for each. `decode` is
+/// sample with a bit mask and filters for each line, followed by topk_log_softmax.
+enum class typed_call : std::uint8_t { none, topk, topk_log_softmax, sample, decode, cross_entropy, softmax_backward };
+inline constexpr std::array typed_call_names = {"",       "topk",          "topk_log_softmax", "sample",
+                                                "decode", "cross_entropy", "softmax_backward"};
 
 /// What a call has beyond a plain input and dense outputs.
 struct operand_form {
@@ -22,7 +28,17 @@ struct operand_form {
   int64_t output_pitch = 0;  ///< Of the output's last axis, or 0 for a dense one.
   bool in_place = false;
 
-  [[nodiscard]] bool is_used() const { return kind != operand_kind::none || index_bytes != 8 || output_pitch != 0; }
+  typed_call call = typed_call::none;
+  int64_t k = 1;  ///< The results of each line.
+  int64_t top_k = 0;
+  double top_p = 1;
+  bool is_batch_invariant = false;
+
+  [[nodiscard]] bool selects() const { return call >= typed_call::topk && call <= typed_call::decode; }
+  [[nodiscard]] bool is_typed() const { return call != typed_call::none || is_batch_invariant; }
+  [[nodiscard]] bool is_used() const {
+    return is_typed() || kind != operand_kind::none || index_bytes != 8 || output_pitch != 0;
+  }
 };
 
 struct workload {
@@ -50,6 +66,7 @@ struct population {
   bool two_axes = false;  ///< Half of the workloads then reduce two axes, or with views a third.
   bool views = false;     ///< Half are then permuted, sliced, stepped, broadcast or flipped.
   bool operands = false;  ///< Each then has one of the forms of operands.hpp, in place of `operations`.
+  bool topk = false;      ///< Each is then topk, with a log-uniform k.
 };
 
 std::vector<workload> random_workloads(const population& among, int count, unsigned seed);

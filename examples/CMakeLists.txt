@@ -1,4 +1,4 @@
-# Each example checks its own results, so it is a test too. consumer/ and pytorch/ are built on their own.
+# Each example checks its own results, so it is a test too. consumer/ is built on its own, and pytorch/ uses the package.
 function(axisfold_add_example name)
   add_executable(axisfold_${name} ${name}.cu)
   target_link_libraries(axisfold_${name} PRIVATE axisfold_strict ${ARGN})
@@ -6,9 +6,12 @@ function(axisfold_add_example name)
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
 endfunction()
 
-foreach(name attention demo layer_norm minimal nearest_neighbour sampler segmentation soft_argmax stereo)
+foreach(name attention demo layer_norm minimal nearest_neighbour router segmentation soft_argmax stereo)
   axisfold_add_example(${name})
 endforeach()
+if(TARGET CUDA::curand)
+  axisfold_add_example(sampler CUDA::curand)
+endif()
 target_compile_options(axisfold_stereo PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
 add_custom_target(run_demo COMMAND axisfold_demo USES_TERMINAL)
 
