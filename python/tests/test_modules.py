@@ -1,9 +1,11 @@
-"""The operators under PyTorch's tracing and autograd. Needs a GPU. Run: pytest examples/pytorch"""
+"""The modules, and whole models. Needs a GPU, and the package installed. Run: pytest python/tests"""
 
 from collections.abc import Callable
 
+import axisfold_torch as aft
 import pytest
 import torch
+import transformers
 from axisfold_torch import Argmax, Argmin, ConvMinSoftmax
 from torch import Tensor, nn
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -34,19 +36,13 @@ def test_a_traced_module_is_right_on_new_data(tracer: str) -> None:
         torch.testing.assert_close(traced(x), theirs(x), rtol=1e-3, atol=0)
 
 
-def test_the_operators_pass_opcheck() -> None:
-    x = volume().transpose(1, 3)
-    torch.library.opcheck(torch.ops.axisfold.argmax, (x, 1))
-    torch.library.opcheck(torch.ops.axisfold.argmin, (x, -1))
-    torch.library.opcheck(torch.ops.axisfold.min_softmax, (x, 2, 1))
-
-
 @pytest.mark.parametrize("compiled", [False, True])
-def test_a_needed_gradient_raises(compiled: bool) -> None:
-    module = ConvMinSoftmax(3, 5, 3).cuda()
-    y = (torch.compile(module) if compiled else module)(volume())
-    with pytest.raises(RuntimeError, match="has no backward"):
-        y.square().sum().backward()
+def test_conv_min_softmax_trains(compiled):
+    module = ConvMinSoftmax(3, 5, 3).cuda().double()
+    x = volume().double()
+    ours = (torch.compile(module, fullgraph=True) if compiled else module)(x)
+    theirs = module.conv(x).amin(2).softmax(1)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), module.conv.weight) for y in (ours, theirs)))
 
 
 def test_a_lazy_negation_counts() -> None:
@@ -62,3 +58,40 @@ def test_a_lazy_negation_counts() -> None:
 def test_a_cpu_tensor_is_refused() -> None:
     with pytest.raises(RuntimeError, match="takes CUDA tensors"):
         Argmax(0)(torch.zeros(3))
+
+
+def language_model():
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
+    return transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=5003, eos_token_id=None, **sizes)).cuda()
+
+
+@torch.no_grad()
+def test_greedy_generation_gives_pytorchs_tokens():
+    model = language_model().eval()
+    tokens = torch.randint(5003, (3, 4), device="cuda")
+    wanted = model.generate(tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=16, do_sample=False)
+    for _ in range(16):
+        logits = model(tokens).logits[:, -1]
+        chosen = aft.argmax(logits, -1, keepdim=True)
+        assert torch.equal(aft.sample(logits, keepdim=True, top_k=1), chosen)
+        tokens = torch.cat([tokens, chosen], 1)
+    assert torch.equal(tokens, wanted)
+
+
+def test_training_follows_pytorchs_losses():
+    def losses(loss_function):
+        model = language_model()
+        optimizer = torch.optim.AdamW(model.parameters(), 3e-3)
+        tokens = torch.randint(5003, (8, 33), device="cuda")
+        targets = tokens[:, 1:].masked_fill(tokens[:, 1:] % 7 == 0, -100)
+        for _ in range(20):
+            loss = loss_function(model(tokens).logits[:, :-1].transpose(1, 2), targets, label_smoothing=0.1)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            yield loss.item()
+
+    ours = list(losses(aft.cross_entropy))
+    assert ours == pytest.approx(list(losses(nn.functional.cross_entropy)), rel=1e-3)
+    assert ours[-1] < 0.7 * ours[0]

@@ -1,0 +1,13 @@
+#include "elements.cuh"
+
+namespace axisfold_torch::launch {
+
+void index_of_extreme(const call& on, bool greatest, int64_t* index) {
+  for_ordered(on.x.type, [&](auto zero) {
+    const auto* x = on.x.as<decltype(zero)>();
+    greatest ? af::argmax(x, index, on.x.layout, on.axes, on.stream, on.scratch)
+             : af::argmin(x, index, on.x.layout, on.axes, on.stream, on.scratch);
+  });
+}
+
+}  // namespace axisfold_torch::launch
