@@ -46,10 +46,7 @@ void require_invariance(int64_t per_line, int64_t length, Call call) {
 
 int64_t any_length() { return GENERATE(1, 5, 64, 1000, 4099, 70'000, 151'936); }
 
-}  // namespace
-
-TEST_CASE("The softmax family is batch-invariant, and right", "[invariance][every_kernel]") {
-  const int64_t length = any_length();
+void check_softmax_family(int64_t length) {
   require_invariance<bf16>(length, length, [](const bf16* x, float* y, const af::strided& view, auto... options) {
     af::log_softmax(x, y, view, 1, nullptr, options...);
   });
@@ -62,6 +59,17 @@ TEST_CASE("The softmax family is batch-invariant, and right", "[invariance][ever
   const auto y = written<float>(
       count, [&](float* to) { af::log_softmax(ones.data(), to, {length}, 0, nullptr, af::batch_invariant); });
   CHECK(close(y, std::vector<double>(count, -std::log(static_cast<double>(length)))));
+}
+
+}  // namespace
+
+TEST_CASE("The softmax family is batch-invariant, and right", "[invariance][every_kernel]") {
+  check_softmax_family(GENERATE(1, 5, 64, 1000, 4099, 40'000));
+}
+
+TEST_CASE("The softmax family is batch-invariant in the largest clusters",
+          "[invariance][every_kernel][large_clusters]") {
+  check_softmax_family(151'936);
 }
 
 TEST_CASE("Sums are batch-invariant, whatever the alignment of a bias", "[invariance]") {

@@ -242,6 +242,27 @@ TEST_CASE("Filters that keep more than can be listed cut at the right token", "[
   });
 }
 
+TEST_CASE("top_p is right where the best chunks hold many light tokens, or only some of the ties", "[sample]") {
+  // The first quarter of the line has all the mass, but its peaks have only half of that.
+  std::vector<double> clumped(8192, -40);
+  for (std::size_t i = 0; i < 2048; ++i) clumped[i] = i % 4 == 0 ? 1 + static_cast<double>(i) / 4096 : 0;
+  // The ties between the late peaks are in the best chunks, but the early ties come before them.
+  std::vector<double> tied(8192, -40);
+  std::fill_n(tied.begin(), 1024, 0);
+  for (std::size_t i = 7168; i < 8192; ++i) tied[i] = i % 4 == 0 ? 0.1 : 0;
+
+  const auto uniforms = evenly_spread(7);
+  for (const auto& logits : {clumped, tied}) {
+    for (const double p : {0.03, 0.55, 0.9}) {
+      std::vector<int> wanted(uniforms.size());
+      af::reference::sample(af::tensor(logits.data(), {logits.size()}), uniforms.data(), wanted.data(),
+                            {uniforms.size(), logits.size()}, 1, af::top_p{p});
+      for_each_selection_plan(
+          [&](const auto& plan) { REQUIRE(draws<double>(logits, uniforms, plan, af::top_p{p}) == wanted); });
+    }
+  }
+}
+
 TEST_CASE("A long, thin tail gets its share", "[sample]") {
   std::vector<double> logits(262'145, 0);
   logits[0] = 20.5;

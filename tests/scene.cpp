@@ -9,6 +9,8 @@ namespace {
 experiment draw_basis(generator& random, op operation, bool has_one_axis, type element) {
   for (;;) {
     experiment it = random.next_like({operation, element, {}, {}}, 4000);
+    // Scenes run under synccheck, which misjudges the largest clusters.
+    it.tuned.cluster_blocks = std::min(it.tuned.cluster_blocks, axisfold::detail::portable_cluster_blocks);
     if (!has_one_axis || it.what.axes.size() == 1) return it;
   }
 }
@@ -33,6 +35,7 @@ void scene::prepare_selection() {
   tuned.least_group_threads = random_.pick<int>({64, 128});
   tuned.lone_line_bytes = tuned.whole_line_bytes = random_.pick<int>({1, never, never});
   tuned.thread_line_bytes = random_.pick<int>({1, 1, never});
+  tuned.team_line_bytes = random_.pick<int>({1, 1, never});
   basis_.what.options.last_tie = false;
 }
 

@@ -62,8 +62,8 @@ inline constexpr detail::smallest_tag smallest{};
 /// topk_softmax and topk_log_softmax: the softmax is over the k winners alone.
 inline constexpr detail::renormalize_tag renormalize{};
 
-/// The softmax family, the sums, top-k and sample, along one contiguous axis: a line's result has the same bits
-/// whatever the other lines, their number, its place among them, its alignment and the workspace.
+/// The softmax family, the sums, top-k, sample and the training calls, along one contiguous axis: a line's result has
+/// the same bits whatever the other lines, their number, its place among them, its alignment and the workspace.
 inline constexpr detail::batch_invariant_tag batch_invariant{};
 
 inline namespace AXISFOLD_THIS_VERSION {

@@ -18,7 +18,7 @@ struct alignas(2 * sizeof(Real)) compensated {
     const Real corrected = term + low;
     const Real sum = high + corrected;
     // An infinite sum would leave NaN as its error, which the next term would spread.
-    return {sum, std::fabs(sum) < infinity<Real> ? corrected - (sum - high) : 0};
+    return {sum, is_finite(sum) ? corrected - (sum - high) : 0};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE compensated plus(const compensated& other) const { return plus(other.value()); }

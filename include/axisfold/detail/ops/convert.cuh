@@ -22,6 +22,11 @@ inline constexpr Real infinity = std::numeric_limits<Real>::infinity();
 template <class Real>
 inline constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
 
+template <class Real>
+AXISFOLD_DEVICE bool is_finite(Real number) {
+  return std::fabs(number) < infinity<Real>;
+}
+
 /// Whether it is finite and positive. The test is on the bits, since fast math takes a subnormal for 0.
 AXISFOLD_DEVICE bool is_valid_scale(float scale) { return bit_cast<uint32_t>(scale) - 1 < 0x7F7FFFFFU; }
 

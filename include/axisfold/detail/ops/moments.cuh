@@ -94,8 +94,6 @@ struct moments : default_hooks<moments<T>> {
   };
 
  private:
-  AXISFOLD_DEVICE static bool is_finite(real number) { return std::fabs(number) < infinity<real>; }
-
   AXISFOLD_DEVICE static state absorb(const state& large, const state& little) {
     const int64_t count = large.count + little.count;
     const real share = static_cast<real>(little.count) * reciprocal_of(static_cast<real>(greater<int64_t>(count, 1)));

@@ -44,7 +44,7 @@ class line_sampler {
     if (top_ == 0) return -1;
     half_pivot_ = op_.half_pivot_at(job_.real_of_key(top_));
     // The softmax is NaN unless the scale and the greatest element are finite.
-    const bool is_greedy = !(weight_of(top_) > 0 && std::fabs(job_.real_of_key(top_)) < infinity<real>);
+    const bool is_greedy = !(weight_of(top_) > 0 && is_finite(job_.real_of_key(top_)));
     if (is_greedy) k = 1;
 
     // A power of two scales without rounding, and this one brings the total, or a bound on it, close to 2^52.
@@ -92,56 +92,75 @@ class line_sampler {
     const item<key> least{share > 0 ? least_key_for(share) : 1, 0};
     // Reaching a share is exceeding one that is a hair smaller.
     quota<uint64_t> mass{1, top_p * (1 - 0x1p-44)};
-    bool is_crowded = false;
     if (k != 0) {
       line_.template choose_best<uint64_t>(list_, k);
     } else {
-      mass = {mass.out_of(static_cast<uint64_t>(total * unit_))};  // The share is of more than will be looked at.
+      const auto whole = static_cast<uint64_t>(total * unit_);
+      mass = {mass.out_of(whole)};  // The share is of more than will be looked at.
       cut_ = least;
-      is_crowded = !choose_by_mass(top_p < 1, mass) && line_.elements().count() > list_.capacity();
+      choose_by_mass(top_p < 1, mass.amount, whole);
     }
     AXISFOLD_NO_UNROLL
     for (int by_mass = k != 0 ? 0 : 1; by_mass < (top_p < 1 ? 2 : 1); ++by_mass) {
-      cut_at(by_mass != 0 ? mass : quota<uint64_t>{k}, by_mass != 0, is_crowded);
+      cut_at(by_mass != 0 ? mass : quota<uint64_t>{k}, by_mass != 0);
     }
     if (cut_ < least) cut_ = least;
     is_filtered_ = true;
   }
 
-  /// Where the chunks' greatest elements alone reach the quota, the lesser chunks cannot matter. Returns whether they
-  /// do.
-  AXISFOLD_DEVICE bool choose_by_mass(bool has_quota, const quota<uint64_t>& wanted) {
-    const auto weigh = [&](key some) { return mass_of(some); };
+  /// It guesses that the `wanted` mass is in the best chunks that leave out only 3/8 of the rest. That is true of
+  /// evenly spread light elements, if 3/8 of the chunks are left out too. Where it fails, all chunks from the cut up
+  /// are chosen.
+  AXISFOLD_DEVICE void choose_by_mass(bool guesses, uint64_t wanted, uint64_t whole) {
+    const quota<uint64_t> with_margin{whole - (whole - wanted) / 8 * 3};
+    const auto weigh = [&](const item<key>& chunk) { return as_mass(line_.sum_of(chunk.place(), half_pivot_)); };
+    AXISFOLD_NO_UNROLL
+    for (;; guesses = false) {
+      const uint32_t chosen = line_.choose(list_, cut_, with_margin, weigh, 8, guesses ? 2 : 0);
+      group_.sync();
+      if (!guesses) break;
+      if (8 * (line_.chunks() - chosen) >= 3 * line_.chunks() && survey_reaches(wanted)) return;
+    }
+    is_crowded_ = line_.elements().count() > list_.capacity();
+  }
+
+  /// Whether the candidates make up that mass. If so, it keeps their list where they all fit.
+  AXISFOLD_DEVICE bool survey_reaches(uint64_t wanted) {
     uint64_t mine = 0;
-    group_.share_out(line_.chunks(), [&](uint32_t chunk) {
-      if (line_.key_of(chunk) >= cut_.key()) mine += weigh(line_.key_of(chunk));
-    });
-    const bool reach = has_quota && group_.total(mine) >= wanted.amount;
-    line_.choose(list_, cut_, wanted, weigh, 8, reach ? 2 : 0);
-    group_.sync();
-    return reach;
+    const auto weighed_line = [&](const key_range<key>& keys, auto visit) {
+      line_(keys, [&](const item<key>& next) {
+        if (line_.holds_all_above(next)) mine += mass_of(next.key());
+        visit(next);
+      });
+    };
+    const uint32_t count = list_.survey(weighed_line, line_.candidates(cut_), listing::window_alone);
+    if (group_.total(mine) < wanted) return false;
+    is_crowded_ = count > list_.capacity();
+    if (!is_crowded_) listed_ = count;
+    return true;
   }
 
   /// Moves the cut up to the element at which the masses, or the count, from the best down, reach the quota.
-  AXISFOLD_DEVICE void cut_at(quota<uint64_t> wanted, bool by_mass, bool is_crowded) {
-    const auto weigh = [&](key some) { return by_mass ? mass_of(some) : 1; };
+  AXISFOLD_DEVICE void cut_at(quota<uint64_t> wanted, bool by_mass) {
+    const auto weigh = [&](const item<key>& some) { return by_mass ? mass_of(some.key()) : 1; };
     uint32_t count = listed_;
     bool lists_best = true;
     if (listed_ == unlisted) {
       window<key> range = line_.candidates(cut_);
       list_.expect({range.low.key(), top_});
-      while ((is_crowded && lists_best) ||
+      while ((is_crowded_ && lists_best) ||
              (count = list_.survey(line_, range, listing::window_alone)) > list_.capacity()) {
         list_.narrow(line_, range, wanted, weigh);
         lists_best = false;
       }
-      list_.sort(count, range.places);
     }
+    if (!is_sorted_) list_.sort(count, line_.elements().count());
     const uint32_t last =
         by_mass ? group_.find_crossing(count, wanted, [&](uint32_t i) { return mass_of(list_[i].key()); }).position
                 : static_cast<uint32_t>(wanted.out_of(count)) - 1;
     cut_ = list_[last];
     if (lists_best) listed_ = last + 1;
+    is_sorted_ = lists_best;
   }
 
   [[nodiscard]] AXISFOLD_DEVICE uint64_t mass_if_kept(const item<key>& some) const {
@@ -193,7 +212,9 @@ class line_sampler {
   real unit_ = 0;  ///< The mass of the greatest element.
   item<key> cut_{};
   bool is_filtered_ = false;
-  uint32_t listed_ = unlisted;  ///< Where the list starts with all the elements that stay, their count.
+  bool is_crowded_ = false;     ///< The candidates are taken to be more than the list can hold.
+  uint32_t listed_ = unlisted;  ///< Where the list starts with all the elements that stay, their count,
+  bool is_sorted_ = false;      ///< and whether they are in order.
 };
 
 struct sample_task : sample_arguments {

@@ -26,7 +26,7 @@ class chunked_line {
                    planned_.chunks},
         chunks_(line.chunks()),
         chosen_(chunks_),
-        least_key_(job.least_key) {
+        least_chunk_(job.least_key, 0) {
     if (planned_.summarizes_first()) fetch_summaries(ordinal);
     group.sync();
   }
@@ -55,7 +55,7 @@ class chunked_line {
   }
 
   /// Chooses chunks among those from `low` up, and returns their count. While they are more than `enough`, it narrows
-  /// them down, up to `passes` times, to those that it takes for their keys' weights to reach the quota.
+  /// them down, up to `passes` times, to those that it takes for their weights to reach the quota.
   template <class Weight, class Weigh>
   AXISFOLD_DEVICE uint32_t choose(shortlist<key>& list, const item<key>& low, quota<Weight> wanted, Weigh weigh,
                                   uint32_t enough, int passes) {
@@ -69,7 +69,7 @@ class chunked_line {
     while ((count = list.survey(summaries, range, listing::window_and_above)) > enough && passes-- > 0) {
       list.narrow(summaries, range, wanted, weigh);
     }
-    least_key_ = range.low.key();
+    least_chunk_ = range.low;
     take(list, count);
     return count;
   }
@@ -83,17 +83,22 @@ class chunked_line {
     const uint32_t enough =
         bound.precedence() == 0 ? 0 : lesser(with_loose_slack(k), static_cast<uint32_t>(planned_.listed_chunks));
     const uint32_t count = choose(
-        list, greater(bound, item<key>{least, 0}), quota<Weight>{k}, [](key /*any*/) { return Weight{1}; },
+        list, greater(bound, item<key>{least, 0}), quota<Weight>{k}, [](item<key> /*any*/) { return Weight{1}; },
         greater(enough, with_slack(k)), INT32_MAX);
     if (count < k && least != job_.least_key) {
-      least_key_ = job_.least_key;
+      least_chunk_ = {job_.least_key, 0};
       take(list, UINT32_MAX);
     }
   }
 
   /// A window on the elements that the choice has left, from `low` up.
   [[nodiscard]] AXISFOLD_DEVICE window<key> candidates(const item<key>& low = {}) const {
-    return window<key>::from(greater(low, item<key>{least_key_, 0}), line_.count());
+    return window<key>::from(greater(low, item<key>{least_chunk_.key(), 0}), line_.count());
+  }
+
+  /// Whether the chosen chunks are sure to hold every element that is better than this one.
+  [[nodiscard]] AXISFOLD_DEVICE bool holds_all_above(const item<key>& some) const {
+    return !(item<key>::at(some.key(), chunk_at(some.place())) < least_chunk_);
   }
 
   /// This makes the line a source of items, for a shortlist. It reads the chosen chunks.
@@ -178,7 +183,7 @@ class chunked_line {
   uint32_t chunks_;
   uint32_t chosen_;
   bool is_listed_ = false;
-  key least_key_;  ///< No element with a lower key is wanted.
+  item<key> least_chunk_;  ///< Those below it were not chosen.
 };
 
 /// Summarizes each line, unless an earlier launch has, and hands it to the operation.

@@ -61,7 +61,7 @@ class shortlist : public item_list<Key> {
     return *group_.counter();
   }
 
-  /// Follows a survey of the same window. `weigh(key)` is an item's weight, and the quota is left with what the items
+  /// Follows a survey of the same window. `weigh(item)` is an item's weight, and the quota is left with what the items
   /// of the new window have to make up. Bins divide the keys that were seen, or the places if those keys are all one.
   template <class Source, class Weight, class Weigh>
   AXISFOLD_DEVICE void narrow(const Source& source, window<Key>& range, quota<Weight>& wanted, Weigh weigh) const {
@@ -75,7 +75,7 @@ class shortlist : public item_list<Key> {
     histogram<Weight> bins(planned_, group_);
     const int shift = bins.shift_for(span);
     source(keys, [&](const item<Key>& next) {
-      if (range.has(next)) bins.add(static_cast<uint32_t>((top - merit_of(next)) >> shift), weigh(next.key()));
+      if (range.has(next)) bins.add(static_cast<uint32_t>((top - merit_of(next)) >> shift), weigh(next));
     });
     const crossing<Weight> reached = bins.find_crossing(wanted);
     wanted = {reached.rest};
