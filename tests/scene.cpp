@@ -35,7 +35,6 @@ void scene::prepare_selection() {
   tuned.least_group_threads = random_.pick<int>({64, 128});
   tuned.lone_line_bytes = tuned.whole_line_bytes = random_.pick<int>({1, never, never});
   tuned.thread_line_bytes = random_.pick<int>({1, 1, never});
-  tuned.team_line_bytes = random_.pick<int>({1, 1, never});
   basis_.what.options.last_tie = false;
 }
 

@@ -20,8 +20,7 @@ void check_selections(op model, type element, bool has_few, Check check) {
     const auto& planned = it.planned_selection();
     plans += to_string(planned) + (planned.lanes() > 32 ? " block," : ",");
   }
-  for (const char* kind :
-       {has_few ? "few" : "lanes=1 ", has_few ? "team" : "lanes=1 ", "lanes=32", "block", "first along"}) {
+  for (const char* kind : {has_few ? "few" : "lanes=1 ", "lanes=32", "block", "first along"}) {
     CHECK_THAT(plans, Catch::Matchers::ContainsSubstring(kind));
   }
 }
@@ -31,19 +30,17 @@ template <class Run>
 void for_each_selection_plan(Run run, bool with_threads = true) {
   using axisfold::detail::strategy_kind;
   const auto workspace = allocate(100);
-  for (int way = with_threads ? 0 : 1; way < 8; ++way) {
+  for (int way = with_threads ? 0 : 1; way < 7; ++way) {
     axisfold::detail::tuning tuned;
     axisfold::detail::settings options;
     options.tuned = &tuned;
     if (way == 0) options.strategy = strategy_kind::thread_per_output;
     if (way == 1) options.strategy = strategy_kind::block_per_output;
     if (way >= 3) tuned.thread_line_bytes = 1;
-    if (way >= 3 && way != 7) tuned.team_line_bytes = 1;
     if (way == 3) tuned.resident_threads = 1;
     if (way >= 4) tuned.lone_line_bytes = tuned.whole_line_bytes = 1;
     if (way == 5) tuned.summary_bytes = 1;
     if (way == 6) options.set(axisfold::workspace{workspace.get(), 100});
-    if (way == 7) tuned.group_instructions = 1 << 30;
     CAPTURE(way);
     run(options);
   }

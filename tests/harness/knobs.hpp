@@ -91,7 +91,6 @@ inline const std::vector<knob>& knobs() {
       {KNOB(whole_line_bytes), {1, 2 * k * k, never}, {}},
       {KNOB(lane_looks), {1, 2, 4, 8}, {}},
       {KNOB(thread_line_bytes), {1, 256, k}, {}},
-      {KNOB(team_line_bytes), {1, k, 4 * k}, {}},
       {KNOB(group_instructions), {1, 500, 2000}, {}},
   };
 #undef KNOB

@@ -102,8 +102,7 @@ struct tuning {
   int lone_line_bytes = 48 * kib;  ///< Where lines are few, longer ones are summarized by a launch of their own,
   int whole_line_bytes = 2 * mib;  ///< and so is any line beyond this size.
   int lane_looks = 8;              ///< The summaries, or the units, that a lane then looks at.
-  int thread_line_bytes = kib;     ///< The longest contiguous line for a single thread,
-  int team_line_bytes = 4 * kib;   ///< and for a team.
+  int thread_line_bytes = kib;     ///< The longest contiguous line for a single thread.
   int group_instructions = 800;    ///< What a warp spends on a line, apart from reading it.
 };
 

@@ -85,7 +85,7 @@ struct topk_task {
     for (int round = 0; round < dry_rounds + rounds; ++round) {
       const uint32_t first = static_cast<uint32_t>(round < dry_rounds ? round : round - dry_rounds) * Count;
       auto best =
-          find_few<Entries, Count>(line, {}, Count == few_winners && first != 0, ceiling, [&](const auto& elements) {
+          find_few<Entries, Count>(line, Count == few_winners && first != 0, ceiling, [&](const auto& elements) {
             if (round == 0 && !renormalizes) add(elements);
           });
       ceiling = best.at[Count - 1];
@@ -100,27 +100,6 @@ struct topk_task {
         write(job, line, op, running.total(op, {}, 0), rank, Entries::as_item(best.pop()));
       }
     }
-  }
-
-  template <class Entries, class Job>
-  AXISFOLD_DEVICE void select_in_team(const Job& job, const line_units<Job>& line, bool stores) const {
-    const auto lanes = static_cast<uint32_t>(job.planned.lanes());
-    const uint32_t rank = static_cast<uint32_t>(thread_in_block()) & (lanes - 1);
-    const auto op = job.exponentials.for_line(line.line().number());
-    typename Job::exp_sum_type::accumulator running(op);  // NOLINT(misc-const-correctness): a sum changes it.
-    const auto mine =
-        Entries::as_item(find_in_team<Entries>(line, {rank, lanes}, k, [&]([[maybe_unused]] const auto& elements) {
-          if constexpr (Job::has_exp_sum) {
-            if (!renormalizes) running.add(op, elements, {});
-          }
-        }));
-
-    typename Job::exp_sum_type::state total{};  // NOLINT(misc-const-correctness): a sum changes it.
-    if constexpr (Job::has_exp_sum) {
-      if (renormalizes && is_winner(job, line, mine)) running.add(op, batch_of_one(job.rule.element(mine.key())), {});
-      total = op.combine_team(running.total(op, {}, 0), team<false>{job.planned.lanes()});
-    }
-    if (stores && rank < k) write(job, line, op, total, rank, mine);
   }
 
  private:
@@ -154,9 +133,7 @@ failure select_top(const Reducer& lines, const Input& x, const order<element_of<
 
   selection_needs needs{options.k, options.k, true, job_type::has_exp_sum && !options.renormalize};
   needs.thread_sweeps = ceil_div(options.k, few_winners) * (options.renormalize && options.k > few_winners ? 2 : 1);
-  const auto instructions_to_keep = [](int count) { return 5 + count * (sizeof(element_of<Input>) <= 2 ? 2 : 6); };
-  needs.sweep_instructions = instructions_to_keep(options.k <= 2 ? 2 : few_winners);
-  needs.team_instructions = instructions_to_keep(few_winners);
+  needs.sweep_instructions = 5 + (options.k <= 2 ? 2 : few_winners) * (sizeof(element_of<Input>) <= 2 ? 2 : 6);
   const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>),
                                   handle_of(few_kernel<job_type>)};
   return launch_selection(kernels, work, needs, lines, lines.stream);

@@ -13,9 +13,6 @@ inline constexpr int warp_slot_bytes = 12;
 /// How many winners a thread can keep in its registers.
 inline constexpr int few_winners = 4;
 
-/// A team has no code for indices that are too wide to share a word with a narrow key.
-inline constexpr int longest_team_line = 1 << 15;
-
 /// A list of `k` may hold this many before it is worth making it shorter.
 AXISFOLD_HOST_DEVICE constexpr uint32_t with_slack(uint32_t k) { return k + lesser(k / 8 + 2, ~k); }
 
@@ -23,8 +20,8 @@ AXISFOLD_HOST_DEVICE constexpr uint32_t with_slack(uint32_t k) { return k + less
 AXISFOLD_HOST_DEVICE constexpr uint32_t with_loose_slack(uint32_t k) { return k <= 256 ? 3 * k + 8 : with_slack(k); }
 
 struct selection_plan {
-  bool keeps_few = false;  ///< A thread or a team keeps a line's winners in registers, and needs no memory.
-  int lane_shift = 0;      ///< A line has 2^lane_shift lanes: one, a team, a warp or a block.
+  bool keeps_few = false;  ///< A thread for each line keeps the winners in its registers, and needs nothing below.
+  int lane_shift = 0;      ///< A line has 2^lane_shift lanes: one, a warp or a block.
   int threads = warp_size;
 
   int chunk_shift = 0;  ///< A chunk has 2^chunk_shift units,
@@ -67,7 +64,7 @@ struct selection_schedule {
 };
 
 inline std::string to_string(const selection_plan& planned) {
-  if (planned.keeps_few) return planned.lanes() == 1 ? "few" : joined({"team=", to_text(planned.lanes())});
+  if (planned.keeps_few) return "few";
   return joined({"lanes=", to_text(planned.lanes()), " chunk=", to_text(1 << planned.chunk_shift),
                  " shared=", to_text(planned.group_bytes),
                  planned.summarizes_first() ? planned.reads_across ? " first across" : " first along" : "",

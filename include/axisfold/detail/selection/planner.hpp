@@ -17,8 +17,7 @@ struct selection_needs {
   bool has_sums = false;
   int weight_bytes = 4;
   int64_t thread_sweeps = 1;   ///< How often a single thread would read a line.
-  int sweep_instructions = 0;  ///< What it would spend on each element,
-  int team_instructions = 0;   ///< and what a lane of a team would.
+  int sweep_instructions = 0;  ///< For each element.
 };
 
 struct selection_task {
@@ -47,11 +46,11 @@ class selection_planner {
         line_bytes_(call.length * call.element_bytes) {}
 
   [[nodiscard]] selection_plan make() const {
-    const int named_lanes = options_.strategy == strategy_kind::thread_per_output ? 1 : 0;
-    const int few_lanes = options_.strategy == strategy_kind::fastest ? quickest_few_lanes() : named_lanes;
-    if (few_lanes != 0 && needs_.lists_winners) return {true, floor_log2(few_lanes), shared_block_threads};
+    const bool is_threaded = options_.strategy == strategy_kind::fastest
+                                 ? prefers_threads()
+                                 : options_.strategy == strategy_kind::thread_per_output;
+    if (is_threaded && needs_.lists_winners) return {true, 0, shared_block_threads};
 
-    const bool is_threaded = few_lanes == 1;
     const int64_t chunk_units = balanced_chunk_units();
     selection_plan planned = with_lanes(is_threaded ? 1 : lanes_for(units_ / call_.turn_units));
     fit_chunks(planned, chunk_units, summary_room(planned));
@@ -70,44 +69,20 @@ class selection_planner {
 
   [[nodiscard]] int64_t resident_threads() const { return int64_t{device_.multiprocessors} * tuned_.resident_threads; }
 
-  /// Compares the clock cycles of a thread for each line, and of each size of team, with those of summaries. It returns
-  /// the lanes of the quickest, or 0 for summaries.
-  [[nodiscard]] int quickest_few_lanes() const {
+  /// Compares the clock cycles of a thread for each line with those of a warp.
+  [[nodiscard]] bool prefers_threads() const {
+    if (line_bytes_ > tuned_.thread_line_bytes && !call_.has_close_lines) return false;
     constexpr double load_latency = 700;
     constexpr double warp_latency = 5000;
     const double lines = is_invariant() ? 1e9 : static_cast<double>(call_.lines);
     const double lines_per_scheduler = lines / (4.0 * device_.multiprocessors);
+    const auto sweeps = static_cast<double>(needs_.thread_sweeps);
     const auto units = static_cast<double>(units_);
-    const auto winners = static_cast<double>(needs_.winners);
-    const double of_warp =
-        tuned_.group_instructions + 8 * winners + units * (call_.is_contiguous ? 1.5 : call_.unit_elements);
-    double least = greater(of_warp * lines_per_scheduler, warp_latency);
-    int quickest = 0;
-    const auto consider = [&](int lanes, double reads, double instructions) {
-      const double cycles =
-          greater(instructions * lines_per_scheduler * lanes / warp_size, reads / 2 * load_latency + 2 * instructions);
-      if (cycles >= least) return;
-      least = cycles;
-      quickest = lanes;
-    };
-
-    if (line_bytes_ <= tuned_.thread_line_bytes || call_.has_close_lines) {
-      const double reads = static_cast<double>(needs_.thread_sweeps) * units;
-      consider(1, reads, reads * call_.unit_elements * needs_.sweep_instructions);
-    }
-    if (!needs_.lists_winners || !call_.is_contiguous ||
-        line_bytes_ > lesser(tuned_.team_line_bytes, longest_team_line)) {
-      return quickest;
-    }
-    // A team has a lane for each winner, and reads at least 128 bytes at a time. Its instructions are mostly
-    // comparisons, which run at half the rate of others.
-    for (auto lanes = ceil_power_of_two(greater<int64_t>(needs_.winners, 8)); lanes <= warp_size; lanes *= 2) {
-      const auto reads = static_cast<double>(ceil_div(units_, lanes));
-      const double of_merges = winners * (15 + 8 * floor_log2(lanes));
-      consider(static_cast<int>(lanes), reads,
-               1.5 * (250 + reads * call_.unit_elements * needs_.team_instructions + of_merges));
-    }
-    return quickest;
+    const double of_thread = sweeps * units * call_.unit_elements * needs_.sweep_instructions;
+    const double of_warp = tuned_.group_instructions + 8 * static_cast<double>(needs_.winners) +
+                           units * (call_.is_contiguous ? 1.5 : call_.unit_elements);
+    return greater(of_thread * lines_per_scheduler / warp_size, sweeps * units / 2 * load_latency + 2 * of_thread) <
+           greater(of_warp * lines_per_scheduler, warp_latency);
   }
 
   /// Small chunks make many summaries to look through, and large ones many elements to read again.
