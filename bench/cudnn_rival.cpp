@@ -15,7 +15,9 @@ void check(cudnnStatus_t status) {
 }  // namespace
 
 bool cudnn_applies(const workload& work) {
-  return work.what.maps() && work.what.element != type::f64 && is_plain(work) && work.what.input().size() <= INT32_MAX;
+  const harness::call& what = work.what;
+  const bool is_softmax = what.maps() && what.is_softmax_family();
+  return is_softmax && what.element != type::f64 && is_plain(work) && what.input().size() <= INT32_MAX;
 }
 
 contender cudnn_call(const workload& work) {
