@@ -41,6 +41,9 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::cross_entropy(y, keys, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::gradient{y, 0.5});
   af::softmax_backward(halves, halves, y, {3, 4}, 1, nullptr, af::batch_invariant);
   af::reference::softmax_backward(halves, halves, y, {3, 4}, 1);
+  af::reference::cross_entropy(doubles, index, wide, {3, 4}, 1, af::gradient{wide});
+  af::reference::sample(brains, doubles, index, {3, 4}, 1);
+  af::reference::var_mean(doubles, wide, wide, {3, 4}, 1);
   af::reference::amax(bytes, af::tensor(y, {3}), {3, 4}, 1, af::bias(y, {4}));
   af::reference::reduce_map(doubles, y, {3, 4}, 1, count_above{0}, count_above{});
   af::reference::min_softmax<__half, 1, 0>(halves, y, {3, 4});

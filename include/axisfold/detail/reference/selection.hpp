@@ -3,7 +3,6 @@
 
 #include <axisfold/detail/reference/operands.hpp>
 #include <axisfold/detail/reference/softmax.hpp>
-#include <numeric>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -69,7 +68,7 @@ void compute(const topk_softmax_call& described, const request& call, const T* x
 
 /// The weight of each place in `values`, or 0 where the filters remove it. `order` is the line's ranking.
 template <class T>
-std::vector<long double> filtered_weights(const line<T>& values, const request& call, std::vector<int64_t> order) {
+std::vector<double> filtered_weights(const line<T>& values, const request& call, std::vector<int64_t> order) {
   const settings& options = call.options;
   const double k = value_of_line<std::int32_t, int64_t>(options.top_k, call, values.number);
   const double top_p = value_of_line<float, double>(options.top_p, call, values.number);
@@ -80,13 +79,30 @@ std::vector<long double> filtered_weights(const line<T>& values, const request& 
   if (k > 0 && k < static_cast<double>(order.size())) order.resize(static_cast<std::size_t>(k));
   long double total = 0;
   for (const int64_t place : order) total += weight_of(place);
-  std::vector<long double> weights(values.elements.size());
+  std::vector<double> weights(values.elements.size());
   long double reached = 0;
   for (const int64_t place : order) {
     if (reached > 0 && ((top_p < 1 && reached >= top_p * total) || weight_of(place) < std::min(min_p, 1.0))) break;
     reached += weights[static_cast<std::size_t>(place)] = weight_of(place);
   }
   return weights;
+}
+
+/// Its sums are plain loops, since --expt-relaxed-constexpr warns of a long double in a lambda or in std::accumulate.
+template <class T>
+int64_t draw(const line<T>& values, const request& call, const std::vector<int64_t>& order) {
+  const std::vector<double> weights = filtered_weights(values, call, order);
+  const double uniform = value_of_line<float, double>(call.options.uniforms, call, values.number);
+  long double total = 0;
+  for (const double weight : weights) total += weight;
+  const long double threshold = (uniform > 0 ? uniform : 0) * total;
+  int64_t drawn = order[0];
+  long double reached = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] > 0 && reached <= threshold) drawn = static_cast<int64_t>(i);
+    reached += weights[i];
+  }
+  return drawn;
 }
 
 template <class T, class Index>
@@ -96,16 +112,7 @@ void compute(const sample_call& /*described*/, const request& given, const T* x,
   for_each_line(x, call, [&](const line<T>& values) {
     const std::vector<int64_t> order = ranking(values, call.options);
     int64_t drawn = order.empty() ? -1 : order[0];
-    if (!order.empty() && !std::isnan(log_sum(values).of_rest)) {
-      const std::vector<long double> weights = filtered_weights(values, call, order);
-      const double uniform = value_of_line<float, double>(call.options.uniforms, call, values.number);
-      const long double threshold = (uniform > 0 ? uniform : 0) * std::accumulate(weights.begin(), weights.end(), 0.0L);
-      long double reached = 0;
-      for (std::size_t i = 0; i < weights.size(); ++i) {
-        if (weights[i] > 0 && reached <= threshold) drawn = static_cast<int64_t>(i);
-        reached += weights[i];
-      }
-    }
+    if (!order.empty() && !std::isnan(log_sum(values).of_rest)) drawn = draw(values, call, order);
     index[values.number] = static_cast<Index>(values.index_of(drawn));
   });
 }

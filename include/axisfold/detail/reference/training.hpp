@@ -10,6 +10,13 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 namespace loops {
 
+template <class T>
+double mean_log_probability(const line<T>& values, const log_sum& sum) {
+  long double total = 0;
+  for (const T& element : values.elements) total += sum.log_probability(number_of(element));
+  return static_cast<double>(total) / static_cast<double>(values.count());
+}
+
 /// `dx` may be null.
 template <class T, class Out, class Loss>
 void compute(const loss_and_gradient_call& /*described*/, const request& call, const T* x, Out* dx, Loss* losses) {
@@ -20,14 +27,12 @@ void compute(const loss_and_gradient_call& /*described*/, const request& call, c
     const bool is_ignored = target == static_cast<double>(options.ignore_index);
     const log_sum sum(values);
     const T* of_target = nullptr;
-    long double all = 0;
     for (int64_t i = 0; i < values.count(); ++i) {
       if (static_cast<double>(values.index_of(i)) == target) of_target = &values[i];
-      all += sum.log_probability(number_of(values[i]));
     }
     const auto count = static_cast<double>(values.count());
     double loss = of_target == nullptr ? nan : (smoothing - 1) * sum.log_probability(number_of(*of_target));
-    if (smoothing > 0) loss -= smoothing * static_cast<double>(all) / count;
+    if (smoothing > 0) loss -= smoothing * mean_log_probability(values, sum);
     store_number(losses[values.number], is_ignored ? 0 : loss);
     if (dx == nullptr) return;
 
@@ -47,15 +52,21 @@ void compute(const loss_call& /*described*/, const request& call, const T* x, Lo
   compute(calls::cross_entropy_with_gradient, call, x, static_cast<Loss*>(nullptr), losses);
 }
 
+/// The sum of a line's incoming gradients, which a plain softmax weighs by its outputs.
+template <class Pair>
+double gradient_sum(const line<Pair>& values, bool is_weighted) {
+  long double total = 0;
+  for (const Pair& pair : values.elements) {
+    total += static_cast<double>(number_of(pair.gradient)) * (is_weighted ? number_of(pair.output) : 1);
+  }
+  return static_cast<double>(total);
+}
+
 template <bool Logarithmic, class Pair, class Out>
 void compute(const backward_call<Logarithmic>& /*described*/, const request& call, const Pair* pairs, Out* dx) {
   if (call.input.size() == 0) return;
   for_each_line(pairs, call, [&](const line<Pair>& values) {
-    long double total = 0;
-    for (const Pair& pair : values.elements) {
-      total += static_cast<double>(number_of(pair.gradient)) * (Logarithmic ? 1 : number_of(pair.output));
-    }
-    const auto sum = static_cast<double>(total);
+    const double sum = gradient_sum(values, !Logarithmic);
     for_each_output(values, call, dx, [&](const Pair* pair, Out& output) {
       if (pair == nullptr) return store_number(output, 0);
       const double y = number_of(pair->output);
