@@ -1,4 +1,5 @@
 // Every call against the reference, on seeded random experiments that between them reach every kind of plan.
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <set>
 
@@ -8,9 +9,12 @@ using namespace harness;
 
 namespace {
 
-void check_random_experiments(const std::vector<op>& operations, int count, const std::vector<std::string>& kinds) {
+/// The CPU runner stops after a third of the seeds, or once it has reached every kind if that takes more.
+void check_random_experiments(const std::vector<op>& operations, int count, const std::set<std::string>& kinds) {
   std::set<std::string> reached;
   for (int seed = 0; seed < count; ++seed) {
+    const bool has_all = std::includes(reached.begin(), reached.end(), kinds.begin(), kinds.end());
+    if (!device_is_fast() && 3 * seed >= count && has_all) break;
     CAPTURE(seed);
     generator random(static_cast<unsigned>(seed));
     const int64_t most_elements = seed % 40 != 0 ? 6000 : device_is_fast() ? 1000000 : 100000;

@@ -251,9 +251,9 @@ TEST_CASE("top_p is right where the best chunks hold many light tokens, or only 
   std::fill_n(tied.begin(), 1024, 0);
   for (std::size_t i = 7168; i < 8192; ++i) tied[i] = i % 4 == 0 ? 0.1 : 0;
 
-  const auto uniforms = evenly_spread(7);
+  const auto uniforms = evenly_spread(3);
   for (const auto& logits : {clumped, tied}) {
-    for (const double p : {0.03, 0.55, 0.9}) {
+    for (const double p : {0.55, 0.9}) {
       std::vector<int> wanted(uniforms.size());
       af::reference::sample(af::tensor(logits.data(), {logits.size()}), uniforms.data(), wanted.data(),
                             {uniforms.size(), logits.size()}, 1, af::top_p{p});

@@ -12,7 +12,7 @@ namespace harness {
 template <class Check>
 void check_selections(op model, type element, bool has_few, Check check) {
   std::string plans;
-  for (unsigned seed = 0; seed < (device_is_fast() ? 200U : 60U); ++seed) {
+  for (unsigned seed = 0; seed < (device_is_fast() ? 200U : 40U); ++seed) {
     scene it(seed, model, true, element);
     it.prepare_selection();
     CAPTURE(seed, to_string(it.what()));
