@@ -69,7 +69,7 @@ TEST_CASE("The softmax family is batch-invariant, and right", "[invariance][ever
 
 TEST_CASE("The softmax family is batch-invariant in the largest clusters",
           "[invariance][every_kernel][large_clusters]") {
-  check_softmax_family(151'936);
+  check_softmax_family(GENERATE(70'000, 151'936));
 }
 
 TEST_CASE("Sums are batch-invariant, whatever the alignment of a bias", "[invariance]") {
