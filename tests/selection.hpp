@@ -23,6 +23,7 @@ void check_selections(op model, type element, bool has_few, Check check) {
   for (const char* kind : {has_few ? "few" : "lanes=1 ", "lanes=32", "block", "first along"}) {
     CHECK_THAT(plans, Catch::Matchers::ContainsSubstring(kind));
   }
+  if (has_few) CHECK_THAT(plans, Catch::Matchers::ContainsSubstring("held"));
 }
 
 /// Calls `run(options)` with settings that give any line each way to select, and with workspaces that are too small.
@@ -30,7 +31,7 @@ template <class Run>
 void for_each_selection_plan(Run run, bool with_threads = true) {
   using axisfold::detail::strategy_kind;
   const auto workspace = allocate(100);
-  for (int way = with_threads ? 0 : 1; way < 7; ++way) {
+  for (int way = with_threads ? 0 : 1; way < 8; ++way) {
     axisfold::detail::tuning tuned;
     axisfold::detail::settings options;
     options.tuned = &tuned;
@@ -38,7 +39,8 @@ void for_each_selection_plan(Run run, bool with_threads = true) {
     if (way == 1) options.strategy = strategy_kind::block_per_output;
     if (way >= 3) tuned.thread_line_bytes = 1;
     if (way == 3) tuned.resident_threads = 1;
-    if (way >= 4) tuned.lone_line_bytes = tuned.whole_line_bytes = 1;
+    if (way >= 3 && way < 7) tuned.warp_line_bytes = 1;  // This keeps a warp from holding a line.
+    if (way >= 4 && way < 7) tuned.lone_line_bytes = tuned.whole_line_bytes = 1;
     if (way == 5) tuned.summary_bytes = 1;
     if (way == 6) options.set(axisfold::workspace{workspace.get(), 100});
     CAPTURE(way);

@@ -191,6 +191,21 @@ TEMPLATE_TEST_CASE("k has no hidden limit", "[topk]", float, double) {
   require_top<TestType>(line, wanted);
 }
 
+TEMPLATE_TEST_CASE("A warp ranks a short line, whichever lanes hold its winners", "[topk]", float, __nv_bfloat16,
+                   double) {
+  const int length = GENERATE(32, 33, 128, 129, 256, 257, 512);
+  const int step = GENERATE(1, 7, 31);
+  std::vector<double> line(static_cast<std::size_t>(length));
+  for (int i = 0; i < length; ++i) line[static_cast<std::size_t>(i)] = i * step % 101;
+  indices wanted = counting(0, 1, length);
+  std::stable_sort(wanted.begin(), wanted.end(), [&](std::size_t a, std::size_t b) { return line[a] > line[b]; });
+  wanted.resize(32);
+  const auto x = on_device<TestType>(line);
+  CHECK(written<int>(32, [&](int* index) {
+          af::topk(x.data(), nullptr, index, {length}, 0, 32, nullptr, axisfold::detail::settings{});
+        }) == wanted);
+}
+
 TEST_CASE("A line shorter than k is filled up", "[topk]") {
   const auto x = on_device<float>({1, 2, 3, 4, 5, 6, 7, 8});
   const device_array<int> lengths({2, 0});

@@ -269,7 +269,7 @@ failure enqueue(const sample_call& /*call*/, const Reducer& lines, const Input& 
   auto work = make_selection_job(loading, x, order<element>::template of<element>(direction::greatest, {}), 1,
                                  exp_sum_for<Input, probability>::of(options), task);
   using job_type = decltype(work);
-  const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>), {}};
+  const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>), {}, {}};
   return launch_selection(kernels, work, needs_of_sample(options, input.length()), lines, lines.stream);
 }
 

@@ -4,7 +4,7 @@
 #include <axisfold/detail/ops/argmax.cuh>
 #include <axisfold/detail/ops/softmax.cuh>
 #include <axisfold/detail/selection/chunked_line.cuh>
-#include <axisfold/detail/selection/few.cuh>
+#include <axisfold/detail/selection/held_line.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -67,6 +67,21 @@ struct topk_task {
     group.share_out(k, [&](uint32_t rank) {
       write(job, line.elements(), line.exponentials(), total, rank, rank < count ? list[rank] : item<key>{});
     });
+  }
+
+  template <class Job>
+  AXISFOLD_DEVICE void select(const Job& job, const held_line<Job>& line) const {
+    const auto op = job.exponentials.for_line(line.elements().line().number());
+    const auto mine = line.rank(k);
+    typename Job::exp_sum_type::state total{};  // NOLINT(misc-const-correctness): a sum changes it.
+    if constexpr (Job::has_exp_sum) {
+      total.half_pivot = op.half_pivot_at(job.real_of_key(team<true>{}.first(mine.key())));
+      const auto weight = op.weight(half_gap(job.real_of_key(mine.key()), total.half_pivot));
+      total.sum = renormalizes ? team<true>{}.total(is_winner(job, line.elements(), mine) ? weight : 0)
+                               : line.total_around(op, total.half_pivot);
+    }
+    const auto rank = static_cast<uint32_t>(lane_in_warp());
+    if (rank < k) write(job, line.elements(), op, total, rank, mine);
   }
 
   template <class Entries, int Count, class Job>
@@ -135,7 +150,7 @@ failure select_top(const Reducer& lines, const Input& x, const order<element_of<
   needs.thread_sweeps = ceil_div(options.k, few_winners) * (options.renormalize && options.k > few_winners ? 2 : 1);
   needs.sweep_instructions = 5 + (options.k <= 2 ? 2 : few_winners) * (sizeof(element_of<Input>) <= 2 ? 2 : 6);
   const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>),
-                                  handle_of(few_kernel<job_type>)};
+                                  handle_of(few_kernel<job_type>), handle_of(held_line_kernel<job_type>)};
   return launch_selection(kernels, work, needs, lines, lines.stream);
 }
 

@@ -14,6 +14,7 @@ struct whole_entries {
 
   AXISFOLD_DEVICE static entry of(word_of<Format> key, uint32_t index) { return entry::at(key, index); }
   AXISFOLD_DEVICE static entry as_item(const entry& some) { return some; }
+  AXISFOLD_DEVICE static entry greatest_in_warp(const entry& mine) { return entry::greatest_in_warp(mine); }
 };
 
 /// A narrow key leaves room in its word for the precedence of an index, and one instruction then compares both.
@@ -27,7 +28,28 @@ struct packed_entries {
   AXISFOLD_DEVICE static item<uint32_t> as_item(entry some) {
     return item<uint32_t>::at(some & key_bits, ~some & ~key_bits);
   }
+  AXISFOLD_DEVICE static entry greatest_in_warp(entry mine) { return team<true>{}.greatest(mine); }
 };
+
+/// The quickest kind for a short line.
+template <class Format>
+using short_entries = std::conditional_t<sizeof(Format) <= 2, packed_entries<Format>, whole_entries<Format>>;
+
+/// The entry for element `i` of the unit with that number. Places past the line's ends need no test: they have the
+/// least key, and indices that lose every tie.
+template <class Entries, class Job, class Unit, class Keys>
+AXISFOLD_DEVICE auto entry_of(const line_units<Job>& line, const Unit& unit, const Keys& keys, uint32_t number, int i) {
+  const auto made = Entries::of(line.key_in(keys, i), line.first_index(number) + static_cast<uint32_t>(i));
+  return !Job::step_type::masks || unit.keeps(i) ? made : typename Entries::entry{};
+}
+
+template <class Entry>
+AXISFOLD_DEVICE void put_in_order(Entry& better, Entry& worse) {
+  const bool swaps = better < worse;
+  const Entry loser = swaps ? better : worse;
+  better = swaps ? worse : better;
+  worse = loser;
+}
 
 /// The `Count` greatest of the entries that it was offered, the best first.
 template <class Entry, int Count>
@@ -36,11 +58,7 @@ struct best_few {
 
   AXISFOLD_DEVICE void offer(Entry next) {
     AXISFOLD_UNROLL
-    for (Entry& held : at) {
-      const Entry loser = lesser(held, next);
-      held = greater(held, next);
-      next = loser;
-    }
+    for (Entry& held : at) put_in_order(held, next);
   }
 
   /// Takes the best out.
@@ -53,7 +71,6 @@ struct best_few {
 };
 
 /// Finds the best entries of a line, or if there is a `ceiling`, the best below it. It also shows each unit to `watch`.
-/// Places past the line's ends need no test: they have the least key, and indices that lose every tie.
 template <class Entries, int Count, class Job, class Watch>
 AXISFOLD_DEVICE auto find_few(const line_units<Job>& line, bool has_ceiling, const typename Entries::entry& ceiling,
                               Watch watch) {
@@ -71,9 +88,8 @@ AXISFOLD_DEVICE auto find_few(const line_units<Job>& line, bool has_ceiling, con
       const auto keys = line.keys_of(units.at[u]);
       AXISFOLD_UNROLL
       for (int i = 0; i < keys.size; ++i) {
-        const entry next = Entries::of(line.key_in(keys, i), line.first_index(first + u) + static_cast<uint32_t>(i));
-        const bool counts = !Job::step_type::masks || units.at[u].keeps(i);
-        best.offer(counts && (!has_ceiling || next < ceiling) ? next : entry{});
+        const entry next = entry_of<Entries>(line, units.at[u], keys, first + u, i);
+        best.offer(!has_ceiling || next < ceiling ? next : entry{});
       }
     }
   }
@@ -89,13 +105,13 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE few_kernel(const __grid_constant__ Job j
   await_earlier_kernels();
   const line_units<Job> line(job, place);
   using format = typename Job::format;
-  // Keeping two takes half the instructions of keeping four.
   if constexpr (sizeof(format) <= 2) {
     if (job.length > packed_entries<format>::longest_line) {
       return job.task.template select_few<whole_entries<format>, few_winners>(job, line);
     }
   }
-  using entries = std::conditional_t<sizeof(format) <= 2, packed_entries<format>, whole_entries<format>>;
+  using entries = short_entries<format>;
+  // Keeping two takes half the instructions of keeping four.
   job.task.k <= 2 ? job.task.template select_few<entries, 2>(job, line)
                   : job.task.template select_few<entries, few_winners>(job, line);
 }

@@ -19,7 +19,7 @@ class item_list {
   /// Puts the best first. No item has a place from `places` on.
   AXISFOLD_DEVICE void sort(uint32_t count, uint32_t places) const {
     if (is_short(count)) return sort_short(count, [](const item<Key>& a, const item<Key>& b) { return a < b; });
-    if (count > static_cast<uint32_t>(most_held * group_.lanes()) || !sort_by_bins(count, places)) sort_bitonic(count);
+    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins(count, places)) sort_bitonic(count);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_short(uint32_t count) const {
@@ -55,8 +55,6 @@ class item_list {
   item<Key>* items_;
 
  private:
-  static constexpr int most_held = 8;  ///< The items that a lane keeps in its registers while the list is rearranged.
-
   /// Deals the items into bins, and counts only within each. It gives up, and changes nothing, if a bin is crowded.
   [[nodiscard]] AXISFOLD_DEVICE bool sort_by_bins(uint32_t count, uint32_t places) const {
     constexpr uint32_t fullest_bin = 128;
@@ -75,11 +73,11 @@ class item_list {
       return static_cast<uint32_t>(distance_of(some.key(), some.place()) >> shift);
     };
 
-    item<Key> held[most_held] = {};
-    uint32_t slots[most_held] = {};
+    item<Key> held[lane_items] = {};
+    uint32_t slots[lane_items] = {};
     const auto for_each_held = [&](auto visit) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < most_held; ++i) {
+      for (int i = 0; i < lane_items; ++i) {
         if (static_cast<uint32_t>(group_.lane() + i * group_.lanes()) < count) visit(i);
       }
     };

@@ -44,7 +44,8 @@ struct selection_job : selection_schedule {
 
   static constexpr bool has_exp_sum = !std::is_same_v<ExpSum, no_exp_sum>;
   /// A unit is a vector of the input, unless that would load to less than a word, or to more than two vectors.
-  static constexpr int unit_elements = clamp(per_vector<stored>, greater(per_word<Format>, 2), 2 * per_vector<Format>);
+  static constexpr auto unit_elements = static_cast<int>(
+      floor_power_of_two(clamp(per_vector<stored>, greater(per_word<Format>, 2), 2 * per_vector<Format>)));
   static constexpr int turn_units = unit_elements > per_vector<Format> ? 2 : 4;
 
   order<Format> rule;

@@ -14,6 +14,11 @@ struct selection_kernels {
   kernel_handle summarize;
   kernel_handle select;
   kernel_handle few;
+  kernel_handle held_line;
+
+  [[nodiscard]] kernel_handle of(selection_kind kind) const {
+    return kind == selection_kind::few ? few : kind == selection_kind::held_line ? held_line : select;
+  }
 };
 
 /// Puts the lines in the order of memory. The call has at least one.
@@ -22,7 +27,6 @@ inline void lay_out_lines(const request& call, selection_schedule& timetable, se
   operands.with(output_operand, call.outputs[0]).with(second_output_operand, call.outputs[1]);
   const problem flat = flattened(simplify(call.input, operands, line_order::fixed));
   timetable.length = static_cast<uint32_t>(flat.length());
-  timetable.aligns_units = !call.options.is_batch_invariant;
   timetable.lengths = line_lengths(call.options.lengths);
   timetable.origin = flat.origin;
   timetable.step = flat.reduced.step();
@@ -47,6 +51,8 @@ inline failure launch_selection(const selection_kernels& kernels, const request&
     return planned.scratch_bytes;
   }));
   timetable.scratch = scratch.memory();
+  // A held line has no room for a unit that hangs over its start.
+  timetable.aligns_units = !call.options.is_batch_invariant && planned.kind != selection_kind::held_line;
   if (call.options.chosen_selection != nullptr) *call.options.chosen_selection = planned;
 
   if (planned.summarizes_first()) {
@@ -60,7 +66,7 @@ inline failure launch_selection(const selection_kernels& kernels, const request&
     const int64_t lines = lesser(lines_per_grid, sizes.lines - timetable.first_line);
     const launch_shape shape{ceil_div(lines, planned.lines_per_block()), planned.threads,
                              planned.group_bytes * planned.lines_per_block()};
-    AXISFOLD_TRY(launch(planned.keeps_few ? kernels.few : kernels.select, argument, shape, device, stream));
+    AXISFOLD_TRY(launch(kernels.of(planned.kind), argument, shape, device, stream));
   }
   return {};
 }

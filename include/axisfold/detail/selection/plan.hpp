@@ -13,15 +13,27 @@ inline constexpr int warp_slot_bytes = 12;
 /// How many winners a thread can keep in its registers.
 inline constexpr int few_winners = 4;
 
+/// The items that a lane keeps in its registers while a list is rearranged.
+inline constexpr int lane_items = 8;
+
+/// How many units a lane has, where a warp holds a whole line.
+AXISFOLD_HOST_DEVICE constexpr int held_units(int unit_elements) { return unit_elements > 8 ? 1 : 2; }
+
 /// A list of `k` may hold this many before it is worth making it shorter.
 AXISFOLD_HOST_DEVICE constexpr uint32_t with_slack(uint32_t k) { return k + lesser(k / 8 + 2, ~k); }
 
 /// The same where it comes from a quick bound, which is looser.
 AXISFOLD_HOST_DEVICE constexpr uint32_t with_loose_slack(uint32_t k) { return k <= 256 ? 3 * k + 8 : with_slack(k); }
 
+enum class selection_kind : std::uint8_t {
+  chunked,
+  few,        ///< A thread for each line keeps the winners in its registers.
+  held_line,  ///< A warp for each line sorts it.
+};
+
 struct selection_plan {
-  bool keeps_few = false;  ///< A thread for each line keeps the winners in its registers, and needs nothing below.
-  int lane_shift = 0;      ///< A line has 2^lane_shift lanes: one, a warp or a block.
+  selection_kind kind = selection_kind::chunked;
+  int lane_shift = 0;  ///< A line has 2^lane_shift lanes: one, a warp or a block.
   int threads = warp_size;
 
   int chunk_shift = 0;  ///< A chunk has 2^chunk_shift units,
@@ -64,7 +76,7 @@ struct selection_schedule {
 };
 
 inline std::string to_string(const selection_plan& planned) {
-  if (planned.keeps_few) return "few";
+  if (planned.kind != selection_kind::chunked) return planned.kind == selection_kind::few ? "few" : "held";
   return joined({"lanes=", to_text(planned.lanes()), " chunk=", to_text(1 << planned.chunk_shift),
                  " shared=", to_text(planned.group_bytes),
                  planned.summarizes_first() ? planned.reads_across ? " first across" : " first along" : "",

@@ -13,7 +13,7 @@ inline namespace AXISFOLD_THIS_VERSION {
 struct selection_needs {
   int64_t winners = 1;         ///< About how many elements of a line it will look for.
   int64_t listed = 1;          ///< How many it would like to sort at once,
-  bool lists_winners = false;  ///< and whether it cannot do with fewer. It then also has the kernel for a few.
+  bool lists_winners = false;  ///< and whether it cannot do with fewer. It then also has the kernels for short lines.
   bool has_sums = false;
   int weight_bytes = 4;
   int64_t thread_sweeps = 1;   ///< How often a single thread would read a line.
@@ -49,7 +49,8 @@ class selection_planner {
     const bool is_threaded = options_.strategy == strategy_kind::fastest
                                  ? prefers_threads()
                                  : options_.strategy == strategy_kind::thread_per_output;
-    if (is_threaded && needs_.lists_winners) return {true, 0, shared_block_threads};
+    if (is_threaded && needs_.lists_winners) return {selection_kind::few, 0, shared_block_threads};
+    if (!is_threaded && can_hold_lines()) return holding_lines();
 
     const int64_t chunk_units = balanced_chunk_units();
     selection_plan planned = with_lanes(is_threaded ? 1 : lanes_for(units_ / call_.turn_units));
@@ -69,20 +70,35 @@ class selection_planner {
 
   [[nodiscard]] int64_t resident_threads() const { return int64_t{device_.multiprocessors} * tuned_.resident_threads; }
 
+  /// Each winner ends up in a lane.
+  [[nodiscard]] bool can_hold_lines() const {
+    return needs_.lists_winners && needs_.winners <= warp_size && options_.strategy == strategy_kind::fastest &&
+           units_ <= int64_t{warp_size} * held_units(call_.unit_elements) && line_bytes_ <= tuned_.warp_line_bytes;
+  }
+
+  [[nodiscard]] selection_plan holding_lines() const {
+    selection_plan planned{selection_kind::held_line, floor_log2(warp_size), shared_block_threads};
+    planned.group_bytes = warp_size * (held_units(call_.unit_elements) * call_.unit_elements + 1) * item_bytes();
+    return planned;
+  }
+
+  [[nodiscard]] int item_bytes() const { return call_.key_bytes + int{sizeof(uint32_t)}; }
+
   /// Compares the clock cycles of a thread for each line with those of a warp.
   [[nodiscard]] bool prefers_threads() const {
     if (line_bytes_ > tuned_.thread_line_bytes && !call_.has_close_lines) return false;
     constexpr double load_latency = 700;
     constexpr double warp_latency = 5000;
+    const double warp_share = can_hold_lines() ? 0.5 : 1;
     const double lines = is_invariant() ? 1e9 : static_cast<double>(call_.lines);
     const double lines_per_scheduler = lines / (4.0 * device_.multiprocessors);
     const auto sweeps = static_cast<double>(needs_.thread_sweeps);
     const auto units = static_cast<double>(units_);
     const double of_thread = sweeps * units * call_.unit_elements * needs_.sweep_instructions;
-    const double of_warp = tuned_.group_instructions + 8 * static_cast<double>(needs_.winners) +
+    const double of_warp = warp_share * tuned_.group_instructions + 8 * static_cast<double>(needs_.winners) +
                            units * (call_.is_contiguous ? 1.5 : call_.unit_elements);
     return greater(of_thread * lines_per_scheduler / warp_size, sweeps * units / 2 * load_latency + 2 * of_thread) <
-           greater(of_warp * lines_per_scheduler, warp_latency);
+           greater(of_warp * lines_per_scheduler, warp_share * warp_latency);
   }
 
   /// Small chunks make many summaries to look through, and large ones many elements to read again.
@@ -103,6 +119,8 @@ class selection_planner {
     const int64_t useful = greater(call_.is_contiguous ? busy : 2 * busy, sorting);
     lanes = greater(lesser(floor_power_of_two(lanes), ceil_power_of_two(useful)),
                     floor_power_of_two(lesser<int64_t>(needs_.winners / 2, 256)));
+    // With fewer lanes, a long list would get the slowest sort.
+    lanes = greater(lanes, ceil_power_of_two(lesser(call_.length, needs_.winners / 2 * 3) / lane_items));
     return clamp<int64_t>(lanes, options_.strategy == strategy_kind::block_per_output ? 64 : warp_size, max_block_size);
   }
 
@@ -117,13 +135,12 @@ class selection_planner {
     planned.items_at = planned.bins_at + (needs_.weight_bytes << planned.bin_shift);
 
     // The spare items take the ties and the runners-up that the chosen chunks hold.
-    const int item_bytes = call_.key_bytes + int{sizeof(uint32_t)};
     const int64_t wanted = needs_.listed + needs_.listed / 2 + (lanes > warp_size ? 192 : 40);
     const int64_t fitting = free_bytes(planned, planned.items_at) / 8 * 7;  // The rest is for the chunks.
     const int64_t most = needs_.lists_winners ? wanted : lanes == 1 ? 8 : lanes * 8;
     planned.listed_items =
-        static_cast<int>(clamp(lesser(wanted, most), int64_t{1}, lesser(call_.length, fitting / item_bytes)));
-    planned.chunks_at = planned.items_at + round_up(planned.listed_items * item_bytes, vector_bytes);
+        static_cast<int>(clamp(lesser(wanted, most), int64_t{1}, lesser(call_.length, fitting / item_bytes())));
+    planned.chunks_at = planned.items_at + round_up(planned.listed_items * item_bytes(), vector_bytes);
 
     const int64_t chunks = lesser<int64_t>(with_loose_slack(static_cast<uint32_t>(needs_.listed)),
                                            planned.listed_items - planned.listed_items / 8);
