@@ -1,6 +1,5 @@
 // Launches every kernel of every type at least once, on buffers that end where their allocations do. About half start
 // there too. compute-sanitizer runs this set.
-#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <set>
 
@@ -34,38 +33,29 @@ void cross_off(std::set<std::string>& missing, const call& what, const std::stri
   }
 }
 
-void reach_kernels_of(const call& model, generator& random, int cluster_blocks) {
+void reach_kernels_of(const call& model, generator& random) {
   std::set<std::string> missing = kernels_of(model);
   for (int attempt = 0; attempt < 1000 && !missing.empty(); ++attempt) {
     experiment it = random.next_like(model, 3000);
     it.guarded = false;
-    it.tuned.cluster_blocks = std::min(it.tuned.cluster_blocks, cluster_blocks);
     cross_off(missing, it.what, kind_of(verify(it).planned));
   }
   CAPTURE(to_string(model), missing);
   CHECK(missing.empty());
 }
 
-void reach_every_kernel(int cluster_blocks) {
+}  // namespace
+
+TEST_CASE("Every kernel runs on buffers without slack", "[every_kernel]") {
   generator random(0);
   for (const op operation :
        {op::max_with_index, op::amax, op::aminmax, op::softmax, op::log_softmax, op::logsumexp, op::argmax_logprob,
         op::min_softmax, op::sum, op::var_mean, op::inverse_rms, op::rms_norm}) {
     for (const type element : types_of(operation)) {
       call model(operation, element, {}, {});
-      reach_kernels_of(model, random, cluster_blocks);
+      reach_kernels_of(model, random);
       model.float_output = model.takes_float_output();
-      if (model.float_output) reach_kernels_of(model, random, cluster_blocks);
+      if (model.float_output) reach_kernels_of(model, random);
     }
   }
-}
-
-}  // namespace
-
-TEST_CASE("Every kernel runs on buffers without slack", "[every_kernel]") {
-  reach_every_kernel(axisfold::detail::portable_cluster_blocks);
-}
-
-TEST_CASE("Every kernel runs on buffers without slack, in the largest clusters", "[every_kernel][large_clusters]") {
-  reach_every_kernel(axisfold::detail::max_cluster_blocks);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 #include "harness/knobs.hpp"
@@ -107,11 +108,17 @@ void generator::choose_execution(experiment& it) {
   it.in_place = what.maps() && what.strides.empty() && !what.float_output && one_in(3);
 }
 
+int largest_cluster() {
+  const bool is_limited = std::getenv("AXISFOLD_PORTABLE_CLUSTERS") != nullptr;
+  return is_limited ? axisfold::detail::portable_cluster_blocks : axisfold::detail::max_cluster_blocks;
+}
+
 axisfold::detail::tuning generator::tiny_tuning() {
   axisfold::detail::tuning tuned;
   for (const knob& it : knobs()) {
     if (!it.tiny.empty()) tuned.*it.field = pick(it.tiny);
   }
+  tuned.cluster_blocks = std::min(tuned.cluster_blocks, largest_cluster());
   return tuned;
 }
 

@@ -46,4 +46,7 @@ class generator {
   std::mt19937_64 random_;
 };
 
+/// It is smaller where AXISFOLD_PORTABLE_CLUSTERS is set, since synccheck misjudges the largest clusters.
+int largest_cluster();
+
 }  // namespace harness

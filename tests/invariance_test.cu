@@ -2,6 +2,7 @@
 // workspace.
 #include <axisfold/axisfold.cuh>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_adapters.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <cstring>
 
@@ -64,12 +65,8 @@ void check_softmax_family(int64_t length) {
 }  // namespace
 
 TEST_CASE("The softmax family is batch-invariant, and right", "[invariance][every_kernel]") {
-  check_softmax_family(GENERATE(1, 5, 64, 1000, 4099, 40'000));
-}
-
-TEST_CASE("The softmax family is batch-invariant in the largest clusters",
-          "[invariance][every_kernel][large_clusters]") {
-  check_softmax_family(GENERATE(70'000, 151'936));
+  const auto fits_cluster = [](int length) { return length <= 40'000 || largest_cluster() > 8; };
+  check_softmax_family(GENERATE_COPY(filter(fits_cluster, values({1, 5, 64, 1000, 4099, 40'000, 70'000, 151'936}))));
 }
 
 TEST_CASE("Sums are batch-invariant, whatever the alignment of a bias", "[invariance]") {

@@ -19,10 +19,10 @@ endif()
 
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
 add_custom_target(sanitize)
-set(left_out_of_synccheck ~[large_clusters])  # See docs/testing.md.
+set(environment_of_synccheck AXISFOLD_PORTABLE_CLUSTERS=1)  # See docs/testing.md.
 foreach(tool memcheck racecheck initcheck synccheck)
   add_custom_target(sanitize_${tool} USES_TERMINAL VERBATIM
-    COMMAND ${COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1 $<TARGET_FILE:axisfold_gpu_tests>
-            [every_kernel]${left_out_of_${tool}})
+    COMMAND ${CMAKE_COMMAND} -E env ${environment_of_${tool}}
+            ${COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1 $<TARGET_FILE:axisfold_gpu_tests> [every_kernel])
   add_dependencies(sanitize sanitize_${tool})
 endforeach()
