@@ -43,6 +43,8 @@ struct weighted {
   }
 };
 
+std::vector<const char*> staged_kinds() { return {"slices staged", "tiles staged", "registers staged"}; }
+
 }  // namespace
 
 TEST_CASE("A bias and both masks combine, into strided values and narrow indices", "[operands][every_kernel]") {
@@ -72,29 +74,35 @@ TEST_CASE("A map may narrow its elements, and a mask of integers leaves ties to 
 }
 
 TEST_CASE("A map may read four tensors, and widen their elements", "[operands][every_kernel]") {
-  check_scenes(op::argmin, false, [](scene& it) {
-    auto a = it.input<std::uint8_t>();
-    auto b = it.input<std::uint8_t>();
-    auto c = it.operand<std::uint8_t>();
-    auto d = it.operand<std::uint8_t>();
-    auto index = it.output<std::int64_t>();
-    ON_BOTH_SIDES(argmin, af::map(add_four{}, a.pointer(on), b.pointer(on), c.tensor(on), d.tensor(on)),
-                  index.tensor(on), it.view(), it.axes(), nullptr, it.options(on));
-    index.require_alike();
-  });
+  check_scenes(
+      op::argmin, false,
+      [](scene& it) {
+        auto a = it.input<std::uint8_t>();
+        auto b = it.input<std::uint8_t>();
+        auto c = it.operand<std::uint8_t>();
+        auto d = it.operand<std::uint8_t>();
+        auto index = it.output<std::int64_t>();
+        ON_BOTH_SIDES(argmin, af::map(add_four{}, a.pointer(on), b.pointer(on), c.tensor(on), d.tensor(on)),
+                      index.tensor(on), it.view(), it.axes(), nullptr, it.options(on));
+        index.require_alike();
+      },
+      staged_kinds());
 }
 
 TEST_CASE("A softmax takes a map with a coordinate, a bias, scales and a mask", "[operands][every_kernel]") {
-  check_scenes(op::log_softmax, false, [](scene& it) {
-    auto x = it.input<float>();
-    auto slope = it.operand<float>();
-    auto bias = it.operand<float>();
-    auto mask = it.mask();
-    auto y = it.output<float>();
-    ON_BOTH_SIDES(log_softmax, af::map(alibi{}, x.pointer(on), slope.tensor(on), it.any_coordinate()), y.tensor(on),
-                  it.view(), it.axes(), nullptr, it.options(on), bias.bias(on), mask.mask(on));
-    y.require_alike(2e-5, 1);
-  });
+  check_scenes(
+      op::log_softmax, false,
+      [](scene& it) {
+        auto x = it.input<float>();
+        auto slope = it.operand<float>();
+        auto bias = it.operand<float>();
+        auto mask = it.mask();
+        auto y = it.output<float>();
+        ON_BOTH_SIDES(log_softmax, af::map(alibi{}, x.pointer(on), slope.tensor(on), it.any_coordinate()), y.tensor(on),
+                      it.view(), it.axes(), nullptr, it.options(on), bias.bias(on), mask.mask(on));
+        y.require_alike(2e-5, 1);
+      },
+      staged_kinds());
 }
 
 TEST_CASE("A softmax runs in place on any view, and leaves its gaps alone", "[operands][every_kernel]") {

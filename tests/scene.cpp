@@ -9,8 +9,6 @@ namespace {
 experiment draw_basis(generator& random, op operation, bool has_one_axis, type element) {
   for (;;) {
     experiment it = random.next_like({operation, element, {}, {}}, 4000);
-    // Scenes run under synccheck, which misjudges the largest clusters.
-    it.tuned.cluster_blocks = std::min(it.tuned.cluster_blocks, axisfold::detail::portable_cluster_blocks);
     if (!has_one_axis || it.what.axes.size() == 1) return it;
   }
 }
@@ -24,7 +22,8 @@ scene::scene(unsigned seed, op operation, bool has_one_axis, type element)
       line_scales_(basis_.line_scales),
       coordinate_(random_.between(-what().input().rank, what().input().rank - 1)),
       bit_pitch_((what().input().length() + 31) / 32 + random_.pick<int>({0, 0, 3})),
-      bits_(draw_bits()) {}
+      bits_(draw_bits()),
+      mirrors_all_(seed % 3 == 0) {}
 
 void scene::prepare_selection() {
   constexpr int never = 1 << 30;

@@ -115,16 +115,11 @@ class scene {
     values.overwrite(next);
     return values;
   }
-  /// Of a shape that broadcasts.
   template <class T>
   twin_array<T> operand() {
-    const auto extents = broadcasting(what().extents);
-    return filled<T>(extents, distinct_strides(extents), contents::numbers);
+    return beside_input<T>(contents::numbers);
   }
-  twin_array<std::uint8_t> mask() {
-    const auto extents = broadcasting(what().extents);
-    return filled<std::uint8_t>(extents, distinct_strides(extents), contents::flags);
-  }
+  twin_array<std::uint8_t> mask() { return beside_input<std::uint8_t>(contents::flags); }
   template <class T>
   twin_array<T> line_output() {
     const auto extents = line_extents();
@@ -139,6 +134,14 @@ class scene {
 
  private:
   enum class contents : std::uint8_t { numbers, flags };
+
+  /// With the input's layout, so that tiles stage it, or with a shape that broadcasts.
+  template <class T>
+  twin_array<T> beside_input(contents kind) {
+    if (mirrors_all_ || random_.one_in(5)) return filled<T>(what().extents, what().strides, kind);
+    const auto extents = broadcasting(what().extents);
+    return filled<T>(extents, distinct_strides(extents), kind);
+  }
 
   template <class T>
   twin_array<T> filled(const std::vector<int64_t>& extents, const std::vector<int64_t>& strides, contents kind) {
@@ -172,11 +175,12 @@ class scene {
   int64_t coordinate_;
   int64_t bit_pitch_;
   twin_array<std::uint32_t> bits_;
+  bool mirrors_all_;
 };
 
-/// Runs `check(scene)` on seeded random scenes, and requires that they reach every geometry.
+/// Runs `check(scene)` on seeded random scenes, and requires that they reach every geometry, and the `further` kinds.
 template <class Check>
-void check_scenes(op operation, bool has_one_axis, Check check) {
+void check_scenes(op operation, bool has_one_axis, Check check, std::vector<const char*> further = {}) {
   std::string kinds;
   for (unsigned seed = 0; seed < 250; ++seed) {
     scene it(seed, operation, has_one_axis);
@@ -184,7 +188,8 @@ void check_scenes(op operation, bool has_one_axis, Check check) {
     check(it);
     kinds += kind_of(it.planned()) + ',';
   }
-  for (const char* kind : {"rows", "tiles", "direct,", "far", "partials"}) {
+  further.insert(further.end(), {"rows", "tiles", "direct,", "far", "partials"});
+  for (const char* kind : further) {
     CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
   }
 }

@@ -20,6 +20,11 @@ AXISFOLD_HOST_DEVICE const T& member_at(const member<Place, T>& found) {
   return found.value;
 }
 
+template <std::size_t Place, class T>
+AXISFOLD_HOST_DEVICE T& member_at(member<Place, T>& found) {
+  return found.value;
+}
+
 /// The element type of a pointer, a tensor or a coordinate, with its const.
 template <class Operand>
 struct operand_type {

@@ -57,7 +57,7 @@ job_traits traits_of(const Job& work) {
   traits.max_steps = op::max_steps;
   traits.combines_atomically = op::combines_atomically;
   traits.has_strided_results = Job::has_strided_results;
-  traits.loaded_operands = work.op.loaded_operands();
+  if constexpr (op::has_load_step) work.op.step.describe(traits);
   traits.fetched_bytes = op::fetched_bytes;
   if constexpr (Job::maps) {
     traits.output_bytes = sizeof(*work.store.data);
@@ -73,8 +73,7 @@ job_traits traits_of(const Job& work) {
 
 template <class T>
 tensor_source<T> source_of(const T* x, const domain& input) {
-  constexpr int64_t element_bytes = sizeof(T);
-  return {x, input.lowest * element_bytes, (input.highest + 1) * element_bytes};
+  return tensor_source<T>::of(x, input);
 }
 
 template <class T, class Declared, class Types>

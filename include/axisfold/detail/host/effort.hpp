@@ -66,7 +66,8 @@ inline thread_effort effort_of(const plan& planned, const task& call) {
   thread_effort work = planned.kind == geometry::rows    ? effort_of_rows(planned, call)
                        : planned.kind == geometry::tiles ? effort_of_tiles(planned, call)
                                                          : effort_of_direct(planned, call);
-  if (call.traits.loaded_operands == 0) return work;
+  const int awaited = planned.kind == geometry::tiles ? call.traits.unstaged_operands() : call.traits.loaded_operands;
+  if (awaited == 0) return work;
   // The load step waits for its operands once for each batch.
   const int64_t batch = planned.kind == geometry::rows    ? call.elements_in(vector_bytes)
                         : planned.kind == geometry::tiles ? 4

@@ -22,6 +22,7 @@ inline constexpr instructions whole_lines{210, 5.4, 47};
 inline constexpr instructions register_lines{100, 8.3, 19};
 inline constexpr instructions near_walk{3.4, 8.7, 110};
 inline constexpr instructions far_walk{110, 20, 0};
+inline constexpr double direct_operand = 4;  ///< For each element, where threads read straight from global memory.
 inline constexpr double line_through_axes = 24;
 inline constexpr double merged_word = 2.5;
 
@@ -48,9 +49,10 @@ inline constexpr double clearing_launch = 2400;
 inline constexpr double contended_atomic = 1.4;
 
 // Factors on times.
-inline constexpr double memory = 0.64;        ///< On that of the bytes at memory's peak.
-inline constexpr double second_launch = 1.2;  ///< Where a job maps in a launch of its own.
-inline constexpr double preferred = 0.9;      ///< For the first vector plan, which tuning.hpp was made for.
+inline constexpr double memory = 0.64;         ///< On that of the bytes at memory's peak.
+inline constexpr double second_launch = 1.2;   ///< Where a job maps in a launch of its own.
+inline constexpr double waiting_slices = 1.3;  ///< Where the slices of a tile wait for an operand that is not staged.
+inline constexpr double preferred = 0.9;       ///< For the first vector plan, which tuning.hpp was made for.
 
 /// What memory loses on each separate run.
 inline constexpr double run_start_bytes = 28;
@@ -67,8 +69,9 @@ inline const cost::instructions& instructions_of(const plan& planned) {
 
 inline double thread_instructions(const plan& planned, const task& call, const thread_effort& work) {
   const cost::instructions& each = instructions_of(planned);
+  const double loading = planned.kind == geometry::direct ? cost::direct_operand * call.traits.loaded_operands : 0;
   const double element =
-      each.element * (call.traits.maps() ? cost::mapped : 1) * (planned.tile.packed ? cost::packed : 1);
+      (each.element + loading) * (call.traits.maps() ? cost::mapped : 1) * (planned.tile.packed ? cost::packed : 1);
   const double line = each.line + (call.layout.is_flat ? 0 : cost::line_through_axes);
   return each.start + work.elements * element + work.lines * line +
          work.merges * cost::merged_word * (1 + call.traits.state_bytes / 4.0);
@@ -101,7 +104,10 @@ class estimator {
   [[nodiscard]] AXISFOLD_SELDOM double time(const plan& planned, const task& call, double to_beat = INFINITY) const {
     const auto total = [&](double squares) {
       const double passes = planned.needs_finish() && call.traits.maps() ? cost::second_launch : 1;
-      return cost::launch + passes * std::sqrt(squares) + meeting_time(planned, call);
+      const bool waits =
+          planned.kind == geometry::tiles && !planned.tile.whole_lines && call.traits.unstaged_operands() > 0;
+      return (cost::launch + passes * std::sqrt(squares) + meeting_time(planned, call)) *
+             (waits ? cost::waiting_slices : 1);
     };
     const auto blocks = static_cast<double>(planned.blocks());
     const double share = turns(planned.blocks(), call.device.multiprocessors);

@@ -123,6 +123,22 @@ AXISFOLD_HOST_DEVICE constexpr int merge_shared_bytes(int state_bytes) {
   return round_up((max_block_size / warp_size + max_cluster_blocks) * state_bytes, 128);
 }
 
+inline std::string to_string(const tile_shape& tile) {
+  std::string text =
+      joined({" tile=", to_text(int{tile.outers}), "x", to_text(tile.rows), "x", to_text(int{tile.width})});
+  if (!tile.whole_lines) text += " slices=" + to_text(int{tile.slices});
+  if (tile.in_registers) text += " registers";
+  if (tile.aligned_lines) text += " aligned";
+  if (tile.packed) text += " packed";
+  if (tile.load_bytes != 0) text += " fused=" + to_text(tile.load_bytes);
+  if (tile.order != written_by::columns) text += tile.order == written_by::rows ? " /rows" : " /outers";
+  if (tile.buffer_elements != 0) text += " staged";
+  if (tile.bulk) text += " bulk";
+  if (tile.outputs == outputs_by::overwriting) text += " overwritten";
+  if (tile.outputs == outputs_by::gathering) text += " gathered";
+  return text;
+}
+
 inline std::string to_string(const plan& planned) {
   constexpr const char* geometries[] = {"rows", "tiles", "direct"};
   constexpr const char* meetings[] = {"", "cluster", "partials", "atomics"};
@@ -130,19 +146,7 @@ inline std::string to_string(const plan& planned) {
   const auto add = [&](const char* name, int64_t value) { text += ' ' + (name + ('=' + std::to_string(value))); };
   add("threads", planned.threads);
   if (planned.kind == geometry::tiles) {
-    add("tile", planned.tile.outers);
-    text += 'x' + std::to_string(planned.tile.rows) + 'x' + std::to_string(planned.tile.width);
-    if (!planned.tile.whole_lines) add("slices", planned.tile.slices);
-    if (planned.tile.in_registers) text += " registers";
-    if (planned.tile.aligned_lines) text += " aligned";
-    if (planned.tile.packed) text += " packed";
-    if (planned.tile.load_bytes != 0) add("fused", planned.tile.load_bytes);
-    if (planned.tile.order != written_by::columns) {
-      text += planned.tile.order == written_by::rows ? " /rows" : " /outers";
-    }
-    if (planned.tile.bulk) text += " bulk";
-    if (planned.tile.outputs == outputs_by::overwriting) text += " overwritten";
-    if (planned.tile.outputs == outputs_by::gathering) text += " gathered";
+    text += to_string(planned.tile);
   } else if (planned.kind == geometry::direct) {
     constexpr const char* sides[] = {"along", "across", "outers"};
     add("lanes", planned.seats.lanes);

@@ -124,7 +124,9 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_invariant_rows(const task& call)
 
 /// The fewest pieces per row that give the multiprocessors nearly equal numbers of blocks, all resident at once.
 inline std::optional<int64_t> pieces_for_one_wave(const task& call) {
-  if (call.input_bytes() > call.tuned.one_wave_bytes || call.traits.maps()) return std::nullopt;
+  // The blocks of one wave keep in step, so they find a broadcast operand in the first cache, at any size.
+  const bool is_large = call.input_bytes() > call.tuned.one_wave_bytes && call.traits.unstaged_operands() == 0;
+  if (is_large || call.traits.maps()) return std::nullopt;
   const int multiprocessors = call.device.multiprocessors;
   // A third of the multiprocessors read almost as fast as all, and whole rows need no merge.
   if (call.line_bytes() <= call.tuned.whole_row_bytes && 3 * call.layout.lines >= multiprocessors) return 1;
@@ -181,7 +183,7 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) 
       planned.meet == meeting::partials && !call.traits.maps() ? floor_power_of_two(wanted / planned.pieces / 2) : 1;
   const int threads = static_cast<int>(lesser<int64_t>(tuned.row_threads * crowd, max_block_size));
   const bool is_plain = call.traits.loaded_operands == 0;
-  assign_row_lanes(planned, call, (planned.pieces == 1 && is_plain) || is_light ? tuned.light_row_threads : threads);
+  assign_row_lanes(planned, call, is_plain && (planned.pieces == 1 || is_light) ? tuned.light_row_threads : threads);
   if (planned.meet == meeting::cluster) spread_clusters(planned, call);
   return planned;
 }

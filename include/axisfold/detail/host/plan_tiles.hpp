@@ -29,7 +29,7 @@ class tile_planner {
     const int64_t most_pieces = call_.traits.maps() ? call_.largest_cluster() : 1;
     if (call_.line_bytes() / most_pieces > call_.device.block_shared_bytes) return std::nullopt;
     const int64_t least_outers = tile_.order == written_by::outers ? lesser(outer_extent(), written_run()) : 1;
-    const int64_t fitting = call_.elements_in(bytes) / (line_elements() + result_rows());
+    const int64_t fitting = elements_within(bytes) / (line_elements() + result_rows());
     choose_width(greater(least_outers == 1 ? even(fitting) : fitting / least_outers, columns_in(row_bytes)), INT32_MAX);
     if (layout_.parts > 1) {
       cut_lines_in_memory(plan_, call_, 1, 1);
@@ -38,9 +38,9 @@ class tile_planner {
     }
     tile_.rows = static_cast<int>(plan_.piece_length);
     if (plan_.pieces == 1) choose_outers(bytes, least_outers);
-    if (call_.bytes_of(tile_.elements()) > call_.device.block_shared_bytes) return std::nullopt;
+    if (room_for(tile_.elements()) > call_.device.block_shared_bytes) return std::nullopt;
 
-    const int threads = threads_for_tile(call_.bytes_of(tile_.elements()));
+    const int threads = threads_for_tile(room_for(tile_.elements()));
     assign_slices(threads);
     if (across() > plan_.threads) pack(false);
     tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1 && layout_.is_in_order();
@@ -67,7 +67,8 @@ class tile_planner {
     // Rows that split sectors share them with the next tile, and whole lines drift too far apart to find them in the
     // cache.
     const int widest = tuned_.stage_row_bytes * (is_cheap_to_cut() || call_.aligned_rows() ? 1 : 2);
-    const int64_t row_bytes = choose_stage(clamp<int64_t>(wanted_bytes, tuned_.least_stage_row_bytes, widest));
+    const int64_t row_bytes = choose_stage(
+        clamp<int64_t>(call_.input_part(wanted_bytes), tuned_.least_stage_row_bytes, call_.input_part(widest)));
 
     const int64_t piece_rows = greater(lesser(lengthened(tuned_.piece_bytes), share) / row_bytes, least_piece_rows());
     const int64_t tiles = layout_.outer.size * tile_.per_row;
@@ -75,7 +76,7 @@ class tile_planner {
     int64_t pieces = greater(layout_.length() / piece_rows, to_fill);
     if (!is_cheap_to_cut()) {  // Such pieces are long, so they come in whole waves.
       const int64_t per_multiprocessor =
-          call_.device.block_shared_bytes / (2 * row_bytes * tile_.rows + int64_t{4} * kib);
+          call_.device.block_shared_bytes / (2 * call_.with_operands(row_bytes) * tile_.rows + int64_t{4} * kib);
       const int64_t wave =
           call_.device.multiprocessors * clamp<int64_t>(per_multiprocessor, 1, tuned_.resident_threads / plan_.threads);
       const int64_t waves = greater<int64_t>(layout_.length() / piece_rows * tiles / wave, tiles < wave ? 1 : 2);
@@ -87,6 +88,10 @@ class tile_planner {
 
  private:
   [[nodiscard]] int tile_threads() const { return call_.traits.folds() ? tuned_.fused_threads : tuned_.tile_threads; }
+
+  /// The shared memory for so many elements of each operand, and the other way round.
+  [[nodiscard]] int64_t room_for(int64_t elements) const { return call_.with_operands(call_.bytes_of(elements)); }
+  [[nodiscard]] int64_t elements_within(int64_t bytes) const { return call_.elements_in(call_.input_part(bytes)); }
 
   /// The instructions that are left over for merges run out quickly as memory gets faster.
   [[nodiscard]] int64_t lengthened(int piece_bytes) const {
@@ -123,7 +128,7 @@ class tile_planner {
 
   /// One block takes a tile of up to twice the `wanted` bytes, or more while the blocks still fill the GPU.
   [[nodiscard]] int64_t blocks_for_tile(int64_t wanted) const {
-    const int64_t bytes = call_.bytes_of(line_elements()) * tile_.width;
+    const int64_t bytes = room_for(line_elements()) * tile_.width;
     if (bytes <= greater(2 * wanted, call_.block_bytes(tuned_.held_tile_bytes))) return 1;
     return ceil_div(bytes, call_.block_bytes(cluster_tile_bytes()));
   }
@@ -169,7 +174,7 @@ class tile_planner {
     const int64_t copied =
         (outers_are_close(call_, slab) ? greater(step, slab) : slab + call_.elements_in(vector_bytes)) *
         (joins_rows ? 1 : tile_.rows);
-    int64_t slabs = call_.elements_in(bytes) / (copied + int64_t{result_rows()} * tile_.width);
+    int64_t slabs = elements_within(bytes) / (copied + int64_t{result_rows()} * tile_.width);
     if (tile_.width < tile_threads()) slabs = even(slabs * tile_.width) / tile_.width;
     // A tile of several slabs that are far apart costs more to copy, so it has to be worth it.
     if (!joins_rows && slabs < 3 && least == 1) return;
@@ -191,11 +196,11 @@ class tile_planner {
     const bool has_long_pieces =
         !is_cheap_to_cut() && call_.bytes_of(layout_.lines) < call_.filling_blocks() * tuned_.least_stage_row_bytes;
     // A load step waits for the cache, which takes many blocks at once to hide.
-    const int preferred = call_.traits.loaded_operands > 0 && call_.traits.element_bytes > 1
-                              ? ceil_div(tuned_.stage_bytes, 4)
+    const int preferred = call_.traits.unstaged_operands() > 0 && call_.traits.element_bytes > 1
+                              ? ceil_div(tuned_.stage_bytes, 8) * 3
                           : has_long_pieces ? tuned_.stage_bytes / 2 * 3
                                             : tuned_.stage_bytes;
-    const int64_t bytes = call_.block_bytes(lesser(preferred, call_.device.block_shared_bytes / 3));
+    const int64_t bytes = call_.block_bytes(call_.input_part(lesser(preferred, call_.device.block_shared_bytes / 3)));
     const int64_t lines = may_pack() ? call_.traits.lines_per_word : 1;
     choose_width(columns_in(lesser(wanted_row_bytes, bytes / 2)), call_.threads(max_block_size) * lines);
     const int64_t span = greater<int64_t>(
@@ -286,7 +291,8 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_held_tiles(const task& call, int
 /// Wide rows split fewer sectors, but down to a point, narrower ones cost less than a cluster.
 inline int64_t held_row_bytes(const task& call) {
   const tuning& tuned = call.tuned;
-  const int64_t fitting = floor_power_of_two(call.block_bytes(tuned.held_tile_bytes) / call.layout.length());
+  const int64_t fitting =
+      floor_power_of_two(call.input_part(call.block_bytes(tuned.held_tile_bytes)) / call.layout.length());
   return splits_sectors(call) ? clamp<int64_t>(fitting, tuned.held_tile_row_bytes, tuned.split_tile_row_bytes)
                               : clamp<int64_t>(fitting, tuned.held_tile_row_bytes / 2, tuned.held_tile_row_bytes);
 }
@@ -302,17 +308,18 @@ inline std::optional<plan> plan_mapping_tiles(const task& call) {
 /// For one output a line. Gives no plan where whole lines would make a tile too large or too narrow.
 inline std::optional<plan> plan_reducing_tiles(const task& call) {
   const tuning& tuned = call.tuned;
-  int64_t row_bytes = lesser<int64_t>(call.bytes_of(call.layout.inner.size), tuned.tile_row_bytes);
+  int64_t row_bytes = lesser<int64_t>(call.bytes_of(call.layout.inner.size),
+                                      greater<int64_t>(call.input_part(tuned.tile_row_bytes), 1));
   int64_t most_bytes = call.block_bytes(tuned.largest_tile_bytes);
   if (call.is_quick()) {  // Narrow tiles, or few of them, then cost less than a finishing launch.
     const bool few_lines = call.bytes_of(call.layout.lines) < call.device.multiprocessors * sector_bytes;
-    const int64_t fitting = floor_power_of_two(most_bytes / call.layout.length());
+    const int64_t fitting = floor_power_of_two(call.input_part(most_bytes) / call.layout.length());
     row_bytes = lesser(row_bytes, greater(fitting, few_lines ? sector_bytes : 2 * sector_bytes));
     most_bytes = tuned.largest_tile_bytes;
   }
-  if (call.layout.length() > most_bytes / row_bytes) return std::nullopt;
-  // Narrow elements leave fewer instructions for a block's start too.
-  const double growth = call.haste() * (call.traits.element_bytes <= 2 ? 1.25 : 1);
+  if (call.layout.length() > call.input_part(most_bytes) / row_bytes) return std::nullopt;
+  // Narrow elements leave fewer instructions for a block's start too, and each staged operand makes that longer.
+  const double growth = call.haste() * (call.traits.staged.count > 0 ? 2 : call.traits.element_bytes <= 2 ? 1.25 : 1);
   return tile_planner(call).short_lines(call.block_bytes(std::llround(tuned.tile_bytes * growth)), row_bytes);
 }
 

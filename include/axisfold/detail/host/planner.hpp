@@ -54,17 +54,20 @@ template <class Propose>
 AXISFOLD_SELDOM void propose_vector_plans(const task& call, Propose propose) {
   if (!can_move_vectors(call)) return;
   if (call.layout.pitch() != 1) {
-    if (has_close_columns(call)) propose(plan_tiles(call));
+    if (call.traits.has_cursors && has_close_columns(call)) propose(plan_tiles(call));
     return;
   }
 
   // A tile reads even what lengths remove, which costs only short rows little.
   const problem& layout = call.layout;
   const bool suits_tiles =
-      layout.lines > 1 &&
+      layout.lines > 1 && call.traits.has_cursors &&
       call.line_bytes() < (call.has_lengths ? call.tuned.shortest_row_bytes : call.tuned.shortest_split_row_bytes);
   const bool are_close = layout.outer.evenly_spaced() && outers_are_close(call, layout.length());
   const bool prefers_tiles = suits_tiles && are_close && call.line_bytes() < shortest_row_bytes(call);
+  // Each held row would fetch the same few sectors again, past the first cache.
+  const bool repeats = layout.outer.step().input() == 0 && call.line_bytes() < call.tuned.shortest_row_bytes;
+  if (suits_tiles && call.traits.maps() && repeats) return propose(plan_tiles(call));
   propose(prefers_tiles ? plan_tiles(call) : plan_rows(call));
   if (suits_tiles) propose(prefers_tiles ? plan_rows(call) : plan_tiles(call));
 }
@@ -110,7 +113,8 @@ AXISFOLD_SELDOM void for_each_candidate(const task& call, Consider consider) {
   const problem patches = transposed(whole, call.traits.written());
   const task on_patches = call.with(patches);
   const auto propose = propose_for(on_patches, -1, true);
-  if (whole.reduced.rank <= 1 && !call.has_lengths && can_move_vectors(on_patches) && has_close_columns(on_patches)) {
+  if (whole.reduced.rank <= 1 && !call.has_lengths && call.traits.has_cursors && can_move_vectors(on_patches) &&
+      has_close_columns(on_patches)) {
     propose(plan_transposing_tiles(on_patches));
   }
   direct_planner(on_patches).propose_each(propose);
@@ -134,8 +138,7 @@ AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
   int seen = 0;
   for_each_candidate(call, [&](const plan& planned, const task& variant) {
     const double to_beat = best && !is_forced ? best->nanoseconds : INFINITY;
-    const bool is_preferred = !best && (planned.kind == geometry::rows ||
-                                        (planned.kind == geometry::tiles && call.traits.loaded_operands == 0));
+    const bool is_preferred = !best && planned.kind != geometry::direct;
     const double nanoseconds = estimate.time(planned, variant, to_beat) * (is_preferred ? cost::preferred : 1);
     if (!best || is_forced || nanoseconds < to_beat) (best = planned)->nanoseconds = nanoseconds;
     return ++seen < call.tuned.candidate;

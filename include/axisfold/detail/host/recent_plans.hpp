@@ -21,13 +21,13 @@ class task_key {
         device;
     const auto& [element, state, accumulator, lines_per_word, register_elements, max_steps, atomic, output, result,
                  input_words, output_words, input_misalignment, output_misalignment, folded, strided_results,
-                 loaded_operands, fetched] = traits;
+                 loaded_operands, fetched, staged, cursors] = traits;
     append(tuned, strategy, block_size, has_lengths, has_spare_words, scratch);
     append(multiprocessors, shared_bytes, cluster_blocks, pools, bulk_copies, overlaps, bandwidth, cache);
     append(element, state, accumulator, lines_per_word, register_elements, max_steps, atomic, output, result,
            input_words, output_words, input_misalignment, output_misalignment, folded.length, folded.pitch,
            folded.misalignment);
-    append(strided_results, loaded_operands, fetched, layout.origin);
+    append(strided_results, loaded_operands, fetched, staged, cursors, layout.origin);
     auto mixed = static_cast<uint64_t>(int64_t{element} + int64_t{16} * state + int64_t{1024} * output);
     for (const axis_group* group : {&layout.outer, &layout.reduced, &layout.inner}) {
       append(group->rank);

@@ -15,6 +15,15 @@ struct folded_lines {
   int misalignment = 0;
 };
 
+/// The operands of a load step that tiles take through shared memory, beside the input.
+struct staged_operands {
+  int count = 0;
+  int bytes = 0;  ///< Of an element of each.
+  int narrowest = vector_bytes;
+
+  void add(int element_bytes) { *this = {count + 1, bytes + element_bytes, lesser(narrowest, element_bytes)}; }
+};
+
 /// The sizes and abilities of a job's source, operator and store. Misalignments are bytes past a vector's boundary.
 struct job_traits {
   int element_bytes = 4;
@@ -34,7 +43,11 @@ struct job_traits {
   bool has_strided_results = false;
   int loaded_operands = 0;  ///< The other tensors, which a load step reads.
   int fetched_bytes = 0;    ///< What it reads for each element, with the input's own.
+  staged_operands staged = {};
+  bool has_cursors = true;  ///< Each operand is staged, or has even steps along a line, as tiles need.
 
+  /// Those that even tiles read from global memory.
+  [[nodiscard]] int unstaged_operands() const { return loaded_operands - staged.count; }
   [[nodiscard]] bool maps() const { return output_bytes != 0; }
   [[nodiscard]] operand written() const { return maps() || has_strided_results ? output_operand : line_operand; }
   [[nodiscard]] bool folds() const { return folded.length != 0; }
@@ -109,6 +122,12 @@ struct task {
   }
 
   [[nodiscard]] int64_t elements_in(int64_t bytes) const { return bytes / traits.element_bytes; }
+
+  /// The shared memory of a tile that has so many bytes of the input, and the other way round.
+  [[nodiscard]] int64_t with_operands(int64_t bytes) const { return bytes + elements_in(bytes) * traits.staged.bytes; }
+  [[nodiscard]] int64_t input_part(int64_t bytes) const {
+    return bytes * traits.element_bytes / (traits.element_bytes + traits.staged.bytes);
+  }
 
   /// Whether that many elements make a multiple of `bytes`.
   [[nodiscard]] bool is_whole(int64_t elements, int64_t bytes) const { return elements % elements_in(bytes) == 0; }

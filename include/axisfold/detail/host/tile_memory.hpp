@@ -46,11 +46,14 @@ inline int64_t slab_elements(const task& call, const tile_shape& tile) {
 /// The pitch in shared memory for runs that are copied one by one, `step` elements apart. It agrees with the input's
 /// modulo a vector, so vectors are copied whole, and unless every run is aligned a spare vector keeps them apart.
 /// Threads that read one run each would meet in a few banks at a multiple of 32 bytes, so `staggers` avoids that.
+/// Staged operands share the pitch in elements, so the vector is that of the narrowest.
 inline int64_t padded_pitch(const task& call, const tile_shape& tile, int64_t span_bytes, int64_t step, bool staggers) {
   const bool aligned_tiles = tile.per_row == 1 || call.is_whole(tile.width * call.layout.column_step(), vector_bytes);
-  const int64_t least = span_bytes + (aligned_tiles && call.aligned_outers() && call.aligned_rows() ? 0 : vector_bytes);
-  const int64_t pitch = least + ((step * call.traits.element_bytes - least) & (vector_bytes - 1));
-  return pitch + (staggers && pitch % sector_bytes == 0 ? vector_bytes : 0);
+  const bool aligned = aligned_tiles && call.aligned_outers() && call.aligned_rows() && call.traits.staged.count == 0;
+  const int64_t vector = call.bytes_of(vector_bytes / lesser(call.traits.element_bytes, call.traits.staged.narrowest));
+  const int64_t least = span_bytes + (aligned ? 0 : vector);
+  const int64_t pitch = least + ((step * call.traits.element_bytes - least) & (vector - 1));
+  return pitch + (staggers && pitch % (2 * vector) == 0 ? vector : 0);
 }
 
 /// Returns the length of a run.
@@ -114,9 +117,10 @@ inline outputs_by choose_outputs(const task& call, const tile_shape& tile, bool 
 
 inline void choose_copies(plan& planned, const task& call) {
   tile_shape& tile = planned.tile;
-  // Plain copies find a run's place anew for each vector, which takes longer through several axes.
+  // Plain copies find a run's place anew for each vector, which takes longer through several axes or operands.
+  const bool is_slow_to_find = call.layout.reduced.rank > 1 || call.traits.staged.count > 0;
   const bool long_runs =
-      call.bytes_of(choose_runs(tile, call)) >= call.tuned.long_run_bytes / (call.layout.reduced.rank > 1 ? 2 : 1);
+      call.bytes_of(choose_runs(tile, call)) >= call.tuned.long_run_bytes / (is_slow_to_find ? 2 : 1);
   tile.bulk = long_runs && call.device.has_bulk_copies && !call.traits.folds();
   tile.bulk_issuers = static_cast<int>(
       lesser<int64_t>(planned.threads, int64_t{tile.runs_per_outer} * (tile.joins_outers ? 1 : int{tile.outers})));
@@ -152,7 +156,13 @@ inline bool lay_out_shared_memory(plan& planned, const task& call) {
     tile.outputs_at = take(tile.elements() * call.traits.output_bytes + vector_bytes);
   }
   const int64_t last_row = int64_t{tile.outers - 1} * tile.outer_pitch + int64_t{tile.rows - 1} * tile.row_pitch;
-  const int64_t buffer_bytes = last_row + call.bytes_of(row_elements(call, tile)) + 2 * int64_t{vector_bytes};
+  const int64_t tile_bytes = last_row + call.bytes_of(row_elements(call, tile));
+  int64_t buffer_bytes = tile_bytes + 2 * int64_t{vector_bytes};
+  if (call.traits.staged.count > 0) {
+    const int64_t elements = round_up(call.elements_in(tile_bytes) + 2 * int64_t{vector_bytes}, vector_bytes);
+    tile.buffer_elements = static_cast<int>(elements);
+    buffer_bytes = call.with_operands(call.bytes_of(elements));
+  }
   tile.input_at = take(buffer_bytes, 128);
   if (planned.piece_length > tile.rows) tile.buffer_pitch = take(buffer_bytes, 128) - tile.input_at;
   planned.shared_bytes = static_cast<int>(end);

@@ -61,7 +61,8 @@ struct tile_shape {
   int results_at = 0;
   int outputs_at = 0;
   int input_at = 0;
-  int buffer_pitch = 0;  ///< 0 where a piece is one stage.
+  int buffer_pitch = 0;     ///< 0 where a piece is one stage.
+  int buffer_elements = 0;  ///< The room for each operand in a buffer, or 0 where the input is alone there.
 
   [[nodiscard]] int64_t elements() const { return int64_t{outers} * rows * width; }
 };

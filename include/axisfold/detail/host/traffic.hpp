@@ -93,8 +93,8 @@ inline block_traffic traffic_of_tiles(const plan& planned, const task& call) {
   const side first = tile.order == written_by::outers                    ? side::outers
                      : tile.order == written_by::rows || tile.width == 1 ? side::lanes
                                                                          : side::columns;
-  // The load step's operands are taken to be laid out as the input is.
-  const int loads = call.traits.loaded_operands * (call.traits.maps() ? 2 : 1);
+  // The operands that are not staged are taken to be as spread out as the input is.
+  const int loads = call.traits.unstaged_operands() * (call.traits.maps() ? 2 : 1);
   const box readers = box{tile.slices, tile.width, tile.outers}.of_warp(tile.width == 1 ? side::lanes : side::columns);
   block_traffic moved = count_traffic(call, loads == 0 ? 0 : loads * requests_of(call, part, readers), part,
                                       tile.outputs == outputs_by::storing ? writers.of_warp(first) : part);

@@ -44,7 +44,7 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
   /// Whether `neutral()` is an element that can stand in for one that a mask removes, where there is no padding.
   static constexpr bool has_neutral = false;
   /// Whether it reads other operands for each batch, and so needs indices even to map elements.
-  /// It then also has `can_fetch` and `fetch`, as in loading.cuh.
+  /// It then also has `can_fetch`, `fetch`, `fetcher` and a `step`, as in loading.cuh.
   static constexpr bool has_load_step = false;
   /// What a load step reads for each element, in all its operands.
   static constexpr int fetched_bytes = 0;
@@ -93,9 +93,6 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
                                   const places& /*at*/) {
     return store.map(result, elements);
   }
-
-  /// For the planner: the other tensors that it reads.
-  static int loaded_operands() { return 0; }
 
  private:
   [[nodiscard]] AXISFOLD_DEVICE const Op& self() const { return static_cast<const Op&>(*this); }

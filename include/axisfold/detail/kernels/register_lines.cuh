@@ -41,29 +41,33 @@ struct register_line {
   }
 };
 
-/// Runs the code of the least capacity that holds the lines: a power of two if the job pads them, else their length.
+/// Runs the code of the least capacity that holds the lines: a power of two if they are padded, else their length. With
+/// one result for a line, the shortest lines are worth code of their own.
 template <int Capacity, class Job>
 AXISFOLD_DEVICE void follow_in_registers(const Job& job, const staged_tile<Job>& tile, const stage& all) {
   using element = typename Job::element;
   const tile_shape& shape = job.planned.tile;
-  if constexpr (constexpr int smaller = Job::pads ? Capacity / 2 : Capacity - 1; smaller > 0) {
+  constexpr bool pads = Job::pads && (Job::maps || Capacity > 4);
+  if constexpr (constexpr int smaller = pads ? Capacity / 2 : Capacity - 1; smaller > 0) {
     if (shape.rows <= smaller) return follow_in_registers<smaller>(job, tile, all);
   }
-  const register_line<Capacity> registers{Job::pads ? shape.rows : Capacity};
+  const register_line<Capacity> registers{pads ? shape.rows : Capacity};
   const int row_step = shape.row_pitch / int{sizeof(element)};
 
   tile.for_each_line([&](int outer, int column) {
     const offsets line = tile.template flat_line_at<true>(outer, column);
     const auto op = job.op.for_line(line.number());
-    const auto* first = shared_at<element>(tile.byte_at(all, outer, column, 0));
+    const int first_byte = tile.byte_at(all, outer, column, 0);
+    const auto* first = shared_at<element>(first_byte);
     const auto stored = registers.load(first, row_step, [&] {
       if constexpr (Job::pads) return Job::op_type::padding();
       if constexpr (!Job::pads) return *first;  // It is never asked for.
     });
     const places at{};
-    const auto result = op.finish(op.lift_batch(stored, at), registers.length);
+    const auto fetched = tile.fetcher(op, at, all, first_byte)(stored, at);
+    const auto result = op.finish(op.lift_batch(fetched, at), registers.length);
     if constexpr (Job::maps) {
-      const auto mapped = job.map(result, stored, at);
+      const auto mapped = job.map(result, fetched, at);
       tile_outputs<Job>(job, tile, all).write_line(outer, column, line, [&](auto* outputs, auto step) {
         registers.store(mapped, outputs, step);
       });

@@ -175,7 +175,8 @@ class row_walker {
       }
     }
     const auto load = [](const Unit* from, int /*v*/) { return load_from_run(from); };
-    if (!is_held()) return in_turns<Unit, depth>(units, load, visit_at);
+    // Here a load step waits for each of its operands in turn, and more loads would only spill registers.
+    if (!is_held()) return in_turns<Unit, op_type::has_load_step ? 2 : depth>(units, load, visit_at);
     AXISFOLD_NO_UNROLL
     for (int v = mine_.lane; v < units; v += mine_.lanes) visit_at(held_unit(v), v);
   }

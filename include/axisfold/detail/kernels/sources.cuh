@@ -1,6 +1,7 @@
 // Where a kernel's elements come from. A source reads one element, or stages a tile into shared memory.
 #pragma once
 
+#include <axisfold/detail/host/domain.hpp>
 #include <axisfold/detail/kernels/runs.cuh>
 
 namespace axisfold::detail {
@@ -28,6 +29,11 @@ struct tensor_source {
   int64_t span_begin;  ///< In bytes from `data`. Nothing outside the span is read.
   int64_t span_end;
 
+  static tensor_source of(const T* data, const domain& elements) {
+    constexpr int64_t element_bytes = sizeof(T);
+    return {data, elements.lowest * element_bytes, (elements.highest + 1) * element_bytes};
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE const T* address(int64_t offset) const { return data + offset; }
 
   [[nodiscard]] AXISFOLD_DEVICE T read(int64_t offset) const { return data[offset]; }
@@ -48,7 +54,15 @@ struct tensor_source {
   /// Starts copying a stage. `turn` counts the block's requests, of which two may be on their way.
   template <class Runs>
   AXISFOLD_DEVICE void request(const Runs& tile, const tile_shape& shape, int turn) const {
-    if (shape.bulk) return request_in_bulk(tile, shape.bulk_issuers, barrier_of(turn));
+    copy(tile, shape, turn);
+    if (!shape.bulk) return group_copies();
+    if (bulk_issuer() < shape.bulk_issuers) bulk_barrier_arrive(barrier_of(turn));
+  }
+
+  /// Starts copying runs that are to arrive with that turn's request, which has to follow.
+  template <class Runs>
+  AXISFOLD_DEVICE void copy(const Runs& tile, const tile_shape& shape, int turn) const {
+    if (shape.bulk) return copy_in_bulk(tile, shape.bulk_issuers, barrier_of(turn));
     tile.template for_each_unit<vector_bytes>([&](int to, int64_t from) {
       if (from >= span_begin && from + vector_bytes <= span_end) {
         copy_async(shared_at<void>(to), bytes() + from);
@@ -56,7 +70,6 @@ struct tensor_source {
         copy_within_span(to, from);
       }
     });
-    group_copies();
   }
 
   /// When this returns, the whole block can read that turn's stage.
@@ -83,7 +96,7 @@ struct tensor_source {
   }
 
   template <class Runs>
-  AXISFOLD_DEVICE void request_in_bulk(const Runs& tile, int issuers, uint64_t* barrier) const {
+  AXISFOLD_DEVICE void copy_in_bulk(const Runs& tile, int issuers, uint64_t* barrier) const {
     const int issuer = bulk_issuer();
     if (issuer >= issuers) return;
     AXISFOLD_NO_UNROLL
@@ -107,7 +120,6 @@ struct tensor_source {
       }
       if (size > 0) bulk_copy(barrier, shared_at<void>(to), bytes() + from, size);
     }
-    bulk_barrier_arrive(barrier);
   }
 };
 

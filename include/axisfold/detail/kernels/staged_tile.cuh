@@ -1,7 +1,7 @@
 // A block's tile of neighbouring lines, on its way through shared memory.
 #pragma once
 
-#include <axisfold/detail/kernels/sources.cuh>
+#include <axisfold/detail/kernels/cursor.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -11,6 +11,7 @@ struct stage {
   int first_row;
   int end_row;
   int row_zero;  ///< The byte at which row 0 would start.
+  operand_buffer operands;
 };
 
 template <class Job>
@@ -83,6 +84,18 @@ class staged_tile {
     return rows.row_zero + outer * shape_.outer_pitch + column * shape_.column_pitch + row * shape_.row_pitch;
   }
 
+  /// For a walk that starts at those places, and at that byte. The result takes each batch of the input in turn, and
+  /// adds the other operands of a load step to it.
+  template <class Op>
+  AXISFOLD_DEVICE auto fetcher([[maybe_unused]] const Op& op, [[maybe_unused]] const places& from,
+                               [[maybe_unused]] const stage& rows, [[maybe_unused]] int byte) const {
+    if constexpr (Op::has_load_step) {
+      return op.fetcher({from, rows.operands, elements_up_to(rows, byte), from.stride * elements_in(shape_.row_pitch)});
+    } else {
+      return [](const auto& stored, const places& /*at*/) { return stored; };
+    }
+  }
+
   /// How many of the piece's rows count, where the caller gave lengths.
   [[nodiscard]] AXISFOLD_DEVICE int counted_rows(const offsets& line) const {
     if (job_.lengths.data == nullptr) return length_;
@@ -92,7 +105,11 @@ class staged_tile {
   /// Starts copying the stage that begins with `first_row`, into the buffer that was used longest ago.
   AXISFOLD_DEVICE void request(int first_row) {
     if (turn_ > 1) __syncthreads();  // Every thread has to leave that buffer first.
-    job_.source.request(runs_of(stage_at(first_row, turn_)), shape_, turn_);
+    const stage rows = stage_at(first_row, turn_);
+    if constexpr (Job::op_type::has_load_step) {
+      job_.op.step.for_each_staged([&](const auto& operand, int bytes_before) { copy(operand, bytes_before, rows); });
+    }
+    job_.source.request(runs_of(rows), shape_, turn_);
     ++turn_;
   }
 
@@ -140,6 +157,29 @@ class staged_tile {
     int piece;
   };
 
+  AXISFOLD_DEVICE static int elements_in(int bytes) {
+    return static_cast<int>(static_cast<unsigned>(bytes) / element_bytes);
+  }
+
+  /// The elements from a stage's first up to that byte.
+  [[nodiscard]] AXISFOLD_DEVICE int elements_up_to(const stage& rows, int byte) const {
+    return elements_in(byte - byte_at(rows, 0, 0, rows.first_row));
+  }
+
+  /// Starts copying a staged operand, whose runs are the input's in elements of another size.
+  template <class T>
+  AXISFOLD_DEVICE void copy(const tensor_source<T>& operand, int bytes_before, const stage& rows) const {
+    constexpr int size = sizeof(T);
+    const auto input = runs_of(rows);
+    const int first_byte = rows.operands.first_byte(operand, bytes_before);
+    const auto start_of = [&](int run) {
+      const run_start start = input.start_of(run);
+      return run_start{start.from / element_bytes * size, first_byte + elements_up_to(rows, start.to) * size};
+    };
+    operand.copy(make_runs(input.count, elements_in(input.bytes) * size, elements_in(input.pitches) * size, start_of),
+                 shape_, turn_);
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE place find_place() const {
     // Blocks go through memory in order, but the pieces of a cluster have to be neighbours.
     const bool clustered = is_clustered();
@@ -164,9 +204,12 @@ class staged_tile {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE stage stage_at(int first_row, int turn) const {
-    const int start =
-        shape_.input_at + (turn & 1) * shape_.buffer_pitch + job_.source.misalignment(source_byte(first_row));
-    return {first_row, lesser(first_row + shape_.rows, length_), start - first_row * shape_.row_pitch};
+    const int64_t corner = source_byte(first_row);
+    const int input_at = shape_.input_at + (turn & 1) * shape_.buffer_pitch;
+    const operand_buffer operands{input_at + shape_.buffer_elements * element_bytes, shape_.buffer_elements,
+                                  static_cast<uint32_t>(corner) / element_bytes};
+    const int start = input_at + job_.source.misalignment(corner);
+    return {first_row, lesser(first_row + shape_.rows, length_), start - first_row * shape_.row_pitch, operands};
   }
 
   const Job& job_;

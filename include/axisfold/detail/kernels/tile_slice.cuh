@@ -6,12 +6,6 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// The word that starts at any address, which is `phase` modulo 4.
-AXISFOLD_DEVICE uint32_t unaligned_word(const unsigned char* start, int phase) {
-  const auto* words = reinterpret_cast<const uint32_t*>(start - (phase & 3));
-  return funnel_shift(words[0], words[1], static_cast<uint32_t>(phase) * 8);
-}
-
 /// A slice is every `stride`-th row of a line, or of `Lines` neighbouring lines that share a word.
 ///
 /// `Aligned` promises a whole, contiguous line that starts on a vector. Such a line moves four elements at a time,
@@ -36,18 +30,19 @@ class tile_slice {
   template <bool Aligned = false, class Accumulator>
   AXISFOLD_DEVICE void fold(const typename Job::op_type& op, Accumulator& running, const stage& rows,
                             const ruler& from) const {
-    read<Aligned>(rows, from, [&](const auto& stored, const places& at) { running.add(op, stored, at); });
+    read<Aligned>(op, rows, from, [&](const auto& stored, const places& at) { running.add(op, stored, at); });
   }
 
   /// With `Aligned`, the line's outputs start on a vector in shared memory too.
   template <bool Aligned = false>
-  AXISFOLD_DEVICE void map(const typename Job::result& result, const stage& rows) const {
+  AXISFOLD_DEVICE void map(const typename Job::op_type& op, const typename Job::result& result,
+                           const stage& rows) const {
     const tile_outputs<Job> outputs(job_, tile_, rows);
     if constexpr (Aligned) {
-      map_into<true>(outputs.in_shared_memory(outer_, column_), 1, result, rows);
+      map_into<true>(op, outputs.in_shared_memory(outer_, column_), 1, result, rows);
     } else {
       outputs.write_line(outer_, column_, line_,
-                         [&](auto* first, auto step) { map_into<false>(first, step, result, rows); });
+                         [&](auto* first, auto step) { map_into<false>(op, first, step, result, rows); });
     }
   }
 
@@ -56,13 +51,17 @@ class tile_slice {
 
   /// Calls `visit(batch, places)` with the elements that count. For several lines, the batch holds their words.
   template <bool Aligned, class Visit>
-  AXISFOLD_DEVICE void read(const stage& rows, const ruler& from, Visit visit) const {
+  AXISFOLD_DEVICE void read(const typename Job::op_type& op, const stage& rows, const ruler& from,
+                            Visit visit_fetched) const {
     const int row_pitch = job_.planned.tile.row_pitch;
     const int hop = stride_ * row_pitch;
     const int first_row = rows.first_row + first_row_;
     const int first_byte = tile_.byte_at(rows, outer_, column_, first_row);
     const auto* next = shared_at<unsigned char>(first_byte);
     const auto ahead = [&](int bytes) { return next + bytes; };
+    auto fetch = tile_.fetcher(op, {from, first_row, stride_}, rows, first_byte);
+    const auto visit = [&](const auto& stored, const auto& at) { visit_fetched(fetch(stored, at), at); };
+    [[maybe_unused]] const auto singly = [&](int i) { return *reinterpret_cast<const element*>(ahead(i * hop)); };
     in_batches(first_row, lesser(rows.end_row, counted_rows_), stride_, [&](int row, auto count) {
       using stored = word_batch<std::conditional_t<Lines == 1, element, uint32_t>, decltype(count)::value>;
       const places at{from, row, stride_};
@@ -71,24 +70,28 @@ class tile_slice {
       if constexpr (Lines > 1) {
         visit(stored::of([&](int i) { return unaligned_word(ahead(i * hop), phase + i * hop); }), at);
       } else if constexpr (Aligned && stored::size == 4) {
-        visit(stored(*reinterpret_cast<const stored*>(next)), at);
-      } else if (sizeof(element) == 1 && stored::size == 4 && hop == 1) {
-        visit(stored{{unaligned_word(next, phase)}}, at);  // These are four bytes of a contiguous line.
+        visit(stored(*reinterpret_cast<const stored*>(next)), contiguous_places{at});
+      } else if constexpr (sizeof(element) == 1 && stored::size == 4) {
+        hop == 1 ? visit(stored{{unaligned_word(next, phase)}}, contiguous_places{at}) : visit(stored::of(singly), at);
       } else {
-        visit(stored::of([&](int i) { return *reinterpret_cast<const element*>(ahead(i * hop)); }), at);
+        visit(stored::of(singly), at);
       }
       next += stored::size * hop;
     });
   }
 
   template <bool Aligned, class Output, class Step>
-  AXISFOLD_DEVICE void map_into(Output* outputs, Step step, const typename Job::result& result,
-                                const stage& rows) const {
+  AXISFOLD_DEVICE void map_into(const typename Job::op_type& op, Output* outputs, Step step,
+                                const typename Job::result& result, const stage& rows) const {
     Output* next = outputs + (rows.first_row + first_row_) * step;
-    read<Aligned>(rows, job_.ruler_at(line_, tile_.first_position()), [&](const auto& stored, const places& at) {
+    read<Aligned>(op, rows, job_.ruler_at(line_, tile_.first_position()), [&](const auto& stored, const places& at) {
       constexpr int count = std::decay_t<decltype(stored)>::size;
       if constexpr (Aligned && count == 4) {
         store_batch(next, job_.map(result, stored, at));
+      } else if constexpr (Job::op_type::has_load_step) {  // What it has fetched does not come apart.
+        const auto mapped = job_.map(result, stored, at);
+        AXISFOLD_UNROLL
+        for (int i = 0; i < count; ++i) next[i * stride_ * step] = mapped[i];
       } else {
         AXISFOLD_UNROLL
         for (int i = 0; i < count; ++i) next[i * stride_ * step] = job_.map_one(result, stored[i], at.after(i));

@@ -46,7 +46,7 @@ class tile_block {
       const auto result = op.finish(running.total(op, {}, 0), whole.counted_rows());
       if constexpr (Job::maps) {
         const bool aligned = shape_.aligned_lines && outputs_of(all).start_on_vectors();
-        aligned ? whole.template map<true>(result, all) : whole.map(result, all);
+        aligned ? whole.template map<true>(op, result, all) : whole.map(op, result, all);
       } else {
         job_.write(result, whole.line());
       }
@@ -111,7 +111,8 @@ class tile_block {
       const int row = order == written_by::rows ? fast : middle;
       const bool needs_index = op_type::has_load_step && !job_.layout.is_in_order();
       const offsets line = needs_index ? tile_.line_at(outer, column) : tile_.plain_line_at(outer, column);
-      slice(job_, tile_, line, outer, column, row, shape_.output_slices).map(result, rows);
+      slice(job_, tile_, line, outer, column, row, shape_.output_slices)
+          .map(job_.op.for_line(line.number()), result, rows);
     }
   }
 

@@ -18,13 +18,14 @@ inline domain spread_over(const domain& input, const view& layout) {
 }
 
 template <bool IsStreamed, class Operand>
-auto reader_of([[maybe_unused]] const Operand& operand, [[maybe_unused]] const domain& input) {
+auto reader_of([[maybe_unused]] const Operand& operand, [[maybe_unused]] const domain& input,
+               [[maybe_unused]] staged_operands& staged) {
   if constexpr (IsStreamed) {
     return no_reader{};
   } else if constexpr (is_tensor<Operand>) {
-    return tensor_reader<value_in<Operand>>(operand.data, spread_over(input, operand.layout));
+    return tensor_reader<value_in<Operand>>(operand.data, spread_over(input, operand.layout), input, staged);
   } else if constexpr (std::is_pointer_v<Operand>) {
-    return tensor_reader<value_in<Operand>>(operand, input);
+    return tensor_reader<value_in<Operand>>(operand, input, input, staged);
   } else {
     domain positions = input;
     for (int i = 0; i < input.rank; ++i) {
@@ -36,13 +37,13 @@ auto reader_of([[maybe_unused]] const Operand& operand, [[maybe_unused]] const d
 
 /// The reader of an option's tensor of T.
 template <class Reader, class T>
-Reader option_reader([[maybe_unused]] const std::optional<untyped_tensor>& given,
-                     [[maybe_unused]] const domain& input) {
+Reader option_reader([[maybe_unused]] const std::optional<untyped_tensor>& given, [[maybe_unused]] const domain& input,
+                     [[maybe_unused]] staged_operands& staged) {
   if constexpr (std::is_same_v<Reader, no_reader>) {
     return {};
   } else {
     const untyped_tensor tensor = given.value_or(untyped_tensor{});
-    return Reader(static_cast<const T*>(tensor.data), spread_over(input, *tensor.layout));
+    return Reader(static_cast<const T*>(tensor.data), spread_over(input, *tensor.layout), input, staged);
   }
 }
 
@@ -62,6 +63,12 @@ constexpr int element_bytes_in() {
   return 0;
 }
 
+/// nvcc would lose the parameter pack in a plain alias.
+template <class Operand>
+struct start_in {
+  using type = int64_t;
+};
+
 template <class Types, class Seen, class Function, class Operands>
 class load_step;
 
@@ -75,26 +82,25 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
   using bias_value = std::conditional_t<has_bias, typename Types::bias, float>;
   static constexpr bool masks = Types::has_mask || Types::has_bit_mask;
 
-  static constexpr int loaded_operands = (int{has_bias} + ... + int{is_array<Operands>}) + int{Types::has_mask} +
-                                         int{Types::has_bit_mask} - int{Types::streamed >= 0};
-
   static constexpr int fetched_bytes =
       (int{Types::has_mask} + ... + element_bytes_in<Operands>()) + (has_bias ? int{sizeof(bias_value)} : 0);
 
-  /// Where a line starts in each operand, and its scale.
-  struct line {
-    int64_t starts[sizeof...(Operands) + 1];
-    int64_t bias_start;
-    int64_t mask_start;
+  /// Where a line starts in each operand, and its scale. In a tile, cursors take the place of the starts in tensors.
+  template <class Starts, class BiasStart, class MaskStart>
+  struct line_with {
+    Starts starts;
+    BiasStart bias_start;
+    MaskStart mask_start;
     int64_t bit_mask_start;
     real scale;
   };
+  using line = line_with<pack<typename start_in<Operands>::type...>, int64_t, int64_t>;
 
   load_step(const typename Types::map_type& x, const request& call)
       : function_(x.function),
-        readers_{{reader_of<is_streamed<Places>>(member_at<Places>(x.operands), call.input)}...},
-        bias_(option_reader<bias_reader, typename Types::bias>(call.options.bias, call.input)),
-        mask_(option_reader<any_mask_reader, std::uint8_t>(call.options.mask, call.input)),
+        readers_{{reader_of<is_streamed<Places>>(member_at<Places>(x.operands), call.input, staged_)}...},
+        bias_(option_reader<bias_reader, typename Types::bias>(call.options.bias, call.input, staged_)),
+        mask_(option_reader<any_mask_reader, std::uint8_t>(call.options.mask, call.input, staged_)),
         scale_(call.options) {
     if constexpr (Types::has_bit_mask) {
       if (call.options.bit_mask) {
@@ -103,8 +109,24 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
     }
   }
 
+  /// Tells the planner what else it reads.
+  void describe(job_traits& traits) const {
+    traits.loaded_operands = (int{has_bias} + ... + int{is_array<Operands>}) + int{Types::has_mask} +
+                             int{Types::has_bit_mask} - int{Types::streamed >= 0};
+    traits.staged = staged_;
+    traits.has_cursors = (member_at<Places>(readers_).has_cursor() && ...) && bias_.has_cursor() && mask_.has_cursor();
+  }
+
+  /// Calls `visit(source, bytes_before)` for each operand that tiles stage.
+  template <class Visit>
+  AXISFOLD_DEVICE void for_each_staged(Visit visit) const {
+    (member_at<Places>(readers_).if_staged(visit), ...);
+    bias_.if_staged(visit);
+    mask_.if_staged(visit);
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE line find_line(int64_t number) const {
-    return {{member_at<Places>(readers_).start(number)...},
+    return {{{member_at<Places>(readers_).start(number)}...},
             bias_.start(number),
             mask_.start(number),
             bit_mask_.start(number),
@@ -113,14 +135,19 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
 
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE bool has_aligned_runs(const line& in, int64_t index) const {
-    return (member_at<Places>(readers_).template has_aligned_runs<Count>(in.starts[Places], index) && ...) &&
+    return (member_at<Places>(readers_).template has_aligned_runs<Count>(member_at<Places>(in.starts), index) && ...) &&
            bias_.template has_aligned_runs<Count>(in.bias_start, index) &&
            mask_.template has_aligned_runs<Count>(in.mask_start, index) &&
            bit_mask_.template has_aligned_runs<Count>(in.bit_mask_start, index);
   }
 
-  template <class Stored, class At>
-  AXISFOLD_DEVICE auto fetch(const Stored& stored, const line& in, const At& at) const {
+  [[nodiscard]] AXISFOLD_DEVICE auto cursors_at(const line& in, const staged_places& from) const {
+    return with_cursors(in, bias_.cursor_at(in.bias_start, from), mask_.cursor_at(in.mask_start, from),
+                        member_at<Places>(readers_).cursor_at(member_at<Places>(in.starts), from)...);
+  }
+
+  template <class Stored, class Line, class At>
+  AXISFOLD_DEVICE auto fetch(const Stored& stored, Line& in, const At& at) const {
     constexpr int count = Stored::size;
     return gather<count>(pack<decltype(read<Places>(stored, in, at))...>{{read<Places>(stored, in, at)}...},
                          bias_.template read<count>(in.bias_start, at), mask_.template read<count>(in.mask_start, at),
@@ -158,14 +185,31 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
     return {parts...};
   }
 
-  template <std::size_t Place, class Stored, class At>
-  AXISFOLD_DEVICE auto read([[maybe_unused]] const Stored& stored, [[maybe_unused]] const line& in,
+  template <class Bias, class Mask, class... Cursors>
+  AXISFOLD_DEVICE static line_with<pack<Cursors...>, Bias, Mask> with_cursors(const line& in, const Bias& bias,
+                                                                              const Mask& mask,
+                                                                              const Cursors&... cursors) {
+    return {{{cursors}...}, bias, mask, in.bit_mask_start, in.scale};
+  }
+
+  template <std::size_t Place, class Stored, class Line, class At>
+  AXISFOLD_DEVICE auto read([[maybe_unused]] const Stored& stored, [[maybe_unused]] Line& in,
                             [[maybe_unused]] const At& at) const {
     if constexpr (is_streamed<Place>) {
       return stored;
     } else {
-      return member_at<Place>(readers_).template read<Stored::size>(in.starts[Place], at);
+      return member_at<Place>(readers_).template read<Stored::size>(member_at<Place>(in.starts), at);
     }
+  }
+
+  template <class Batch>
+  AXISFOLD_DEVICE static auto operand_in(const Batch& operands, int i) {
+    return operands[i];
+  }
+
+  template <int Count>
+  AXISFOLD_DEVICE static std::uint8_t operand_in(const word_batch<std::uint8_t, Count>& operands, int i) {
+    return byte_of(operands.words[i / 4], i % 4);
   }
 
   template <int Count, class... Batches>
@@ -174,8 +218,9 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
     if constexpr (std::is_same_v<Function, unchanged>) {
       return {operands...};
     } else {
-      return batch<value, Count>::of(
-          [&](int i) -> value { return (kept >> i & 1) != 0 ? function_(operands[i]...) : zeros<value>(); });
+      return batch<value, Count>::of([&](int i) -> value {
+        return (kept >> i & 1) != 0 ? function_(operand_in(operands, i)...) : zeros<value>();
+      });
     }
   }
 
@@ -190,8 +235,9 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
     }
   }
 
+  staged_operands staged_;  ///< The readers add themselves to it, so it comes first.
   Function function_;
-  pack<decltype(reader_of<is_streamed<Places>>(std::declval<Operands>(), domain{}))...> readers_;
+  pack<decltype(reader_of<is_streamed<Places>>(std::declval<Operands>(), domain{}, staged_))...> readers_;
   bias_reader bias_;
   any_mask_reader mask_;
   std::conditional_t<Types::has_bit_mask, bit_mask_reader, no_reader> bit_mask_{};

@@ -41,6 +41,13 @@ struct line_loading : default_hooks<line_loading<Step, Op>> {
     return step->fetch(stored, line, at);
   }
 
+  /// The same for each batch in turn of a walk through a tile.
+  [[nodiscard]] AXISFOLD_DEVICE auto fetcher(const staged_places& from) const {
+    return [this, cursors = step->cursors_at(line, from)](const auto& stored, const auto& at) mutable {
+      return step->fetch(stored, cursors, at);
+    };
+  }
+
   template <class T>
   [[nodiscard]] AXISFOLD_DEVICE state lift(const T& stored, int64_t index) const {
     return lift_batch(batch_of_one(stored), {{index}});
@@ -83,8 +90,6 @@ struct loading {
 
   Step step;
   Op op;
-
-  static int loaded_operands() { return Step::loaded_operands; }
 
   [[nodiscard]] AXISFOLD_DEVICE line_loading<Step, line_op> for_line(int64_t number) const {
     return {{}, &step, step.find_line(number), op.for_line(number)};

@@ -37,12 +37,14 @@ struct masked_batch {
   }
 };
 
-/// A tally is what an operator has to know of the kept elements in order to finish. Most need their count.
+/// A tally is what an operator has to know of the kept elements in order to finish. Most need their count. A thread
+/// keeps its own in 32 bits, and widens it at the end of its walk.
 template <class Op>
 struct tally {
-  AXISFOLD_DEVICE static uint64_t of(const Op& /*op*/, uint32_t kept, const places& /*at*/) {
-    return static_cast<uint32_t>(count_ones(kept));
+  AXISFOLD_DEVICE static void add(const Op& /*op*/, uint32_t& count, uint32_t kept, const places& /*at*/) {
+    count += static_cast<uint32_t>(count_ones(kept));
   }
+  AXISFOLD_DEVICE static uint64_t widened(const Op& /*op*/, uint32_t count, const ruler& /*from*/) { return count; }
   AXISFOLD_DEVICE static uint64_t combine(uint64_t a, uint64_t b) { return a + b; }
   AXISFOLD_DEVICE static auto finish(const Op& op, const typename Op::state& total, uint64_t count) {
     return op.finish(total, static_cast<int64_t>(count));
@@ -53,10 +55,16 @@ struct tally {
 /// that wins a tie. It counts from 1, which leaves 0 for none.
 template <class Format>
 struct tally<extremum<Format>> {
-  AXISFOLD_DEVICE static uint64_t of(const extremum<Format>& op, uint32_t kept, const places& at) {
+  /// A thread's batches do not interleave, so one step tells whether this one beats the favourite.
+  AXISFOLD_DEVICE static void add(const extremum<Format>& op, uint32_t& favourite, uint32_t kept, const places& at) {
+    if (kept == 0 || op.step_precedence(at.from, at.first + 1) < favourite) return;
     const bool prefers_last = op.step_precedence(at.from, 0) == 0;
-    const int winner = highest_one((prefers_last ? kept : kept & (0 - kept)) | (kept == 0 ? 1 : 0));
-    return kept == 0 ? 0 : op.rule.precedence(static_cast<uint64_t>(at.index(winner) + 1));
+    const int winner = highest_one(prefers_last ? kept : kept & (0 - kept));
+    favourite = op.step_precedence(at.from, at.first + winner * at.stride + 1);
+  }
+  AXISFOLD_DEVICE static uint64_t widened(const extremum<Format>& op, uint32_t favourite, const ruler& from) {
+    const int64_t index = from.index(op.step_precedence(from, favourite) - 1);
+    return favourite == 0 ? 0 : op.rule.precedence(static_cast<uint64_t>(index + 1));
   }
   AXISFOLD_DEVICE static uint64_t combine(uint64_t a, uint64_t b) { return greater(a, b); }
   AXISFOLD_DEVICE static auto finish(const extremum<Format>& op, const typename extremum<Format>::state& total,
@@ -104,7 +112,7 @@ struct masked : default_hooks<masked<Op>> {
     template <class Batch>
     AXISFOLD_DEVICE void add(const masked& outer, const masked_batch<Batch>& x, const places& at) {
       const Op& op = outer.op;
-      tally_ = tally<Op>::combine(tally_, tally<Op>::of(op, x.kept, at));
+      tally<Op>::add(op, tally_, x.kept, at);
       if constexpr (Op::has_padding) {
         inner_.add(op, x.filled_with(Op::padding()), at);
       } else if constexpr (Op::has_neutral) {
@@ -120,12 +128,12 @@ struct masked : default_hooks<masked<Op>> {
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const masked& outer, const ruler& from, int slot) const {
-      return {inner_.total(outer.op, from, slot), tally_};
+      return {inner_.total(outer.op, from, slot), tally<Op>::widened(outer.op, tally_, from)};
     }
 
    private:
     Inner inner_;
-    uint64_t tally_ = 0;
+    uint32_t tally_ = 0;
   };
 
   using accumulator = accumulator_around<typename Op::accumulator>;

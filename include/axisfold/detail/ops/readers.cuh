@@ -1,13 +1,14 @@
 // Reads the operands of a load step. A reader's `start(number)` finds a line once, and `read<Count>(start, places)`
 // then gives the values for a batch of that line. Where `has_aligned_runs<Count>(start, index)` holds, it also takes
-// `aligned_places` for every Count-th index from that one on, and then has no branch.
+// `aligned_places` for every Count-th index from that one on, and then has no branch. In a tile, what
+// `cursor_at(start, places)` gives takes the place of the start.
 #pragma once
 
 #include <axisfold/detail/calls/check_operands.hpp>
 #include <axisfold/detail/calls/settings.hpp>
 #include <axisfold/detail/host/operand_layout.hpp>
-#include <axisfold/detail/kernels/batch.cuh>
-#include <axisfold/detail/platform/intrinsics.cuh>
+#include <axisfold/detail/host/task.hpp>
+#include <axisfold/detail/kernels/cursor.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -36,6 +37,12 @@ struct laid_out {
 
 /// For the readers that read no memory.
 struct without_memory {
+  static bool has_cursor() { return true; }
+  AXISFOLD_DEVICE static int64_t cursor_at(int64_t start, const staged_places& /*from*/) { return start; }
+
+  template <class Visit>
+  AXISFOLD_DEVICE static void if_staged(Visit /*visit*/) {}
+
   template <int Count>
   AXISFOLD_DEVICE static bool has_aligned_runs(int64_t /*start*/, int64_t /*index*/) {
     return true;
@@ -56,34 +63,59 @@ struct no_reader : without_memory {
 template <class T>
 class tensor_reader : public laid_out<max_rank - 1> {
  public:
-  tensor_reader(const T* data, const domain& elements)
+  tensor_reader(const T* data, const domain& elements, const domain& input, staged_operands& staged)
       : laid_out{operand_layout<>(elements)},
-        data_(data),
+        source_(tensor_source<T>::of(data, elements)),
         is_contiguous_(layout.index_step == 1 && !layout.has_index_terms()),
-        span_begin_(reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(elements.lowest) * sizeof(T)),
-        span_end_(reinterpret_cast<std::uintptr_t>(data) +
-                  static_cast<std::uintptr_t>(elements.highest + 1) * sizeof(T)) {}
+        is_staged_(fits_words<T> && elements.has_strides_of(input)),
+        bytes_before_(staged.bytes) {
+    if (is_staged_) staged.add(sizeof(T));
+  }
+
+  template <class Visit>
+  AXISFOLD_DEVICE void if_staged([[maybe_unused]] Visit visit) const {
+    if constexpr (fits_words<T>) {
+      if (is_staged_) visit(source_, bytes_before_);
+    }
+  }
 
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE bool has_aligned_runs(int64_t start, int64_t index) const {
-    return is_contiguous_ && is_aligned<Count>(data_ + start + index);
+    return is_contiguous_ && is_aligned<Count>(source_.address(start + index));
   }
 
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read(int64_t start, const aligned_places& at) const {
-    return read_aligned<Count>(data_ + start + at.first_consecutive());
+    return read_aligned<Count>(source_.data + start + at.first_consecutive());
+  }
+
+  [[nodiscard]] bool has_cursor() const { return is_staged_ || !layout.has_index_terms(); }
+
+  [[nodiscard]] AXISFOLD_DEVICE cursor<T> cursor_at(int64_t start, const staged_places& from) const {
+    if (fits_words<T> && is_staged_) {
+      return {shared_at<T>(from.buffer.first_byte(source_, bytes_before_)) + from.element, from.hop, true};
+    }
+    return {address_at(start, from), hop_of(from), false};
+  }
+
+  template <int Count>
+  AXISFOLD_DEVICE static batch<T, Count> read(cursor<T>& next, const places& /*at*/) {
+    return next.template read<Count>();
+  }
+
+  template <int Count>
+  AXISFOLD_DEVICE static batch<T, Count> read(cursor<T>& next, const contiguous_places& /*at*/) {
+    return next.read_four();
   }
 
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read(int64_t start, const places& at) const {
     if constexpr (Count > 1 && is_whole_words<Count>) {
-      if (is_contiguous_ && at.are_consecutive()) return read_run<Count>(data_ + start + at.first_consecutive());
+      if (is_contiguous_ && at.are_consecutive()) return read_run<Count>(source_.data + start + at.first_consecutive());
     }
     if (layout.has_index_terms()) return read_in_turn<Count>(start, at);
-    const auto step = static_cast<int64_t>(layout.index_step);
-    const T* first = data_ + start + at.index(0) * step;
-    const int64_t hop = at.stride * at.from.index_step * step;
-    return batch<T, Count>::of([&](int i) { return first[i * hop]; });
+    const T* first = address_at(start, at);
+    return batch<T, Count>::of([&](int i) { return first[i * hop_of(at)]; });
   }
 
  private:
@@ -108,8 +140,9 @@ class tensor_reader : public laid_out<max_rank - 1> {
   [[nodiscard]] AXISFOLD_DEVICE batch<T, Count> read_run(const T* first) const {
     if (is_aligned<Count>(first)) return read_aligned<Count>(first);
     if constexpr (per_word<T> > 1 && Count > per_word<T>) {
-      const auto address = reinterpret_cast<std::uintptr_t>(first);
-      if (address - 3 >= span_begin_ && address + Count * sizeof(T) + 4 <= span_end_) return read_shifted<Count>(first);
+      const int64_t byte = (first - source_.data) * int64_t{sizeof(T)};
+      const bool has_room = byte - 3 >= source_.span_begin && byte + Count * int64_t{sizeof(T)} + 4 <= source_.span_end;
+      if (has_room) return read_shifted<Count>(first);
     }
     return batch<T, Count>::of([&](int i) { return first[i]; });
   }
@@ -125,6 +158,14 @@ class tensor_reader : public laid_out<max_rank - 1> {
     return shifted;
   }
 
+  // These two are for a layout without terms for the index.
+  [[nodiscard]] AXISFOLD_DEVICE const T* address_at(int64_t start, const places& at) const {
+    return source_.address(start + at.index(0) * static_cast<int64_t>(layout.index_step));
+  }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t hop_of(const places& at) const {
+    return at.stride * at.from.index_step * static_cast<int64_t>(layout.index_step);
+  }
+
   /// For reduced axes that do not merge in this operand. Each element is pushed in at the front, so that a short loop
   /// can fill registers.
   template <int Count>
@@ -132,16 +173,16 @@ class tensor_reader : public laid_out<max_rank - 1> {
     auto values = batch<T, Count>::of([](int /*i*/) { return zeros<T>(); });
     AXISFOLD_NO_UNROLL
     for (int next = Count - 1; next >= 0; --next) {
-      const T value = data_[start + offset_at(at.index(next))];
+      const T value = source_.read(start + offset_at(at.index(next)));
       values = batch<T, Count>::of([&](int i) { return i == 0 ? value : values[greater(i - 1, 0)]; });
     }
     return values;
   }
 
-  const T* data_;
+  tensor_source<T> source_;
   bool is_contiguous_;  ///< Along a line.
-  std::uintptr_t span_begin_;
-  std::uintptr_t span_end_;
+  bool is_staged_;
+  int bytes_before_;  ///< For each element, in the operands that are staged before this one.
 };
 
 /// A coordinate is the offset in a tensor that has stride 1 on that axis, and 0 on the others.
@@ -242,7 +283,7 @@ struct bit_mask_reader {
     if (Count > 1 && at.are_consecutive()) {
       const auto first = static_cast<uint32_t>(at.first_consecutive());
       const uint32_t* word = line + (at.first_consecutive() >> 5);
-      return {funnel_shift(word[0], word[first % 32 + Count > 32 ? 1 : 0], first), 0};
+      return {funnel_shift(word[0], first % 32 + Count > 32 ? word[1] : 0, first), 0};
     }
     uint32_t bits = 0;
     const int64_t hop = at.stride * at.from.index_step;

@@ -43,6 +43,13 @@ AXISFOLD_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t select
   return __byte_perm(low, high, selector);
 }
 
+/// One instruction, where a shift and a mask would be two.
+AXISFOLD_DEVICE std::uint8_t byte_of(uint32_t word, int slot) {
+  const uint32_t byte = __byte_perm(word, 0, 0x4440U + static_cast<uint32_t>(slot));
+  __builtin_assume(byte <= UINT8_MAX);
+  return static_cast<std::uint8_t>(byte);
+}
+
 /// The word that starts `bits` modulo 32 into `low` and goes on in `high`.
 AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits) {
   return __funnelshift_r(low, high, bits);

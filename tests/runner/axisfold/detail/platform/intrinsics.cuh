@@ -58,6 +58,8 @@ inline uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
   return picked;
 }
 
+inline std::uint8_t byte_of(uint32_t word, int slot) { return static_cast<std::uint8_t>(word >> 8 * slot); }
+
 inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits) {
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> bits % 32);
 }
