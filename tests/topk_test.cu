@@ -198,7 +198,8 @@ TEMPLATE_TEST_CASE("A warp ranks a short line, whichever lanes hold its winners"
   std::vector<double> line(static_cast<std::size_t>(length));
   for (int i = 0; i < length; ++i) line[static_cast<std::size_t>(i)] = i * step % 101;
   indices wanted = counting(0, 1, length);
-  std::stable_sort(wanted.begin(), wanted.end(), [&](std::size_t a, std::size_t b) { return line[a] > line[b]; });
+  std::sort(wanted.begin(), wanted.end(),
+            [&](std::size_t a, std::size_t b) { return std::pair(-line[a], a) < std::pair(-line[b], b); });
   wanted.resize(32);
   const auto x = on_device<TestType>(line);
   CHECK(written<int>(32, [&](int* index) {
