@@ -141,7 +141,7 @@ class load_step<Types, Seen, Function, members<std::index_sequence<Places...>, O
            bit_mask_.template has_aligned_runs<Count>(in.bit_mask_start, index);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto cursors_at(const line& in, const staged_places& from) const {
+  AXISFOLD_DEVICE auto cursors_at(const line& in, const staged_places& from) const {
     return with_cursors(in, bias_.cursor_at(in.bias_start, from), mask_.cursor_at(in.mask_start, from),
                         member_at<Places>(readers_).cursor_at(member_at<Places>(in.starts), from)...);
   }

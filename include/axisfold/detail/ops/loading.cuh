@@ -42,7 +42,7 @@ struct line_loading : default_hooks<line_loading<Step, Op>> {
   }
 
   /// The same for each batch in turn of a walk through a tile.
-  [[nodiscard]] AXISFOLD_DEVICE auto fetcher(const staged_places& from) const {
+  AXISFOLD_DEVICE auto fetcher(const staged_places& from) const {
     return [this, cursors = step->cursors_at(line, from)](const auto& stored, const auto& at) mutable {
       return step->fetch(stored, cursors, at);
     };
