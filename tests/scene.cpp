@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace harness {
 namespace {
@@ -125,6 +126,19 @@ twin_array<std::uint32_t> scene::draw_bits() {
     for (int bit = 0; bit < 8; ++bit) byte |= static_cast<unsigned char>(random_.one_in(kept) ? 1 << bit : 0);
   }
   return {{{count}, {1}}, 0, span, random_.between(0, 3)};
+}
+
+void run_seeds(unsigned most, unsigned fewest, const std::vector<const char*>& kinds,
+               const std::function<std::string(unsigned)>& run) {
+  std::set<std::string> missing(kinds.begin(), kinds.end());
+  for (unsigned seed = 0; seed < most && (device_is_fast() || seed < fewest || !missing.empty()); ++seed) {
+    const std::string plan = run(seed) + ',';
+    for (const char* kind : kinds) {
+      if (plan.find(kind) != std::string::npos) missing.erase(kind);
+    }
+  }
+  CAPTURE(missing);
+  CHECK(missing.empty());
 }
 
 }  // namespace harness

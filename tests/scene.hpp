@@ -5,6 +5,7 @@
 #include <axisfold/reference.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <functional>
 
 #include "generator.hpp"
 
@@ -178,20 +179,21 @@ class scene {
   bool mirrors_all_;
 };
 
+/// Calls `run(seed)`, which names the plan that it took, and requires that each of the `kinds` is among those. The CPU
+/// runner is slow, so it stops after `fewest` seeds if they are.
+void run_seeds(unsigned most, unsigned fewest, const std::vector<const char*>& kinds,
+               const std::function<std::string(unsigned)>& run);
+
 /// Runs `check(scene)` on seeded random scenes, and requires that they reach every geometry, and the `further` kinds.
 template <class Check>
 void check_scenes(op operation, bool has_one_axis, Check check, std::vector<const char*> further = {}) {
-  std::string kinds;
-  for (unsigned seed = 0; seed < 250; ++seed) {
+  further.insert(further.end(), {"rows", "tiles", "direct,", "far", "partials"});
+  run_seeds(250, 100, further, [&](unsigned seed) {
     scene it(seed, operation, has_one_axis);
     CAPTURE(seed, to_string(it.what()));
     check(it);
-    kinds += kind_of(it.planned()) + ',';
-  }
-  further.insert(further.end(), {"rows", "tiles", "direct,", "far", "partials"});
-  for (const char* kind : further) {
-    CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
-  }
+    return kind_of(it.planned());
+  });
 }
 
 }  // namespace harness

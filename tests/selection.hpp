@@ -11,19 +11,16 @@ namespace harness {
 /// Runs `check(scene)` on seeded random scenes, and requires that they reach every way to select.
 template <class Check>
 void check_selections(op model, type element, bool has_few, Check check) {
-  std::string plans;
-  for (unsigned seed = 0; seed < (device_is_fast() ? 200U : 40U); ++seed) {
+  std::vector<const char*> kinds = {has_few ? "few" : "lanes=1 ", "lanes=32", "block", "first along"};
+  if (has_few) kinds.push_back("held");
+  run_seeds(200, 16, kinds, [&](unsigned seed) {
     scene it(seed, model, true, element);
     it.prepare_selection();
     CAPTURE(seed, to_string(it.what()));
     check(it);
     const auto& planned = it.planned_selection();
-    plans += to_string(planned) + (planned.lanes() > 32 ? " block," : ",");
-  }
-  for (const char* kind : {has_few ? "few" : "lanes=1 ", "lanes=32", "block", "first along"}) {
-    CHECK_THAT(plans, Catch::Matchers::ContainsSubstring(kind));
-  }
-  if (has_few) CHECK_THAT(plans, Catch::Matchers::ContainsSubstring("held"));
+    return to_string(planned) + (planned.lanes() > 32 ? " block" : "");
+  });
 }
 
 /// Calls `run(options)` with settings that give any line each way to select, and with workspaces that are too small.

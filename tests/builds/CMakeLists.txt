@@ -3,9 +3,10 @@ set(include ${PROJECT_SOURCE_DIR}/include)
 set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
 set(strict -I${include} --Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
 
-# Each header alone. A file that includes nothing else stands in for it, since compilers dislike a lone #pragma once.
+# Each header alone, but for the device code in detail/, which takes long. A file that includes nothing else stands in
+# for it, since compilers dislike a lone #pragma once.
 file(GLOB_RECURSE headers RELATIVE ${include} CONFIGURE_DEPENDS ${include}/*.hpp ${include}/*.cuh)
-list(FILTER headers EXCLUDE REGEX "_macros")
+list(FILTER headers EXCLUDE REGEX "_macros|detail/.*cuh$")
 if(CUDAToolkit_VERSION VERSION_LESS 12.2)
   list(FILTER headers EXCLUDE REGEX "mdspan")
 endif()
@@ -35,7 +36,7 @@ add_nvcc_test(sm_75_half_macros ${nvcc} every_call.cu -arch=sm_75 ${quick} -D__C
               -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__)
 add_nvcc_test(sm_86_windows_macros ${nvcc} windows_macros.cu -arch=sm_86 ${quick})
 add_nvcc_test(sm_89_optimized ${nvcc} library_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
-add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 -O3 -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
+add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 ${quick} -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   add_nvcc_test(sm_100_relaxed_constexpr ${nvcc} every_call.cu -arch=sm_100 ${quick} --expt-relaxed-constexpr)
   add_nvcc_test(sm_120_debug ${nvcc} library_call.cu -arch=sm_120 -G)

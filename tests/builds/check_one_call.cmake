@@ -1,5 +1,8 @@
 # Compiles one_call.cu with CALL. Expects one error that says MESSAGE, or else at most KERNELS kernels.
-file(WRITE ${NAME}.cu "#define CALL ${CALL}\n#include \"${CMAKE_CURRENT_LIST_DIR}/one_call.cu\"\n")
+if(NOT CALL MATCHES "wrapped|negated")
+  set(plain "#define ONLY_POINTERS\n")
+endif()
+file(WRITE ${NAME}.cu "${plain}#define CALL ${CALL}\n#include \"${CMAKE_CURRENT_LIST_DIR}/one_call.cu\"\n")
 execute_process(COMMAND ${NVCC} -std=c++17 -I${INCLUDE} -arch=sm_90 --ptx ${NAME}.cu -o ${NAME}.ptx
                 RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
 

@@ -1,9 +1,11 @@
 // One call, chosen by -DCALL=..., for counting kernels and for the calls that must not compile.
-#include <thrust/device_ptr.h>
-
 #include <axisfold/axisfold.cuh>
+
+#ifndef ONLY_POINTERS  // These headers take long to read.
+#include <thrust/device_ptr.h>
 #if __has_include(<cuda/std/mdspan>)
 #include "../accessors.cuh"
+#endif
 #endif
 
 #ifndef CALL
@@ -49,10 +51,12 @@ struct operands {  // NOLINT(misc-use-internal-linkage): its call would be dropp
   long double* too_wide;
   int* index;
   std::int64_t* keys;
+#ifndef ONLY_POINTERS
   thrust::device_ptr<float> wrapped;
 #if __has_include(<cuda/std/mdspan>)
   using vector_of_int = harness::vector_span<int>;
   harness::vector_span<float, harness::negating_accessor> negated;
+#endif
 #endif
   axisfold::shape shape;
   cudaStream_t stream;
