@@ -22,8 +22,6 @@ struct [[nodiscard]] failure {
   explicit operator bool() const { return !message.empty(); }
 };
 
-AXISFOLD_SELDOM inline std::string to_text(const char* text) { return text; }
-
 template <class T, if_integer<T> = 0>
 AXISFOLD_SELDOM std::string to_text(T number) {
   return std::to_string(number);
@@ -45,17 +43,33 @@ AXISFOLD_SELDOM inline std::string to_text(const integer_list& numbers) {
   return text + (numbers.size() > max_rank ? ", ...]" : "]");
 }
 
-/// This is no template, so that a file compiles the joining once rather than for each message.
-AXISFOLD_SELDOM inline std::string joined(std::initializer_list<std::string> parts) {
+/// Refers to anything that has a text. It needs no destructor, so a message costs little code where it is raised.
+class text_part {
+ public:
+  text_part(const char* text)
+      : value_(text), write_([](const void* value) { return std::string(static_cast<const char*>(value)); }) {}
+
+  template <class T>
+  text_part(const T& value)
+      : value_(&value), write_([](const void* value) { return to_text(*static_cast<const T*>(value)); }) {}
+
+  [[nodiscard]] std::string text() const { return write_(value_); }
+
+ private:
+  const void* value_;
+  std::string (*write_)(const void*);
+};
+
+AXISFOLD_SELDOM inline std::string joined(std::initializer_list<text_part> parts) {
   std::string message;
-  for (const std::string& part : parts) message += part;
+  for (const text_part& part : parts) message += part.text();
   return message;
 }
 
 /// The message names the call. The parts give the bad value, and then what is allowed.
 template <class... Parts>
 AXISFOLD_SELDOM failure misuse(const char* call, const Parts&... parts) {
-  return {joined({"axisfold::", call, ": ", to_text(parts)...})};
+  return {joined({"axisfold::", call, ": ", parts...})};
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

@@ -22,7 +22,7 @@ struct buffer {
     return {name, pointer, sizeof(T), alignof(T), count, written};
   }
 
-  [[nodiscard]] buffer spanning(const domain& elements) const {
+  [[nodiscard]] AXISFOLD_NO_INLINE buffer spanning(const domain& elements) const {
     buffer spanned = *this;
     spanned.first = elements.lowest;
     spanned.count = elements.size() == 0 ? 0 : elements.highest - elements.lowest + 1;

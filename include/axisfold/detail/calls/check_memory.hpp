@@ -35,7 +35,7 @@ class memory_check {
                         checked_.outputs[1]);
   }
 
-  failure place_output(const operand_facts& output, call_kind kind, domain& placed) const {
+  AXISFOLD_NO_INLINE failure place_output(const operand_facts& output, call_kind kind, domain& placed) const {
     bool dropped[max_rank] = {};
     domain result = input_;
     for (int i = 0; i < input_.rank; ++i) {
@@ -103,7 +103,7 @@ class memory_check {
     return {};
   }
 
-  failure add_broadcast(const char* name, const untyped_tensor& given) {
+  AXISFOLD_NO_INLINE failure add_broadcast(const char* name, const untyped_tensor& given) {
     domain elements;
     AXISFOLD_TRY(check_broadcast(call_.name, name, *given.layout, layout_, input_, elements));
     add(buffer{name, given.data, given.element_bytes, given.element_bytes}.spanning(elements));

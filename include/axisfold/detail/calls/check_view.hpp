@@ -52,7 +52,7 @@ inline failure check_view(const char* call, const view& layout, domain& input) {
   return {};
 }
 
-inline failure check_axis(const char* call, const view& layout, int64_t axis, int& from_front) {
+AXISFOLD_NO_INLINE inline failure check_axis(const char* call, const view& layout, int64_t axis, int& from_front) {
   const int64_t rank = greater<int64_t>(layout.extents.size(), 1);
   if (axis < -rank || axis >= rank) {
     return misuse(call, "axis ", axis, " is out of range for shape ", layout.extents, "; expected ", -rank, "..",

@@ -124,8 +124,7 @@ AXISFOLD_HOST_DEVICE constexpr int merge_shared_bytes(int state_bytes) {
 }
 
 inline std::string to_string(const tile_shape& tile) {
-  std::string text =
-      joined({" tile=", to_text(int{tile.outers}), "x", to_text(tile.rows), "x", to_text(int{tile.width})});
+  std::string text = joined({" tile=", int{tile.outers}, "x", tile.rows, "x", int{tile.width}});
   if (!tile.whole_lines) text += " slices=" + to_text(int{tile.slices});
   if (tile.in_registers) text += " registers";
   if (tile.aligned_lines) text += " aligned";

@@ -97,7 +97,7 @@ inline void set_kept_axes(problem& layout, axis_list& kept, const axis* first_in
 }
 
 /// Puts both lists in the order of memory. The kept axes that are contiguous there become the inner group.
-inline void set_axes(problem& layout, axis_list& kept, axis_list& reduced, bool reorders_lines) {
+AXISFOLD_NO_INLINE inline void set_axes(problem& layout, axis_list& kept, axis_list& reduced, bool reorders_lines) {
   kept.put_in_memory_order(layout.origin);
   if (reorders_lines) reduced.put_in_memory_order(layout.origin);
   merge_axes(reduced.begin(), reduced.end(), layout.reduced);
@@ -130,7 +130,7 @@ enum class line_order : std::uint8_t {
 };
 
 /// `input` has at least one line.
-inline problem simplify(const domain& input, const operand_strides& operands, line_order order) {
+AXISFOLD_NO_INLINE inline problem simplify(const domain& input, const operand_strides& operands, line_order order) {
   axis_list kept;
   axis_list reduced;
   int64_t indices = greater<int64_t>(input.length(), 1);

@@ -17,7 +17,7 @@ struct box {
   [[nodiscard]] double elements() const { return static_cast<double>(length) * static_cast<double>(columns * outers); }
 
   /// The part that the first warp covers, if threads count through `first` and then on round the cycle of sides.
-  [[nodiscard]] box of_warp(side first) const {
+  [[nodiscard]] AXISFOLD_NO_INLINE box of_warp(side first) const {
     int64_t sides[] = {length, columns, outers};
     int64_t left = warp_size;
     for (int i = 0; i < 3; ++i) {
@@ -29,7 +29,8 @@ struct box {
   }
 };
 
-inline footprint footprint_of(const box& part, const problem& layout, operand walked, int element_bytes) {
+AXISFOLD_NO_INLINE inline footprint footprint_of(const box& part, const problem& layout, operand walked,
+                                                 int element_bytes) {
   const axis_group* groups[] = {&layout.reduced, &layout.inner, &layout.outer};
   int64_t counts[] = {part.length, part.columns, part.outers};
   const auto width = [&](int i) { return std::abs(groups[i]->step().of[walked]); };

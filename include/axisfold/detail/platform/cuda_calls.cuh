@@ -9,7 +9,7 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-inline failure check_cuda(cudaError_t code, const char* action) {
+AXISFOLD_NO_INLINE inline failure check_cuda(cudaError_t code, const char* action) {
   if (code == cudaSuccess) return {};
   return {joined({"axisfold: ", action, " failed: ", cudaGetErrorString(code), " (", cudaGetErrorName(code), ")"}),
           code};

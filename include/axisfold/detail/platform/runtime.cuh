@@ -113,8 +113,8 @@ inline failure find_limits(cudaStream_t stream, kernel_handle sample, bool may_o
   return {};
 }
 
-inline failure launch(kernel_handle kernel, void* argument, const launch_shape& shape, const device_limits& device,
-                      cudaStream_t stream) {
+AXISFOLD_NO_INLINE inline failure launch(kernel_handle kernel, void* argument, const launch_shape& shape,
+                                         const device_limits& device, cudaStream_t stream) {
   AXISFOLD_TRY(opt_in(kernel, shape, device));
   cudaLaunchAttribute attributes[2] = {};
   cudaLaunchConfig_t config{};

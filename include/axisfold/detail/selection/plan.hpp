@@ -77,8 +77,7 @@ struct selection_schedule {
 
 inline std::string to_string(const selection_plan& planned) {
   if (planned.kind != selection_kind::chunked) return planned.kind == selection_kind::few ? "few" : "held";
-  return joined({"lanes=", to_text(planned.lanes()), " chunk=", to_text(1 << planned.chunk_shift),
-                 " shared=", to_text(planned.group_bytes),
+  return joined({"lanes=", planned.lanes(), " chunk=", 1 << planned.chunk_shift, " shared=", planned.group_bytes,
                  planned.summarizes_first() ? planned.reads_across ? " first across" : " first along" : "",
                  planned.summaries_at == 0 ? " in scratch" : ""});
 }
