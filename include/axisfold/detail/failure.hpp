@@ -22,6 +22,8 @@ struct [[nodiscard]] failure {
   explicit operator bool() const { return !message.empty(); }
 };
 
+AXISFOLD_SELDOM inline std::string to_text(const char* text) { return text; }
+
 template <class T, if_integer<T> = 0>
 AXISFOLD_SELDOM std::string to_text(T number) {
   return std::to_string(number);
@@ -47,11 +49,12 @@ AXISFOLD_SELDOM inline std::string to_text(const integer_list& numbers) {
 class text_part {
  public:
   text_part(const char* text)
-      : value_(text), write_([](const void* value) { return std::string(static_cast<const char*>(value)); }) {}
+      : value_(text), write_([](const void* value) { return to_text(static_cast<const char*>(value)); }) {}
 
   template <class T>
   text_part(const T& value)
-      : value_(&value), write_([](const void* value) { return to_text(*static_cast<const T*>(value)); }) {}
+      : value_(static_cast<const void*>(&value)),
+        write_([](const void* value) { return to_text(*static_cast<const T*>(value)); }) {}
 
   [[nodiscard]] std::string text() const { return write_(value_); }
 

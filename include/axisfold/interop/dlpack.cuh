@@ -88,7 +88,7 @@ struct adapter<DLTensor> : std::true_type {
     std::string taken;
     for_each_dlpack_type([&](auto zero, int code, const char* name) {
       if (is(type, code, sizeof zero)) given = name;
-      if (Role::template takes<decltype(zero), In>) taken += (taken.empty() ? "" : ", ") + std::string(name);
+      if (Role::template takes<decltype(zero), In>) taken += (taken.empty() ? "" : ", ") + to_text(name);
     });
     return misuse(call, "the ", Role::name, " has type ", given.c_str(), "; expected ", taken.c_str());
   }
