@@ -14,15 +14,26 @@ struct view_case {
   std::vector<int> axes;
 };
 
+experiment experiment_on(op operation, type element, const view_case& view, generator& random) {
+  experiment it;
+  it.what = {operation, element, view.extents, view.axes};
+  it.what.strides = view.strides;
+  it.span = random.data(it.what, it.what.input().highest - it.what.input().lowest + 1);
+  return it;
+}
+
+/// How many elements of a line the plan visits.
+int64_t visited_by(const experiment& it) {
+  const auto planned = verify(it).planned;
+  return planned.piece_length * planned.pieces;
+}
+
 /// Checks each candidate against the reference, and that one of them has `wanted` in its description.
 void check_candidates(op operation, const view_case& view, const std::string& wanted) {
   std::string plans;
   generator random(static_cast<unsigned>(view.extents[0]));
   for (const type element : {type::bf16, type::f32}) {
-    experiment it;
-    it.what = {operation, element, view.extents, view.axes};
-    it.what.strides = view.strides;
-    it.span = random.data(it.what, it.what.input().highest - it.what.input().lowest + 1);
+    experiment it = experiment_on(operation, element, view, random);
     it.tuned.resident_threads = device_is_fast() ? 2 : 64;  // A small input then makes several waves.
     std::string previous;
     for (it.tuned.candidate = 1;; ++it.tuned.candidate) {
@@ -62,6 +73,35 @@ TEST_CASE("Steps, flips, broadcasts and overlapping windows take tiles", "[views
     check_candidates(operation, {{300, 9}, {0, 1}, {1}}, "tiles");
     check_candidates(operation, {{300, 16}, {1, 1}, {1}}, "tiles");
   }
+}
+
+TEST_CASE("An element that a line repeats is read once", "[views]") {
+  generator random(3);
+  for (const op operation : {op::argmax, op::min_with_index, op::argmax_keys, op::argmax_logprob, op::amax, op::aminmax,
+                             op::logsumexp, op::sum, op::mean, op::var_mean}) {
+    for (const type element : {type::f32, type::f64, type::i8}) {
+      if (!call(operation, element, {}, {}).takes_element()) continue;
+      CAPTURE(operation, element);
+      CHECK(visited_by(experiment_on(operation, element, {{300, 9, 7}, {0, 7, 1}, {0, 2}}, random)) == 7);
+      CHECK(visited_by(experiment_on(operation, element, {{9, 300}, {1, 0}, {1}}, random)) <= 1);
+    }
+  }
+  CHECK(visited_by(experiment_on(op::min_softmax, type::f32, {{9, 300}, {1, 0}, {1, 0}}, random)) == 1);
+}
+
+TEST_CASE("Repeats still count for an index, a last tie and lengths", "[views]") {
+  generator random(4);
+  const view_case trailing{{9, 7, 30}, {7, 1, 0}, {1, 2}};
+  CHECK(visited_by(experiment_on(op::sum, type::f32, trailing, random)) == 7);
+  verify(experiment_on(op::argmax, type::f32, trailing, random));
+
+  experiment it = experiment_on(op::argmax, type::i32, {{2, 300}, {1, 0}, {1}}, random);
+  it.what.options.last_tie = true;
+  CHECK(verify(it).indices() == std::vector<int64_t>{299, 299});
+
+  it = experiment_on(op::sum, type::i32, {{2, 300}, {1, 0}, {1}}, random);
+  it.lengths = {5, 200};
+  verify(it);
 }
 
 TEST_CASE("A block takes several bands of very short lines", "[views]") {

@@ -91,6 +91,7 @@ struct reducer : request {
   static constexpr names_strategy strategy = Strategy;
 
   cudaStream_t stream = nullptr;
+  int64_t repeats = 1;  ///< How many of the caller's elements each of these stands for.
 
   /// Folds each line of `x` with `op`, and hands the results to `store`.
   template <class T, class Op, class Store>
@@ -137,6 +138,17 @@ struct reducer : request {
   [[nodiscard]] reducer over(const domain& other) const {
     reducer next = *this;
     next.input = other;
+    return next;
+  }
+
+  /// Reads an element once where a line repeats it along a broadcast axis. It is for a call with one result for each
+  /// line, which then has to allow for `repeats`. The copy that stays is the first, so it would not win a last tie.
+  template <class Input>
+  [[nodiscard]] reducer without_repeats(const Input& /*x*/, bool keeps_indices = false) const {
+    reducer next = *this;
+    if (std::is_pointer_v<Input> && !options.lengths && !options.last_tie) {
+      next.repeats = next.input.cut_repeats(keeps_indices);
+    }
     return next;
   }
 };

@@ -3,6 +3,7 @@
 
 #include <axisfold/detail/arithmetic.hpp>
 #include <axisfold/layout.hpp>
+#include <utility>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -75,6 +76,21 @@ struct domain {
     domain result = *this;
     result.extents[axis] = 1;
     return result;
+  }
+
+  /// Cuts each reduced axis of stride 0 down to one element, and returns how many that one then stands for. With
+  /// `keeps_indices` it stops at the first other reduced axis, since a later cut would number the elements anew.
+  AXISFOLD_NO_INLINE int64_t cut_repeats(bool keeps_indices) {
+    int64_t repeats = 1;
+    for (int i = 0; i < rank; ++i) {
+      if (!reduced[i] || extents[i] <= 1) continue;
+      if (strides[i] == 0) {
+        repeats *= std::exchange(extents[i], 1);
+      } else if (keeps_indices) {
+        break;
+      }
+    }
+    return repeats;
   }
 
  private:

@@ -137,8 +137,8 @@ extreme_value<format_of<T>> extreme_value_of(direction wanted, bool skip_nan) {
 
 template <class Reducer, class Input, class Value>
 failure enqueue(const value_call& call, const Reducer& lines, const Input& x, Value* value) {
-  return lines.reduce(as_format(x), extreme_value_of<element_of<Input>>(call.wanted, lines.options.skip_nan),
-                      line_store(as_format(value)));
+  const auto op = extreme_value_of<element_of<Input>>(call.wanted, lines.options.skip_nan);
+  return lines.without_repeats(x).reduce(as_format(x), op, line_store(as_format(value)));
 }
 
 template <class Reducer, class Input, class Value>
@@ -149,8 +149,8 @@ failure enqueue(const range_call& /*call*/, const Reducer& lines, const Input& x
   const both<extreme, extreme> op{{},
                                   extreme_value_of<element>(direction::least, skip_nan),
                                   extreme_value_of<element>(direction::greatest, skip_nan)};
-  return lines.reduce(as_format(x), op,
-                      pair_store<line_store<format_of<Value>>>(as_format(least), as_format(greatest)));
+  return lines.without_repeats(x).reduce(
+      as_format(x), op, pair_store<line_store<format_of<Value>>>(as_format(least), as_format(greatest)));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

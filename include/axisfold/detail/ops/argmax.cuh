@@ -47,15 +47,16 @@ failure find_winners(direction wanted, const Reducer& lines, const Input& x, ind
                      Value* values = nullptr, void* keys = nullptr) {
   const auto op = extremum_of<element_of<Input>>(wanted, lines.options);
   using store = winner_store<format_of<element_of<Input>>, format_of<Value>>;
-  return lines.reduce(
-      as_format(x), op,
-      store{{}, op.rule, indices, as_format(values), static_cast<int64_t*>(keys), lines.options.index_offset});
+  return lines.without_repeats(x, /*keeps_indices=*/true)
+      .reduce(as_format(x), op,
+              store{{}, op.rule, indices, as_format(values), static_cast<int64_t*>(keys), lines.options.index_offset});
 }
 
 template <class Reducer, class Input, class Index>
 failure enqueue(const index_call& call, const Reducer& lines, const Input& x, Index* index) {
   const settings& options = lines.options;
-  const bool has_no_choice = lines.input.length() == 1 && !options.skip_nan && !options.removes_elements();
+  const int64_t choices = lines.without_repeats(x, /*keeps_indices=*/true).input.length();
+  const bool has_no_choice = choices == 1 && !options.skip_nan && !options.removes_elements();
   if (has_no_choice && options.strategy == strategy_kind::fastest && sizeof(Index) >= 4 && lines.has_dense_outputs()) {
     return lines.clear(index, lines.input.lines() * int64_t{sizeof(Index)});
   }

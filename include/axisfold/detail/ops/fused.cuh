@@ -25,7 +25,8 @@ failure fuse_in_one_kernel(const extreme_value<T>& extreme, const Reducer& call,
 template <class Reducer, class Input, class Out>
 failure fuse_in_two_passes(const extreme_value<element_of<Input>>& extreme, const Reducer& call, const Input& x,
                            Out* y) {
-  AXISFOLD_TRY(call.over(call.input.reducing(call.folded_axis)).reduce(x, extreme, line_store(y)));
+  const Reducer first = call.over(call.input.reducing(call.folded_axis)).without_repeats(x);
+  AXISFOLD_TRY(first.reduce(x, extreme, line_store(y)));
   Reducer second = call.over(call.outputs[0]);
   second.options.chosen = nullptr;
   return enqueue(calls::softmax, second, static_cast<const Out*>(y), y);

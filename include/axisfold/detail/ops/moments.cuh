@@ -108,8 +108,10 @@ struct moments : default_hooks<moments<T>> {
 
 template <class Reducer, class Input, class Variance, class Mean>
 failure enqueue(const moments_call& /*call*/, const Reducer& lines, const Input& x, Variance* variance, Mean* mean) {
-  return lines.reduce(x, moments<element_of<Input>>{{}, lines.options.correction},
-                      pair_store<real_store_for<Input>>(variance, mean));
+  // Repeats multiply the squares and the count alike, so they only dilute the correction.
+  const Reducer distinct = lines.without_repeats(x);
+  const moments<element_of<Input>> op{{}, lines.options.correction / static_cast<double>(distinct.repeats)};
+  return distinct.reduce(x, op, pair_store<real_store_for<Input>>(variance, mean));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -76,16 +76,35 @@ failure enqueue(const softmax_call<Logarithmic>& /*call*/, const Reducer& lines,
   return lines.reduce(x, op::of(lines.options), softmax_store<Out>{{}, y, {}, filler});
 }
 
+/// Takes log(x), and writes log(x * factor).
+template <class Input>
+struct logarithm_store : store_base {
+  using real = real_of<element_of<Input>>;
+
+  real_store_for<Input> logarithms;
+  real log_factor;
+
+  template <class Out>
+  logarithm_store(Out* output, double factor) : logarithms(output), log_factor(static_cast<real>(std::log(factor))) {}
+
+  template <class Read>
+  AXISFOLD_DEVICE void write(real logarithm, const destination& to, Read read) const {
+    logarithms.write(logarithm + log_factor, to, read);
+  }
+};
+
 template <class Reducer, class Input, class Out>
 failure enqueue(const logsumexp_call& /*call*/, const Reducer& lines, const Input& x, Out* value) {
-  return lines.reduce(x, exp_sum_for<Input, log_of_sum>::of(lines.options), real_store_for<Input>(value));
+  const Reducer distinct = lines.without_repeats(x);
+  return distinct.reduce(x, exp_sum_for<Input, log_of_sum>::of(lines.options),
+                         logarithm_store<Input>(value, static_cast<double>(distinct.repeats)));
 }
 
-template <class T, class RealStore>
+template <class Input>
 struct logprob_store : store_base {
-  order<T> rule;
+  order<element_of<Input>> rule;
   index_output indices;
-  RealStore logprobs;
+  logarithm_store<Input> logprobs;
 
   template <class Result, class Read>
   AXISFOLD_DEVICE void write(const Result& result, const destination& to, Read read) const {
@@ -98,10 +117,11 @@ template <class Reducer, class Input, class Index, class Out>
 failure enqueue(const logprob_call& /*call*/, const Reducer& lines, const Input& x, Index* index, Out* logprob) {
   using element = element_of<Input>;
   using normalizing = exp_sum_for<Input, log_probability>;
-  using store = logprob_store<element, real_store_for<Input>>;
+  const Reducer distinct = lines.without_repeats(x, /*keeps_indices=*/true);
+  const logarithm_store<Input> logprobs(logprob, 1 / static_cast<double>(distinct.repeats));
   const both<extremum<element>, normalizing> op{
       {}, extremum_of<element>(direction::greatest, lines.options), normalizing::of(lines.options)};
-  return lines.reduce(x, op, store{{}, op.first.rule, index_output(index), real_store_for<Input>(logprob)});
+  return distinct.reduce(x, op, logprob_store<Input>{{}, op.first.rule, index_output(index), logprobs});
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -16,6 +16,7 @@ struct real_sum : default_hooks<real_sum<T>> {
   static constexpr bool has_padding = true;
 
   bool averages;
+  real repeats;
 
   AXISFOLD_DEVICE static state identity() { return {0, 0}; }
   AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return {to_real(x), -real{0}}; }
@@ -23,7 +24,7 @@ struct real_sum : default_hooks<real_sum<T>> {
   AXISFOLD_DEVICE static T padding() { return convert<T>(0.0F); }
 
   [[nodiscard]] AXISFOLD_DEVICE real finish(state total, int64_t count) const {
-    return averages ? total.value() / static_cast<real>(count) : total.value();
+    return averages ? total.value() / static_cast<real>(count) : total.value() * repeats;
   }
 
   // A batch and a team have so few terms that they need no compensation. Unlike 0, -0 costs no addition later.
@@ -46,10 +47,13 @@ struct integer_sum : default_hooks<integer_sum<T>> {
   static constexpr bool uses_indices = false;
   static constexpr bool has_padding = true;
 
+  state repeats;
+
   AXISFOLD_DEVICE static state identity() { return 0; }
   AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return static_cast<state>(x); }
   AXISFOLD_DEVICE static state combine(state a, state b) { return a + b; }
   AXISFOLD_DEVICE static T padding() { return T{}; }
+  [[nodiscard]] AXISFOLD_DEVICE state finish(state total, int64_t /*count*/) const { return total * repeats; }
 
   /// Narrow elements add up in 32 bits first.
   template <class Batch>
@@ -61,16 +65,19 @@ struct integer_sum : default_hooks<integer_sum<T>> {
 
 template <class Reducer, class Input, class Out>
 failure enqueue(const sum_call& /*call*/, const Reducer& lines, const Input& x, Out* value) {
-  if constexpr (std::is_integral_v<element_of<Input>>) {
-    return lines.reduce(x, integer_sum<element_of<Input>>{}, line_store(value));
+  using element = element_of<Input>;
+  const Reducer distinct = lines.without_repeats(x);
+  if constexpr (std::is_integral_v<element>) {
+    return distinct.reduce(x, integer_sum<element>{{}, static_cast<uint64_t>(distinct.repeats)}, line_store(value));
   } else {
-    return lines.reduce(x, real_sum<element_of<Input>>{{}, false}, real_store_for<Input>(value));
+    const real_sum<element> op{{}, false, static_cast<real_of<element>>(distinct.repeats)};
+    return distinct.reduce(x, op, real_store_for<Input>(value));
   }
 }
 
 template <class Reducer, class Input, class Out>
 failure enqueue(const mean_call& /*call*/, const Reducer& lines, const Input& x, Out* value) {
-  return lines.reduce(x, real_sum<element_of<Input>>{{}, true}, real_store_for<Input>(value));
+  return lines.without_repeats(x).reduce(x, real_sum<element_of<Input>>{{}, true, 1}, real_store_for<Input>(value));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD
