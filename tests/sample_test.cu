@@ -1,6 +1,7 @@
 // sample against a reference in double for given uniforms, by its frequencies, and on other samplers' faults.
 #include <axisfold/sample.cuh>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <numeric>
 
 #include "selection.hpp"

@@ -4,7 +4,6 @@
 #include <axisfold/detail/selection/plan.hpp>
 #include <axisfold/reference.hpp>
 #include <catch2/catch_test_macros.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
 #include <functional>
 
 #include "generator.hpp"

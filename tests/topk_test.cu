@@ -2,6 +2,7 @@
 #include <axisfold/topk.cuh>
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <numeric>
 
 #include "selection.hpp"

@@ -2,6 +2,7 @@
 #include <axisfold/softmax.cuh>
 #include <axisfold/training.cuh>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <numeric>
 
 #include "scene.hpp"

@@ -4,6 +4,7 @@
 #include <axisfold/detail/calls/training_forms.hpp>
 #include <axisfold/detail/reference/operands.hpp>
 #include <axisfold/detail/reference/softmax.hpp>
+#include <axisfold/detail/reference/sums.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -12,9 +13,8 @@ namespace loops {
 
 template <class T>
 double mean_log_probability(const line<T>& values, const log_sum& sum) {
-  long double total = 0;
-  for (const T& element : values.elements) total += sum.log_probability(number_of(element));
-  return static_cast<double>(total) / static_cast<double>(values.count());
+  const auto term = [&](long double number) { return sum.log_probability(static_cast<double>(number)); };
+  return static_cast<double>(add_up(values, 0, values.count(), term) / values.count());
 }
 
 /// `dx` may be null.
