@@ -18,6 +18,12 @@ class withheld_input {
   withheld_input(const call& it, const operands& memory);
   void restore(cudaStream_t stream) const;
 
+  /// Leaves that to `copy(to, from, bytes)`.
+  template <class Copy>
+  void restore_by(Copy copy) const {
+    copy(span_, saved_.get(), size_);
+  }
+
  private:
   unsigned char* span_;
   std::size_t size_;

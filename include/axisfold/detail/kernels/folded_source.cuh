@@ -57,8 +57,10 @@ struct folded_source {
     tile.template for_each_unit<sizeof(Unit)>([&](int to, int64_t from) {
       const auto byte = static_cast<uint64_t>(from);
       const auto* first = reinterpret_cast<const unsigned char*>(data) + byte + byte / row_bytes * row_bytes * last_row;
+      await_earlier_kernels();  // The divisions that lead here take long, so they overlap the kernel before.
       store_batch(shared_at<T>(to), fold<Unit>(first, row_bytes, last_row));
     });
+    await_earlier_kernels();  // A thread that had no unit may still write.
   }
 
   /// Loads under a condition would wait for each other, so they go in groups of four, which may repeat the last row.

@@ -199,7 +199,7 @@ class tile_block {
 template <class Job, int Lines>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE tiles_kernel(const __grid_constant__ Job job) {
   tile_block<Job, Lines> block(job);
-  await_earlier_kernels();
+  if constexpr (!Job::source_type::folds) await_earlier_kernels();  // A source that folds waits by itself.
   block.run();
 }
 
