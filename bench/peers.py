@@ -222,6 +222,17 @@ def time_torch(work: Workload, compiled: bool = False) -> float:
         return time_as_graph(call, inputs)
 
 
+def time_compiled_torch(work: Workload) -> float | None:
+    """Gives no time where PyTorch's compiler fails, as that of 2.11 does on the cumulative sum of a long top-p."""
+    from torch._dynamo.exc import BackendCompilerFailed
+
+    try:
+        return time_torch(work, compiled=True)
+    except BackendCompilerFailed as error:
+        print(f"{work.name:16} does not compile: {error.inner_exception!r}", flush=True)
+        return None
+
+
 @cache
 def make_autotuner_take_turns() -> None:
     """Else it would choose among kernels by times that another process has spoilt."""
@@ -260,7 +271,7 @@ def time_cupy(work: Workload) -> float | None:
 
 PEERS: dict[str, Callable[[Workload], float | None]] = {
     "torch": time_torch,
-    "torch_compile": partial(time_torch, compiled=True),
+    "torch_compile": time_compiled_torch,
     "jax": time_jax,
     "cupy": time_cupy,
 }
