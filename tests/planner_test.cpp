@@ -129,6 +129,13 @@ TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
       (on_t4.kind == geometry::tiles ? on_t4.tile.rows == 500 : !reads_again(on_t4, {columns, softmax_of(4), t4, {}})));
 }
 
+TEST_CASE("A softmax row takes no cluster where a multiprocessor holds two such rows", "[planner]") {
+  const problem rows = problem_of({4096, 50000}, 1, true);
+  for (const device_limits& device : {h100, workstation}) CHECK(plan_for(rows, softmax_of(2), device).held_vectors > 0);
+  CHECK(plan_for(rows, softmax_of(2)).meet == meeting::none);
+  CHECK(plan_for(rows, softmax_of(2), workstation).meet == meeting::cluster);
+}
+
 TEST_CASE("Two blocks of softmax tiles fit a multiprocessor, unless no cluster could hold the lines", "[planner]") {
   for (const int element_bytes : {2, 4, 8}) {
     for (int length = 2; length < 8000; length += 1 + length / 20) {

@@ -10,15 +10,9 @@ inline namespace AXISFOLD_THIS_VERSION {
 struct thread_effort {
   double elements = 0;
   double lines = 1;        ///< Those that it has to find.
-  double merges = 0;       ///< The steps in which states are combined across threads.
+  int merges = 0;          ///< The steps in which states are combined across threads.
   double round_trips = 1;  ///< To memory, one after another.
 };
-
-inline double halvings(int lanes) {
-  int count = 0;
-  for (; lanes > 1; lanes /= 2) ++count;
-  return count;
-}
 
 inline double turns(int64_t count, int64_t at_once) {
   return std::ceil(static_cast<double>(count) / static_cast<double>(at_once));
@@ -33,7 +27,7 @@ inline int64_t loose_elements(const plan& planned, const task& call) {
 inline thread_effort effort_of_rows(const plan& planned, const task& call) {
   const double batches = turns(call.bytes_of(planned.piece_length), int64_t{4} * vector_bytes * planned.lanes);
   const double loose = turns(loose_elements(planned, call), planned.lanes);  // Each is found, loaded and lifted alone.
-  return {turns(planned.piece_length, planned.lanes), 1 + loose, halvings(planned.lanes),
+  return {turns(planned.piece_length, planned.lanes), 1 + loose, floor_log2(planned.lanes),
           planned.held_vectors != 0 ? 1 : batches};
 }
 
@@ -43,7 +37,7 @@ inline thread_effort effort_of_tiles(const plan& planned, const task& call) {
   const double written_slices =
       call.traits.maps() && !tile.whole_lines ? turns(lines * tile.output_slices, planned.threads) : 0;
   return {static_cast<double>(planned.piece_length) * static_cast<double>(lines) / planned.threads,
-          turns(lines, planned.threads) + written_slices, tile.whole_lines ? 0 : 1 + halvings(tile.slices),
+          turns(lines, planned.threads) + written_slices, tile.whole_lines ? 0 : 1 + floor_log2(tile.slices),
           turns(planned.piece_length, tile.rows)};
 }
 
@@ -59,7 +53,8 @@ inline thread_effort effort_of_direct(const plan& planned, const task& call) {
   const int depth = direct_depth(call.traits.element_bytes, call.traits.state_bytes);
   const double batches = turns(planned.piece_length, int64_t{depth} * seats.lanes) * planned.rounds;
   return {batches * depth * (call.layout.reduced.rank > 1 ? 1.5 : 1), static_cast<double>(planned.rounds),
-          halvings(seats.lanes) + (seats.merges_in_warps() ? 0 : 4), batches * (reads_again(planned, call) ? 1.5 : 1)};
+          floor_log2(seats.lanes) + (seats.merges_in_warps() ? 0 : 4),
+          batches * (reads_again(planned, call) ? 1.5 : 1)};
 }
 
 inline thread_effort effort_of(const plan& planned, const task& call) {

@@ -88,7 +88,11 @@ inline bool hold_pieces(plan& planned, const task& call) {
 AXISFOLD_SELDOM inline std::optional<plan> plan_held_rows(const task& call) {
   plan planned;
   planned.kind = geometry::rows;
-  const int64_t wanted = ceil_div(call.line_bytes(), call.block_bytes(call.tuned.held_piece_bytes));
+  const int64_t share = call.block_bytes(call.tuned.held_piece_bytes);
+  // Where rows fill the GPU, and a multiprocessor holds two, one large block is faster than a cluster of two.
+  const bool stays_whole = share == call.tuned.held_piece_bytes && call.line_bytes() <= 2 * share &&
+                           call.filling_threads(call.line_bytes()) < call.tuned.resident_threads;
+  const int64_t wanted = stays_whole ? 1 : ceil_div(call.line_bytes(), share);
   cut_lines(planned, call, lesser(wanted, call.largest_cluster()), call.elements_in(cache_line_bytes),
             meeting::cluster);
   const int64_t piece_bytes = call.bytes_of(planned.piece_length);
@@ -183,7 +187,9 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) 
       planned.meet == meeting::partials && !call.traits.maps() ? floor_power_of_two(wanted / planned.pieces / 2) : 1;
   const int threads = static_cast<int>(lesser<int64_t>(tuned.row_threads * crowd, max_block_size));
   const bool is_plain = call.traits.loaded_operands == 0;
-  assign_row_lanes(planned, call, is_plain && (planned.pieces == 1 || is_light) ? tuned.light_row_threads : threads);
+  // Small blocks take long over whole rows, so there have to be enough for the last ones to matter little.
+  const bool is_balanced = planned.pieces == 1 && call.layout.lines >= call.balancing_blocks();
+  assign_row_lanes(planned, call, is_plain && (is_balanced || is_light) ? tuned.light_row_threads : threads);
   if (planned.meet == meeting::cluster) spread_clusters(planned, call);
   return planned;
 }
