@@ -1,7 +1,6 @@
 // What the tests of top-k and of sample share.
 #pragma once
 
-
 #include "scene.hpp"
 #include "typed.hpp"
 
