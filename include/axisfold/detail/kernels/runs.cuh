@@ -42,16 +42,29 @@ struct runs {
   int pitches;
   StartOf start_of;
 
-  /// Calls `move(to, from)` for each aligned unit that overlaps a run, whatever else it holds.
-  template <int UnitBytes, class Move>
+  /// Calls `move(to, from)` for each aligned unit that overlaps a run, whatever else it holds. Finding a run costs more
+  /// than a copy, so with `TakesSeveral`, a thread moves up to four units of each run that it finds.
+  template <int UnitBytes, bool TakesSeveral = false, class Move>
   AXISFOLD_DEVICE void for_each_unit(Move move) const {
     const int lead = pitches % UnitBytes == 0 ? start_of(0).to & (UnitBytes - 1) : UnitBytes - 1;
     const unsigned units = static_cast<unsigned>(lead + bytes + UnitBytes - 1) / UnitBytes;
-    for_each_item(count, units, [&](int run, int unit) {
+    const unsigned lanes = TakesSeveral ? lanes_for(units) : units;
+    for_each_item(count, lanes, [&](int run, int lane) {
       const run_start start = start_of(run);
-      const int into_run = unit * UnitBytes - (start.to & (UnitBytes - 1));
-      if (into_run < bytes) move(start.to + into_run, start.from + into_run);
+      AXISFOLD_NO_UNROLL
+      for (int into_run = lane * UnitBytes - (start.to & (UnitBytes - 1)); into_run < bytes;
+           into_run += static_cast<int>(lanes) * UnitBytes) {
+        move(start.to + into_run, start.from + into_run);
+        if (!TakesSeveral) break;
+      }
     });
+  }
+
+  /// The threads that share a run. At least four stay side by side, and none of the block is left idle.
+  [[nodiscard]] AXISFOLD_DEVICE unsigned lanes_for(unsigned units) const {
+    const unsigned all = static_cast<unsigned>(count) * units;
+    if (units >= 16 && all >= 4 * blockDim.x) return (units + 3) / 4;
+    return units >= 8 && all >= 2 * blockDim.x ? (units + 1) / 2 : units;
   }
 };
 

@@ -63,7 +63,7 @@ struct tensor_source {
   template <class Runs>
   AXISFOLD_DEVICE void copy(const Runs& tile, const tile_shape& shape, int turn) const {
     if (shape.bulk) return copy_in_bulk(tile, shape.bulk_issuers, barrier_of(turn));
-    tile.template for_each_unit<vector_bytes>([&](int to, int64_t from) {
+    tile.template for_each_unit<vector_bytes, true>([&](int to, int64_t from) {
       if (from >= span_begin && from + vector_bytes <= span_end) {
         copy_async(shared_at<void>(to), bytes() + from);
       } else {
