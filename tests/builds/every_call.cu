@@ -36,6 +36,7 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::softmax(halves, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::bias(halves, {4}),
               af::mask(reinterpret_cast<const bool*>(bytes), {4}));
   af::amax(bytes, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::bias(y, {4}));
+  af::topk(keys, nullptr, index, {3, 4}, 1, 2, nullptr, af::smallest);
   af::topk_softmax(halves, y, index, {3, 4}, 1, 2);
   af::sample(brains, doubles, index, {3, 4}, 1, nullptr, af::top_k{index}, af::min_p{0.1});
   af::cross_entropy(y, keys, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::gradient{y, 0.5});

@@ -88,9 +88,7 @@ struct topk_task {
   AXISFOLD_DEVICE void select_few(const Job& job, const line_units<Job>& line) const {
     const auto op = job.exponentials.for_line(line.line().number());
     typename Job::exp_sum_type::accumulator running(op);  // NOLINT(misc-const-correctness): a sum changes it.
-    const auto add = [&]([[maybe_unused]] const auto& elements) {
-      if constexpr (Job::has_exp_sum) running.add(op, elements, {});
-    };
+    const auto add = [&](const auto& elements) { running.add(op, elements, {}); };
 
     const int rounds = Count < few_winners ? 1 : static_cast<int>(ceil_div(k, Count));
     // A softmax over the winners needs them all before it can write any, so it finds those of several rounds twice.

@@ -26,6 +26,8 @@ struct no_exp_sum {
   struct state {};
   struct accumulator {
     AXISFOLD_DEVICE explicit accumulator(const no_exp_sum& /*op*/) {}
+    template <class Batch>
+    AXISFOLD_DEVICE static void add(const no_exp_sum& /*op*/, const Batch& /*x*/, const places& /*at*/) {}
     AXISFOLD_DEVICE static state total(const no_exp_sum& /*op*/, const ruler& /*from*/, int /*slot*/) { return {}; }
   };
 
