@@ -6,7 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -252,8 +252,12 @@ def time_jax(work: Workload) -> float | None:
 
     if work.op in TORCH_OPERATIONS or work.operands:
         return None
+    # JAX's softmax takes no output type, but its compiler fuses a conversion.
+    plain = replace(work, float_output=False).spelled(
+        lambda name: getattr(jax.nn, name, None) or getattr(jax.numpy, name)
+    )
     with jax.enable_x64(work.dtype == "f64"):
-        call = jax.jit(work.spelled(lambda name: getattr(jax.nn, name, None) or getattr(jax.numpy, name)))
+        call = jax.jit(lambda x: plain(x.astype("float32") if work.float_output else x))
         return time_by_clock(call, [jax.dlpack.from_dlpack(x) for x in make_inputs(work)], jax.block_until_ready)
 
 
