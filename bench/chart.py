@@ -7,6 +7,7 @@ import argparse
 import csv
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # The column, then its label, marker and colour.
@@ -27,26 +28,34 @@ def share(row: dict[str, str], contender: str) -> float:
     return 100 * float(row["floor"]) / float(row[contender] or "nan")
 
 
-def draw(rows: list[dict[str, str]], gpu: str) -> Figure:
-    figure = Figure(figsize=(9, 1.4 + 0.21 * len(rows)), layout="constrained")
-    axes = figure.subplots()
+def draw_panel(axes: Axes, rows: list[dict[str, str]], peers: list[str]) -> None:
     names = [row["workload"] for row in rows]
     ours = [share(row, "axisfold") for row in rows]
     axes.barh(names, ours, height=0.72, color=OURS, alpha=0.3, label="axisfold")
-    for column, (label, marker, colour) in STYLES.items():
+    for column in peers:
+        label, marker, colour = STYLES[column]
         shares = [share(row, column) for row in rows]
         axes.plot(shares, names, marker, color=colour, markersize=5, label=label, clip_on=False)
 
     right = max(105, *ours) + 1
     for position, (row, value) in enumerate(zip(rows, ours, strict=True)):
-        beaten = any(share(row, column) > value for column in STYLES)
+        beaten = any(share(row, column) > value for column in peers)
         axes.text(right + 1, position, f"{value:.0f}%" + (" *" if beaten else ""), va="center", color=OURS, fontsize=9)
     axes.axvline(100, color="black", linewidth=0.8)
     axes.set(xlim=(0, right), ylim=(len(rows) - 0.4, -0.6))
-    axes.set_xlabel(f"Share of the floor on an {gpu}, in percent. Higher is faster. * A peer is ahead.")
     axes.tick_params(axis="y", length=0, labelsize=9)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=5, frameon=False, fontsize=9, handletextpad=0.4, columnspacing=1.2)
+
+
+def draw(rows: list[dict[str, str]], gpu: str) -> Figure:
+    half = (len(rows) + 1) // 2
+    peers = [column for column in STYLES if any(row[column] for row in rows)]
+    figure = Figure(figsize=(11, 1.2 + 0.2 * half), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    draw_panel(left, rows[:half], peers)
+    draw_panel(right, rows[half:] or rows, peers)
+    figure.supxlabel(f"Share of the floor on an {gpu}, in percent. Higher is faster. * A peer is ahead.", fontsize=10)
+    figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=9, frameon=False, fontsize=9)
     return figure
 
 
