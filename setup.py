@@ -14,6 +14,9 @@ setup(
         CUDAExtension(
             "axisfold_torch._kernels",
             sources=sorted(str(source) for pattern in ("*.cpp", "*.cu") for source in KERNELS.glob(pattern)),
+            depends=sorted(
+                str(file) for root in (Path("include"), KERNELS) for file in root.rglob("*") if file.is_file()
+            ),
             include_dirs=[str(Path("include").resolve())],
             extra_compile_args={"cxx": ["-O2", "-g0"], "nvcc": ["-O2"]},
         )

@@ -4,6 +4,7 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+set(has_gpu ON)  # Whoever names an architecture has a GPU in mind.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   # Those of this machine's GPUs. CMake's own "native" needs version 3.24.
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
@@ -13,9 +14,11 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   list(REMOVE_DUPLICATES architectures)
   if(no_gpu OR NOT architectures)
     set(architectures 90)
+    set(has_gpu OFF)
   endif()
   set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures")
 endif()
+option(AXISFOLD_TEST_ON_GPU "With the tests, build the programs that only a GPU can run" ${has_gpu})
 
 enable_language(CXX)
 find_package(CUDAToolkit 12.0 REQUIRED)  # Looks in the usual places when nvcc is not on the PATH.
@@ -26,6 +29,8 @@ enable_language(CUDA)
 find_package(Threads REQUIRED)
 
 option(AXISFOLD_WARNINGS_AS_ERRORS "Fail this project's own programs on a warning" OFF)
+
+add_custom_target(axisfold_gpu_programs)  # The tests, the examples and the benchmark add themselves.
 
 add_library(axisfold_strict INTERFACE)
 target_link_libraries(axisfold_strict INTERFACE axisfold::axisfold)

@@ -10,6 +10,7 @@ install(TARGETS axisfold EXPORT axisfold INCLUDES DESTINATION ${CMAKE_INSTALL_IN
 install(EXPORT axisfold NAMESPACE axisfold:: FILE axisfoldConfig.cmake DESTINATION ${package_directory})
 
 # Every release keeps earlier programs working.
-write_basic_package_version_file(axisfoldConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+write_basic_package_version_file(axisfoldConfigVersion.cmake VERSION ${version}
+                                 COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/axisfoldConfigVersion.cmake DESTINATION ${package_directory})
 install(FILES LICENSE DESTINATION share/doc/axisfold)

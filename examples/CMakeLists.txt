@@ -2,6 +2,7 @@
 function(axisfold_add_example name)
   add_executable(axisfold_${name} ${name}.cu)
   target_link_libraries(axisfold_${name} PRIVATE axisfold_strict ${ARGN})
+  add_dependencies(axisfold_gpu_programs axisfold_${name})
   add_test(NAME example_${name} COMMAND axisfold_${name})
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
 endfunction()

@@ -1,4 +1,4 @@
-// The index of each row's greatest element. Build it with: nvcc -I include examples/minimal.cu
+// The index of each row's greatest element. Build it with: nvcc -arch=native -I include examples/minimal.cu
 #include <algorithm>
 #include <axisfold/argminmax.cuh>
 

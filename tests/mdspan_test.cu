@@ -18,6 +18,18 @@ namespace {
 template <class T, std::size_t Rank, class Layout = cs::layout_right>
 using tensor = cs::mdspan<T, cs::dextents<int, Rank>, Layout>;
 
+/// One axis that runs backwards, so that its first element is its last in memory.
+struct layout_reversed {
+  template <class Extents>
+  struct mapping : cs::layout_right::mapping<Extents> {
+    using layout_type = layout_reversed;
+    using cs::layout_right::mapping<Extents>::mapping;
+
+    __host__ __device__ int operator()(int i) const { return this->extents().extent(0) - 1 - i; }
+    __host__ __device__ static int stride(std::size_t /*axis*/) { return -1; }
+  };
+};
+
 constexpr auto simply = af::strategy::thread_per_output;
 
 }  // namespace
@@ -33,6 +45,16 @@ TEST_CASE("An mdspan of any layout is read in its logical order", "[interop]") {
   CHECK(argmax(tensor<float, 2, cs::layout_left>(x.data(), 2, 3)) == std::vector{1, 1});
   CHECK(argmax(tensor<float, 2, cs::layout_stride>(x.data(), corners)) == std::vector{1, 0});
   CHECK(argmax(cs::mdspan<float, cs::extents<std::size_t, 2, 3>>(x.data())) == std::vector{1, 0});
+}
+
+TEST_CASE("A layout may put the first element anywhere, in an input or an output", "[interop]") {
+  const device_array<float> x({1, 5, 3, 0});
+  const tensor<float, 1, layout_reversed> reversed(x.data(), 4);
+  CHECK(harness::written<int>(
+            1, [&](int* index) { af::argmax(reversed, tensor<int, 0>(index), 0, nullptr, simply); }) == std::vector{2});
+  CHECK(harness::written<int>(2, [&](int* index) {
+          af::argmax(tensor<float, 2>(x.data(), 2, 2), tensor<int, 1, layout_reversed>(index, 2), 1, nullptr, simply);
+        }) == std::vector{0, 1});
 }
 
 TEST_CASE("Each form of call takes mdspans", "[interop]") {

@@ -6,6 +6,7 @@
 
 namespace af = axisfold;
 using harness::op;
+using harness::reduced_axes;
 using harness::scene;
 using harness::side;
 
@@ -43,12 +44,41 @@ struct weighted {
   }
 };
 
+struct product {
+  template <class First, class Second>
+  __host__ __device__ int operator()(First first, Second second) const {
+    return static_cast<int>(first) * static_cast<int>(second);
+  }
+};
+
+template <class Check>
+void check_axes_apart(Check check) {
+  harness::run_seeds(300, 100, {"tiles"}, [&](unsigned seed) {
+    scene it(seed, op::sum, reduced_axes::apart);
+    CAPTURE(seed, to_string(it.what()));
+    check(it);
+    return harness::kind_of(it.planned());
+  });
+}
+
+template <class Input, class Operand>
+void check_widths() {
+  check_axes_apart([](scene& it) {
+    auto x = it.input<Input>();
+    auto factor = it.operand<Operand>();
+    auto total = it.output<std::int64_t>();
+    ON_BOTH_SIDES(sum, af::map(product{}, x.pointer(on), factor.tensor(on)), total.tensor(on), it.view(), it.axes(),
+                  nullptr, it.options(on));
+    total.require_alike();
+  });
+}
+
 std::vector<const char*> staged_kinds() { return {"slices staged", "tiles staged", "registers staged"}; }
 
 }  // namespace
 
 TEST_CASE("A bias and both masks combine, into strided values and narrow indices", "[operands][every_kernel]") {
-  check_scenes(op::max_with_index, true, [](scene& it) {
+  check_scenes(op::max_with_index, reduced_axes::one, [](scene& it) {
     auto x = it.input<__nv_bfloat16>();
     auto bias = it.operand<float>();
     auto mask = it.mask();
@@ -62,7 +92,7 @@ TEST_CASE("A bias and both masks combine, into strided values and narrow indices
 }
 
 TEST_CASE("A map may narrow its elements, and a mask of integers leaves ties to those that it keeps", "[operands]") {
-  check_scenes(op::argmin, false, [](scene& it) {
+  check_scenes(op::argmin, reduced_axes::any, [](scene& it) {
     auto x = it.input<double>();
     auto limit = it.operand<double>();
     auto mask = it.mask();
@@ -75,7 +105,7 @@ TEST_CASE("A map may narrow its elements, and a mask of integers leaves ties to 
 
 TEST_CASE("A map may read four tensors, and widen their elements", "[operands][every_kernel]") {
   check_scenes(
-      op::argmin, false,
+      op::argmin, reduced_axes::any,
       [](scene& it) {
         auto a = it.input<std::uint8_t>();
         auto b = it.input<std::uint8_t>();
@@ -89,9 +119,22 @@ TEST_CASE("A map may read four tensors, and widen their elements", "[operands][e
       staged_kinds());
 }
 
+TEST_CASE("Operands of every width follow reduced axes that do not merge", "[operands][every_kernel]") {
+  check_widths<std::int64_t, std::int32_t>();
+  check_widths<std::int32_t, std::int16_t>();
+  check_widths<std::int8_t, std::int64_t>();
+  check_axes_apart([](scene& it) {
+    auto x = it.input<float>();
+    auto mask = it.mask();
+    auto total = it.output<float>();
+    ON_BOTH_SIDES(sum, x.pointer(on), total.tensor(on), it.view(), it.axes(), nullptr, it.options(on), mask.mask(on));
+    total.require_alike();
+  });
+}
+
 TEST_CASE("A softmax takes a map with a coordinate, a bias, scales and a mask", "[operands][every_kernel]") {
   check_scenes(
-      op::log_softmax, false,
+      op::log_softmax, reduced_axes::any,
       [](scene& it) {
         auto x = it.input<float>();
         auto slope = it.operand<float>();
@@ -106,7 +149,7 @@ TEST_CASE("A softmax takes a map with a coordinate, a bias, scales and a mask", 
 }
 
 TEST_CASE("A softmax runs in place on any view, and leaves its gaps alone", "[operands][every_kernel]") {
-  check_scenes(op::softmax, false, [](scene& it) {
+  check_scenes(op::softmax, reduced_axes::any, [](scene& it) {
     auto x = it.output<__half>();
     ON_BOTH_SIDES(softmax, x.tensor(on), x.tensor(on), it.view(), it.axes(), nullptr, it.options(on));
     x.require_alike(0x1p-10, 0x1p-14);
@@ -115,7 +158,7 @@ TEST_CASE("A softmax runs in place on any view, and leaves its gaps alone", "[op
 
 TEST_CASE("A caller's operator sees the kept elements with their indices, and may overwrite any operand",
           "[operands]") {
-  check_scenes(op::rms_norm, true, [](scene& it) {
+  check_scenes(op::rms_norm, reduced_axes::one, [](scene& it) {
     auto x = it.input<int>();
     auto y = it.output<int>();
     ON_BOTH_SIDES(reduce_map, af::map(difference{}, x.pointer(on), y.tensor(on)), y.tensor(on), it.view(), it.axes(),
@@ -125,7 +168,7 @@ TEST_CASE("A caller's operator sees the kept elements with their indices, and ma
 }
 
 TEST_CASE("A variance counts only the kept elements", "[operands]") {
-  check_scenes(op::var_mean, false, [](scene& it) {
+  check_scenes(op::var_mean, reduced_axes::any, [](scene& it) {
     auto x = it.input<float>();
     auto mask = it.mask();
     auto variance = it.output<float>();
@@ -138,7 +181,7 @@ TEST_CASE("A variance counts only the kept elements", "[operands]") {
 }
 
 TEST_CASE("Both extremes pass over what a mask removes", "[operands]") {
-  check_scenes(op::aminmax, false, [](scene& it) {
+  check_scenes(op::aminmax, reduced_axes::any, [](scene& it) {
     auto x = it.input<__half>();
     auto mask = it.mask();
     auto least = it.output<__half>();
@@ -151,7 +194,7 @@ TEST_CASE("Both extremes pass over what a mask removes", "[operands]") {
 }
 
 TEST_CASE("Under a bias, a line with a bad scale has the index of scale 1", "[operands]") {
-  check_scenes(op::argmax_logprob, true, [](scene& it) {
+  check_scenes(op::argmax_logprob, reduced_axes::one, [](scene& it) {
     auto x = it.input<__half>();
     auto bias = it.operand<__half>();
     auto index = it.output<std::int16_t>();
@@ -165,7 +208,7 @@ TEST_CASE("Under a bias, a line with a bad scale has the index of scale 1", "[op
 
 TEST_CASE("A fused call takes a map, and a strided output", "[operands]") {
   bool has_fused = false;
-  check_scenes(op::min_softmax, false, [&](scene& it) {
+  check_scenes(op::min_softmax, reduced_axes::any, [&](scene& it) {
     auto x = it.input<float>();
     auto other = it.operand<float>();
     auto y = it.output<float>();

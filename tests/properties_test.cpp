@@ -20,9 +20,9 @@ void check_random_experiments(const std::vector<op>& operations, int count, cons
     const int64_t most_elements = seed % 40 != 0 ? 6000 : device_is_fast() ? 1000000 : 100000;
     reached.insert(kind_of(verify(random.next(operations, most_elements)).planned));
   }
-  const bool has_sm90 = kernels_have_sm90();
   for (const std::string& kind : kinds) {
-    if (!has_sm90 && (kind.find("bulk") != std::string::npos || kind.find("cluster") != std::string::npos)) continue;
+    if (!kernels_have_sm90() && kind.find("cluster") != std::string::npos) continue;
+    if (!kernels_have_bulk_copies() && kind.find("bulk") != std::string::npos) continue;
     CAPTURE(kind);
     CHECK(reached.count(kind) == 1);
   }

@@ -2,6 +2,7 @@
 #include <axisfold/sample.cuh>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <cfloat>
 #include <numeric>
 
 #include "selection.hpp"
@@ -194,19 +195,75 @@ TEST_CASE("No value of a line's filter removes the best token or draws a removed
   });
 }
 
-TEST_CASE("A line without a softmax gives argmax's index, and leaves the others alone", "[sample]") {
-  const auto x = on_device<float>(
-      {0, 50, 0, NAN, NAN, NAN, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL, 1, HUGE_VAL, NAN, -HUGE_VAL, 1, 2, 1, 2, 3, 0, 0, 0});
-  const device_array<float> uniforms(std::vector<float>(7, 0.5F));
-  const device_array<float> scales({1, 1, 1, 1, INFINITY, 1, 1});
-  const device_array<int> lengths({3, 3, 3, 3, 3, 0, 3});
+TEST_CASE("A line without a distribution gives -1, and leaves the others alone", "[sample]") {
+  struct line {
+    std::vector<double> logits;
+    float scale;
+    int drawn;
+  };
+  constexpr double inf = HUGE_VAL;
+  const std::vector<line> lines = {
+      {{0, 50, 0}, 1, 1},
+      {{NAN, NAN, NAN}, 1, -1},
+      {{-inf, -inf, -inf}, 1, -1},
+      {{1, inf, NAN}, 1, -1},
+      {{-NAN, 1, 2}, 1, -1},
+      {{1, inf, inf}, 1, 1},
+      {{-inf, 1, 2}, INFINITY, 2},
+      {{2, NAN, 1}, INFINITY, -1},
+      {{-inf, -inf, -inf}, INFINITY, -1},
+      {{1, 2, 3}, NAN, -1},
+      {{1, 2, 3}, 0, -1},
+      {{1, 2, 3}, -0.0F, -1},
+      {{1, inf, 3}, -1, -1},
+      {{1, 2, 3}, -INFINITY, -1},
+      {{0, 0, 0}, 0x1p-149F, 1},
+      {{}, 1, -1},
+  };
+  std::vector<double> logits;
+  std::vector<float> scales;
+  std::vector<int> lengths;
+  std::vector<int> wanted;
+  for (const line& each : lines) {
+    for (std::size_t i = 0; i < 3; ++i) logits.push_back(each.logits.empty() ? 1 : each.logits[i]);
+    scales.push_back(each.scale);
+    lengths.push_back(static_cast<int>(each.logits.size()));
+    wanted.push_back(each.drawn);
+  }
+  const std::vector<float> uniforms(lines.size(), 0.5F);
+  std::vector<int> on_host(lines.size(), -77);
+  af::reference::sample(logits.data(), uniforms.data(), on_host.data(), {lines.size(), 3}, 1,
+                        af::line_scales{scales.data()}, af::lengths{lengths.data()});
+  CHECK(on_host == wanted);
+
+  const auto x = on_device<float>(logits);
+  const device_array<float> given_uniforms(uniforms);
+  const device_array<float> given_scales(scales);
+  const device_array<int> given_lengths(lengths);
   for_each_selection_plan([&](const auto& plan) {
-    CHECK(written<int>(7, [&](int* index) {
-            af::sample(x.data(), uniforms.data(), index, {7, 3}, 1, nullptr, plan, af::line_scales{scales.data()},
-                       af::lengths{lengths.data()});
-          }) == std::vector<int>{1, 0, 0, 2, 2, -1, 1});
+    CHECK(written<int>(lines.size(), [&](int* index) {
+            af::sample(x.data(), given_uniforms.data(), index, {lines.size(), 3}, 1, nullptr, plan,
+                       af::line_scales{given_scales.data()}, af::lengths{given_lengths.data()});
+          }) == wanted);
   });
   require_counts<__nv_bfloat16>({2.9, 11, -2.4}, {0, 4, 0}, af::scale{1e4});
+}
+
+TEST_CASE("No cut passes the best element, however that rounds", "[sample]") {
+  const auto check_lines = [](auto zero, double least, double largest) {
+    using T = decltype(zero);
+    for (const double best : {-3 * least, -least, 0.0, least, 3 * least, 5 * least, largest}) {
+      CAPTURE(best);
+      for_each_selection_plan([&](const auto& plan) {
+        REQUIRE(draws<T>({-1, best}, {0, 1}, plan, af::min_p{1}) == std::vector<int>{1, 1});
+        REQUIRE(draws<T>({best}, {0, 1}, plan, af::min_p{1}, af::top_k{1}) == std::vector<int>{0, 0});
+        REQUIRE(draws<T>({best, -1}, {0, 1}, plan, af::top_p{0}, af::scale{1e300}) == std::vector<int>{0, 0});
+      });
+    }
+  };
+  check_lines(float{}, 0x1p-149, FLT_MAX);
+  check_lines(double{}, 0x1p-1074, DBL_MAX);
+  check_lines(__nv_bfloat16{}, 0x1p-133, 0x1.FEp127);
 }
 
 TEST_CASE("A k past the vocabulary and a p of 1 turn their filters off", "[sample]") {
@@ -288,5 +345,8 @@ TEST_CASE("sample explains its misuse", "[sample][misuse]") {
   const auto three = output<int>(3);
   CHECK_THROWS_WITH(draws({1}, {0, 0}, af::top_k{af::tensor(three.data(), {3})}),
                     ContainsSubstring("the top_k of shape [3] does not broadcast to shape [2]"));
+  const auto x = output<float>(257);
+  CHECK_THROWS_WITH(af::sample(x.data(), x.data() + 256, reinterpret_cast<std::uint8_t*>(three.data()), {256}, 0),
+                    ContainsSubstring("may have no winner"));
   CHECK(draws({}, {0.5}) == std::vector<int>{-1});
 }

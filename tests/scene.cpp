@@ -7,24 +7,33 @@
 namespace harness {
 namespace {
 
-experiment draw_basis(generator& random, op operation, bool has_one_axis, type element) {
+experiment draw_basis(generator& random, op operation, reduced_axes wanted, type element) {
+  if (wanted == reduced_axes::apart) {
+    experiment it;
+    it.what = {operation,
+               element,
+               {random.between(2, 9), random.between(2, 3), random.between(2, 9), random.between(1, 12) * 2},
+               {0, 2}};
+    if (!random.one_in(3)) it.tuned = random.tiny_tuning();
+    return it;
+  }
   for (;;) {
     experiment it = random.next_like({operation, element, {}, {}}, 4000);
-    if (!has_one_axis || it.what.axes.size() == 1) return it;
+    if (wanted == reduced_axes::any || it.what.axes.size() == 1) return it;
   }
 }
 
 }  // namespace
 
-scene::scene(unsigned seed, op operation, bool has_one_axis, type element)
+scene::scene(unsigned seed, op operation, reduced_axes wanted, type element)
     : random_(seed),
-      basis_(draw_basis(random_, operation, has_one_axis, element)),
+      basis_(draw_basis(random_, operation, wanted, element)),
       lengths_(basis_.lengths),
       line_scales_(basis_.line_scales),
       coordinate_(random_.between(-what().input().rank, what().input().rank - 1)),
       bit_pitch_((what().input().length() + 31) / 32 + random_.pick<int>({0, 0, 3})),
       bits_(draw_bits()),
-      mirrors_all_(seed % 3 == 0) {}
+      mirrors_all_(wanted == reduced_axes::apart ? seed % 4 != 0 : seed % 3 == 0) {}
 
 void scene::prepare_selection() {
   constexpr int never = 1 << 30;

@@ -73,10 +73,16 @@ class twin_array {
   device_array<unsigned char> on_device_;
 };
 
+enum class reduced_axes : std::uint8_t {
+  any,
+  one,
+  apart,  ///< Two that a kept axis separates, in a dense input whose rows are often whole vectors.
+};
+
 class scene {
  public:
   /// Takes its shape, axes, options and tuning from a random experiment with that operation.
-  scene(unsigned seed, op operation, bool has_one_axis = false, type element = type::f32);
+  scene(unsigned seed, op operation, reduced_axes wanted = reduced_axes::any, type element = type::f32);
 
   /// Makes it a scene for a selection, with a tuning of its own.
   void prepare_selection();
@@ -185,10 +191,11 @@ void run_seeds(unsigned most, unsigned fewest, const std::vector<const char*>& k
 
 /// Runs `check(scene)` on seeded random scenes, and requires that they reach every geometry, and the `further` kinds.
 template <class Check>
-void check_scenes(op operation, bool has_one_axis, Check check, std::vector<const char*> further = {}) {
-  further.insert(further.end(), {"rows", "tiles", "direct,", "far", "partials"});
-  run_seeds(250, 100, further, [&](unsigned seed) {
-    scene it(seed, operation, has_one_axis);
+void check_scenes(op operation, reduced_axes wanted, Check check, const std::vector<const char*>& further = {}) {
+  std::vector<const char*> kinds = {"rows", "tiles", "direct,", "far", "partials"};
+  for (const char* kind : further) kinds.push_back(kind);
+  run_seeds(250, 100, kinds, [&](unsigned seed) {
+    scene it(seed, operation, wanted);
     CAPTURE(seed, to_string(it.what()));
     check(it);
     return kind_of(it.planned());

@@ -12,7 +12,7 @@ void check_selections(op model, type element, bool has_few, Check check) {
   std::vector<const char*> kinds = {has_few ? "few" : "lanes=1 ", "lanes=32", "block", "first along"};
   if (has_few) kinds.push_back("held");
   run_seeds(200, 16, kinds, [&](unsigned seed) {
-    scene it(seed, model, true, element);
+    scene it(seed, model, reduced_axes::one, element);
     it.prepare_selection();
     CAPTURE(seed, to_string(it.what()));
     check(it);

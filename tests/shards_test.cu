@@ -1,5 +1,6 @@
 // Any cut of an axis into shards gives the unsharded answer.
 #include <algorithm>
+#include <axisfold/reference.hpp>
 #include <axisfold/shards.cuh>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
@@ -71,6 +72,33 @@ TEST_CASE("The largest offset and the least element still make a key", "[shards]
     axisfold::indices_from_keys(reinterpret_cast<const int64_t*>(key.data()), index, 1);
   };
   CHECK(written<int>(1, decode)[0] == INT32_MAX - 1);
+}
+
+TEST_CASE("An index that its type cannot hold decodes to none", "[shards]") {
+  const auto check_type = [](auto zero) {
+    using Index = decltype(zero);
+    constexpr int64_t largest = std::numeric_limits<Index>::max();
+    for (const int64_t index : {largest - 1, largest, largest + 1, int64_t{127'700}}) {
+      const auto wanted = static_cast<Index>(index <= largest ? index : -1);
+      experiment it({op::argmax_keys, type::f32, {1}, {0}}, {0});
+      it.what.options.index_offset = index;
+      const device_array<unsigned char> key(perform(it).got.indices);
+      CHECK(written<Index>(1, [&](Index* decoded) {
+              axisfold::indices_from_keys(reinterpret_cast<const int64_t*>(key.data()), decoded, 1);
+            })[0] == wanted);
+
+      const float element = 0;
+      int64_t on_host = 0;
+      Index decoded = 7;
+      axisfold::reference::argmax_keys(&element, &on_host, {1}, 0, axisfold::index_offset{index});
+      axisfold::reference::indices_from_keys(&on_host, &decoded, 1);
+      CHECK(decoded == wanted);
+    }
+  };
+  check_type(std::int8_t{});
+  check_type(std::uint8_t{});
+  check_type(std::int16_t{});
+  check_type(std::uint16_t{});
 }
 
 TEST_CASE("Decoding checks its operands", "[shards][misuse]") {

@@ -87,6 +87,52 @@ TEST_CASE("A mean fits where the sum would overflow its type", "[sums]") {
   }
 }
 
+TEST_CASE("A sum or a mean that fits does not overflow on the way", "[sums]") {
+  for (const auto& [element, large] : {std::pair{type::f32, 0x1p127}, {type::bf16, 0x1p127}, {type::f64, 0x1p1023}}) {
+    for (const std::size_t length : {4, 512}) {
+      std::vector<double> line(length, large);
+      expect(every_way(op::mean, element, line, 2), {large});
+      expect(every_way(op::sum, element, line, 2), {HUGE_VAL});
+      std::fill(line.begin() + static_cast<std::ptrdiff_t>(length / 2), line.end(), -large);
+      line.back() = 0;
+      expect(every_way(op::sum, element, line, 2), {large});
+      for (const experiment& it : every_way(op::var_mean, element, line, 2)) verify(it);
+    }
+  }
+}
+
+TEST_CASE("A variance that fits does not overflow on the way", "[sums]") {
+  const auto require_finite = [](const std::vector<experiment>& ways) {
+    for (const experiment& it : ways) REQUIRE(std::isfinite(to_doubles(it.what.element, verify(it).got.values)[0]));
+  };
+  for (const auto& [element, large] : {std::pair{type::f32, 1e19}, {type::bf16, 1e19}, {type::f64, 1e154}}) {
+    require_finite(every_way(op::var_mean, element, {large, -large, large, -large}));
+    generator random(0);
+    std::vector<double> noise(device_is_fast() ? 1 << 22 : 3000);
+    for (double& number : noise) number = large * (random.fraction() - 0.5);
+    require_finite(every_plan({{op::var_mean, element, {static_cast<int64_t>(noise.size())}, {0}}, noise}));
+    for (const std::size_t position : positions) {
+      std::vector<double> line(300, 1);
+      line[position] = 15 * large;  // Its square alone does not fit.
+      require_finite(every_way(op::var_mean, element, line, 2));
+    }
+  }
+  require_finite(every_way(op::var_mean, type::f32, {1e-18, -1e-18, 2e-18, 0}));
+}
+
+TEST_CASE("A few large elements do not take var_mean's mean out of its bound", "[sums]") {
+  generator random(0);
+  for (const type element : {type::f32, type::f64}) {
+    for (const std::size_t length : {2, 9, 16, 36, 72, 73, 137, 1000}) {
+      for (const std::ptrdiff_t large : {1, 2}) {
+        std::vector<double> line(length, large == 1 ? 0 : 1e-3 * random.fraction());
+        std::fill_n(line.begin(), large, large == 1 ? 1.7 : 1 + random.fraction());
+        for (const experiment& it : every_way(op::var_mean, element, line, 2)) verify(it);
+      }
+    }
+  }
+}
+
 TEST_CASE("A long sum does not drift", "[sums]") {
   const int64_t side = device_is_fast() ? 4500 : 450;
   const auto count = static_cast<std::size_t>(side * side);

@@ -5,8 +5,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <numeric>
 
-#include "scene.hpp"
-#include "typed.hpp"
+#include "selection.hpp"
 
 namespace af = axisfold;
 using namespace harness;
@@ -59,6 +58,44 @@ void require_slopes(const std::vector<double>& x, const std::vector<double>& gra
   }
 }
 
+/// Requires the smoothed loss of target 0 on every kind of plan, with the line as a row and as a column.
+template <class T>
+void require_smoothed_loss(const std::vector<double>& line, double smoothing, double wanted, double scale = 1) {
+  const double tolerance = (sizeof(T) == 8 ? 1e-12 : 2e-5) * std::max(1.0, std::abs(wanted));
+  const int target = 0;
+  double on_host = NAN;
+  af::reference::cross_entropy(line.data(), &target, &on_host, {line.size()}, 0, af::label_smoothing{smoothing},
+                               af::scale{scale});
+  REQUIRE(std::abs(on_host - wanted) <= tolerance);
+
+  constexpr std::size_t copies = 3;
+  const device_array<int> targets(std::vector<int>(copies, target));
+  generator random(static_cast<unsigned>(line.size()));
+  for (int way = 0; way < 16; ++way) {
+    const int axis = way % 2;
+    std::vector<double> numbers(copies * line.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = line[axis == 0 ? i / copies : i % line.size()];
+    const auto x = on_device<T>(numbers);
+    const auto dx = output<T>(numbers.size());
+    const auto loss = output<T>(copies);
+    const auto tuned = way < 4 ? af::detail::tuning{} : random.tiny_tuning();
+    af::detail::settings options;
+    options.tuned = &tuned;
+    if (way / 2 == 1) options.strategy = af::detail::strategy_kind::thread_per_output;
+    const auto run = [&](auto... gradient) {
+      af::cross_entropy(x.data(), targets.data(), af::tensor(loss.data(), {copies}),
+                        axis == 0 ? af::shape{line.size(), copies} : af::shape{copies, line.size()}, axis, nullptr,
+                        options, af::label_smoothing{smoothing}, af::scale{scale}, gradient...);
+    };
+    if constexpr (sizeof(T) == 8) run();
+    if constexpr (sizeof(T) == 4) run(af::gradient{dx.data()});
+    for (const double got : loss.download()) {
+      CAPTURE(way, got, wanted);
+      REQUIRE(std::abs(got - wanted) <= tolerance);
+    }
+  }
+}
+
 double dot(const std::vector<double>& a, const std::vector<double>& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
@@ -66,7 +103,7 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
 }  // namespace
 
 TEST_CASE("Cross-entropy and its gradient follow the reference", "[training][every_kernel]") {
-  check_scenes(op::softmax, true, [](scene& it) {
+  check_scenes(op::softmax, reduced_axes::one, [](scene& it) {
     auto x = it.input<float>();
     auto dx = it.output<float>();
     check_loss<float>(it, 2e-5, [&](side on, auto targets, auto loss, auto weights, const auto&... options) {
@@ -79,7 +116,7 @@ TEST_CASE("Cross-entropy and its gradient follow the reference", "[training][eve
 
 TEST_CASE("Cross-entropy overwrites 16-bit logits with their gradient, under a bias and masks",
           "[training][every_kernel]") {
-  check_scenes(op::softmax, true, [](scene& it) {
+  check_scenes(op::softmax, reduced_axes::one, [](scene& it) {
     auto x = it.output<bf16>();
     auto bias = it.operand<bf16>();
     auto mask = it.mask();
@@ -92,7 +129,7 @@ TEST_CASE("Cross-entropy overwrites 16-bit logits with their gradient, under a b
 }
 
 TEST_CASE("Cross-entropy without a gradient follows the reference", "[training][every_kernel]") {
-  check_scenes(op::logsumexp, true, [](scene& it) {
+  check_scenes(op::logsumexp, reduced_axes::one, [](scene& it) {
     auto x = it.input<double>();
     check_loss<double>(it, 1e-12, [&](side on, auto targets, auto loss, auto /*weights*/, const auto&... options) {
       ON_SIDE(cross_entropy, x.pointer(on), targets, loss, it.view(), it.axes(), nullptr, options...);
@@ -102,7 +139,7 @@ TEST_CASE("Cross-entropy without a gradient follows the reference", "[training][
 
 TEST_CASE("The backward calls follow the reference, whatever the incoming gradient's strides",
           "[training][every_kernel]") {
-  check_scenes(op::softmax, false, [](scene& it) {
+  check_scenes(op::softmax, reduced_axes::any, [](scene& it) {
     auto y = it.input<bf16>();
     auto dy = it.operand<bf16>();
     auto dx = it.output<float>();
@@ -110,7 +147,7 @@ TEST_CASE("The backward calls follow the reference, whatever the incoming gradie
                   it.options(on));
     dx.require_alike(2e-5, 1e-30);  // The sums of these small integers are exact.
   });
-  check_scenes(op::softmax, false, [](scene& it) {
+  check_scenes(op::softmax, reduced_axes::any, [](scene& it) {
     auto y = it.input<float>();
     auto dy = it.output<float>();
     auto mask = it.mask();
@@ -186,6 +223,25 @@ TEST_CASE("An ignored or stray target is never used as an index", "[training]") 
   CHECK((of_empty_lines[0] == 0 && std::isnan(of_empty_lines[1])));
   CHECK_THROWS_WITH(run({0, 0, 0}, {3, 3}, af::label_smoothing{2}),
                     ContainsSubstring("label_smoothing 2 is out of range"));
+}
+
+TEST_CASE("A smoothed loss keeps its bound however large the logits", "[training]") {
+  const double of_three = std::log(1 + std::exp(-3.0) + std::exp(-2.0)) + 0.1 * 5 / 3;
+  require_smoothed_loss<float>({1e6 + 2, 1e6 - 1, 1e6}, 0.1, of_three);
+  require_smoothed_loss<double>({1e15 + 2, 1e15 - 1, 1e15}, 0.1, of_three);
+  require_smoothed_loss<float>({0x1p-100, -0x1p-101, 0}, 0.1, of_three, 0x1p101);
+  require_smoothed_loss<float>({2e38, 2e38}, 0.1, std::log(2.0));
+  require_smoothed_loss<double>({1e308, 1e308}, 0.1, std::log(2.0));
+  require_smoothed_loss<float>({2e38, -2e38}, 0.1, 2e37);
+  require_smoothed_loss<float>({-2e38, 2e38}, 0.5, 3e38);
+  require_smoothed_loss<double>({-1e308, 1e308}, 0.5, 1.5e308);
+
+  std::vector<double> rising(900);
+  for (std::size_t i = 0; i < rising.size(); ++i) rising[i] = 1e6 + static_cast<double>(i);
+  require_smoothed_loss<float>(rising, 1, 449.5 - std::log(1 - std::exp(-1.0)));
+  std::vector<double> far_below(900, -3e38);
+  far_below[0] = 0;
+  require_smoothed_loss<float>(far_below, 0.5, 1.5e38 * 899 / 900);
 }
 
 TEST_CASE("The target's 1 comes off before the gradient is rounded", "[training]") {

@@ -17,95 +17,83 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// The index of each line's greatest element. Ties go to the lowest index, and the first NaN beats every number.
 /// `index` is any integer of 8 to 64 bits that can count the line.
 /// Options: skip_nan, last_tie, lengths, a strategy, workspace.
-template <class T, class Index, class... Options>
-detail::outcome<Options...> argmax(const T* x, Index* index, const detail::view& layout, const axes& reduced,
+template <class Input, class Index, class... Options, detail::if_operands<Input, Index> = 0>
+detail::outcome<Options...> argmax(Input x, Index index, const detail::view& layout, const axes& reduced,
                                    cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::argmax, stream, options...).run(layout, reduced, x, index);
 }
 
 /// As argmax, for the least element. The first NaN wins here too.
-template <class T, class Index, class... Options>
-detail::outcome<Options...> argmin(const T* x, Index* index, const detail::view& layout, const axes& reduced,
+template <class Input, class Index, class... Options, detail::if_operands<Input, Index> = 0>
+detail::outcome<Options...> argmin(Input x, Index index, const detail::view& layout, const axes& reduced,
                                    cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::argmin, stream, options...).run(layout, reduced, x, index);
 }
 
 /// argmax with the axis, and optionally the block size, as template arguments.
 /// The block size is a multiple of 32 from 32 to 1024, and binds every reducing kernel of the call.
-template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-detail::outcome<Options...> argmax(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options,
+          detail::if_operands<Input, Index> = 0>
+detail::outcome<Options...> argmax(Input x, Index index, const detail::view& layout, cudaStream_t stream = nullptr,
                                    const Options&... options) {
-  return axisfold::argmax(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+  return axisfold::argmax(x, index, layout, Axis, stream, options...,
+                          detail::template_arguments<T, Input, BlockSize>());
 }
 
 /// argmin with the axis, and optionally the block size, as template arguments.
-template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-detail::outcome<Options...> argmin(const T* x, Index* index, const detail::view& layout, cudaStream_t stream = nullptr,
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options,
+          detail::if_operands<Input, Index> = 0>
+detail::outcome<Options...> argmin(Input x, Index index, const detail::view& layout, cudaStream_t stream = nullptr,
                                    const Options&... options) {
-  return axisfold::argmin(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
+  return axisfold::argmin(x, index, layout, Axis, stream, options...,
+                          detail::template_arguments<T, Input, BlockSize>());
 }
 
 /// Each line's greatest element, or NaN if it has one. Of -0 and +0, either may be returned.
 /// Options: skip_nan, lengths, a strategy, workspace.
-template <class T, class Value, class... Options>
-detail::outcome<Options...> amax(const T* x, Value* value, const detail::view& layout, const axes& reduced,
+template <class Input, class Value, class... Options, detail::if_operands<Input, Value> = 0>
+detail::outcome<Options...> amax(Input x, Value value, const detail::view& layout, const axes& reduced,
                                  cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::amax, stream, options...).run(layout, reduced, x, value);
 }
 
 /// As amax, for the least element.
-template <class T, class Value, class... Options>
-detail::outcome<Options...> amin(const T* x, Value* value, const detail::view& layout, const axes& reduced,
+template <class Input, class Value, class... Options, detail::if_operands<Input, Value> = 0>
+detail::outcome<Options...> amin(Input x, Value value, const detail::view& layout, const axes& reduced,
                                  cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::amin, stream, options...).run(layout, reduced, x, value);
 }
 
 /// amin and amax in one read, with their options.
-template <class T, class Least, class Greatest, class... Options>
-detail::outcome<Options...> aminmax(const T* x, Least* least, Greatest* greatest, const detail::view& layout,
+template <class Input, class Least, class Greatest, class... Options, detail::if_operands<Input, Least, Greatest> = 0>
+detail::outcome<Options...> aminmax(Input x, Least least, Greatest greatest, const detail::view& layout,
                                     const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::aminmax, stream, options...).run(layout, reduced, x, least, greatest);
 }
 
 /// argmax, and the element at that index, bit for bit.
-template <class T, class Value, class Index, class... Options>
-detail::outcome<Options...> max_with_index(const T* x, Value* value, Index* index, const detail::view& layout,
+template <class Input, class Value, class Index, class... Options, detail::if_operands<Input, Value, Index> = 0>
+detail::outcome<Options...> max_with_index(Input x, Value value, Index index, const detail::view& layout,
                                            const axes& reduced, cudaStream_t stream = nullptr,
                                            const Options&... options) {
   return detail::device_call(detail::calls::max_with_index, stream, options...).run(layout, reduced, x, value, index);
 }
 
 /// argmin, and the element at that index, bit for bit.
-template <class T, class Value, class Index, class... Options>
-detail::outcome<Options...> min_with_index(const T* x, Value* value, Index* index, const detail::view& layout,
+template <class Input, class Value, class Index, class... Options, detail::if_operands<Input, Value, Index> = 0>
+detail::outcome<Options...> min_with_index(Input x, Value value, Index index, const detail::view& layout,
                                            const axes& reduced, cudaStream_t stream = nullptr,
                                            const Options&... options) {
   return detail::device_call(detail::calls::min_with_index, stream, options...).run(layout, reduced, x, value, index);
 }
 
-// Each call also takes the tensors and maps of operands.hpp in the place of its pointers.
-
-AXISFOLD_OPERAND_FORM(argmax)
-AXISFOLD_OPERAND_FORM(argmin)
-AXISFOLD_OPERAND_FORM(amax)
-AXISFOLD_OPERAND_FORM(amin)
-AXISFOLD_OPERAND_FORM_FOR_TWO(aminmax)
-AXISFOLD_OPERAND_FORM_FOR_TWO(max_with_index)
-AXISFOLD_OPERAND_FORM_FOR_TWO(min_with_index)
-
-template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options,
-          detail::if_operands<Input, Index> = 0>
-detail::outcome<Options...> argmax(Input x, Index index, const detail::view& layout, cudaStream_t stream = nullptr,
-                                   const Options&... options) {
-  return axisfold::argmax(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
-}
-
-template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options,
-          detail::if_operands<Input, Index> = 0>
-detail::outcome<Options...> argmin(Input x, Index index, const detail::view& layout, cudaStream_t stream = nullptr,
-                                   const Options&... options) {
-  return axisfold::argmin(x, index, layout, Axis, stream, options..., detail::block_size<BlockSize>{});
-}
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmin)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(amax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(amin)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(aminmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(max_with_index)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(min_with_index)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

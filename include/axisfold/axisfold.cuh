@@ -7,7 +7,8 @@
 //   element type allows.
 // - Misuse throws std::invalid_argument before anything is launched. A CUDA failure throws axisfold::cuda_error.
 //   With the option nothrow, a call returns an axisfold::status instead.
-// - An output that is a pointer is dense and row-major. Every call but the fused ones takes a bias and masks.
+// - An input is a pointer, a tensor or a map. An output is a tensor, or a pointer to dense, row-major memory.
+// - Every call but the fused ones takes a bias and masks.
 //
 // layout.hpp describes shapes, views and axes, options.hpp and line_values.hpp the options, and operands.hpp tensors,
 // maps, biases and masks. docs/api.md is the full reference.

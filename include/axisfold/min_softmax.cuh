@@ -14,8 +14,8 @@ namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// softmax(amin(x, folded), normalized). A NaN reaches its whole softmax line and no other.
-template <class T, class Out, class... Options>
-detail::outcome<Options...> min_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded,
+template <class Input, class Out, class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> min_softmax(Input x, Out y, const detail::view& layout, reduce_axis folded,
                                         softmax_axis normalized, cudaStream_t stream = nullptr,
                                         const Options&... options) {
   return detail::device_call(detail::calls::min_softmax, stream, options...)
@@ -23,16 +23,17 @@ detail::outcome<Options...> min_softmax(const T* x, Out* y, const detail::view& 
 }
 
 /// min_softmax with the axes, and optionally the block size, as template arguments.
-template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
-detail::outcome<Options...> min_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
+template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Input, class Out,
+          class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> min_softmax(Input x, Out y, const detail::view& layout, cudaStream_t stream = nullptr,
                                         const Options&... options) {
   return axisfold::min_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
-                               detail::block_size<BlockSize>{});
+                               detail::template_arguments<T, Input, BlockSize>());
 }
 
 /// softmax(amax(x, folded), normalized).
-template <class T, class Out, class... Options>
-detail::outcome<Options...> max_softmax(const T* x, Out* y, const detail::view& layout, reduce_axis folded,
+template <class Input, class Out, class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> max_softmax(Input x, Out y, const detail::view& layout, reduce_axis folded,
                                         softmax_axis normalized, cudaStream_t stream = nullptr,
                                         const Options&... options) {
   return detail::device_call(detail::calls::max_softmax, stream, options...)
@@ -40,34 +41,16 @@ detail::outcome<Options...> max_softmax(const T* x, Out* y, const detail::view& 
 }
 
 /// max_softmax with the axes, and optionally the block size, as template arguments.
-template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, class... Options>
-detail::outcome<Options...> max_softmax(const T* x, Out* y, const detail::view& layout, cudaStream_t stream = nullptr,
+template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Input, class Out,
+          class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> max_softmax(Input x, Out y, const detail::view& layout, cudaStream_t stream = nullptr,
                                         const Options&... options) {
   return axisfold::max_softmax(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,
-                               detail::block_size<BlockSize>{});
+                               detail::template_arguments<T, Input, BlockSize>());
 }
 
-// Both also take the tensors and maps of operands.hpp in the place of their pointers.
-#define AXISFOLD_FUSED_OPERAND_FORMS(call)                                                                       \
-  template <class Input, class Output, class... Options, detail::if_operands<Input, Output> = 0>                 \
-  detail::outcome<Options...> call(Input x, Output y, const detail::view& layout, reduce_axis folded,            \
-                                   softmax_axis normalized, cudaStream_t stream = nullptr,                       \
-                                   const Options&... options) {                                                  \
-    return detail::device_call(detail::calls::call, stream, options...)                                          \
-        .run(layout, detail::fused_axes{folded, normalized}, x, y);                                              \
-  }                                                                                                              \
-  template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Input,       \
-            class Output, class... Options, detail::if_operands<Input, Output> = 0>                              \
-  detail::outcome<Options...> call(Input x, Output y, const detail::view& layout, cudaStream_t stream = nullptr, \
-                                   const Options&... options) {                                                  \
-    return axisfold::call(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, stream, options...,  \
-                          detail::block_size<BlockSize>{});                                                      \
-  }                                                                                                              \
-  AXISFOLD_REFUSE_WRAPPED_POINTERS(call)
-
-AXISFOLD_FUSED_OPERAND_FORMS(min_softmax)
-AXISFOLD_FUSED_OPERAND_FORMS(max_softmax)
-#undef AXISFOLD_FUSED_OPERAND_FORMS
+AXISFOLD_REFUSE_WRAPPED_POINTERS(min_softmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(max_softmax)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

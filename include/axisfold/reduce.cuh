@@ -22,31 +22,16 @@ namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// Each line's result, converted to the output's type. An empty line gives finish(identity(), 0).
-template <class T, class Out, class Op, class... Options>
-detail::outcome<Options...> reduce(const T* x, Out* value, const detail::view& layout, const axes& reduced,
-                                   const Op& op, cudaStream_t stream = nullptr, const Options&... options) {
+template <class Input, class Out, class Op, class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> reduce(Input x, Out value, const detail::view& layout, const axes& reduced, const Op& op,
+                                   cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::reduce(op), stream, options...).run(layout, reduced, x, value);
 }
 
 /// function(its line's result, the element) for each element, in the input's shape. Lines that fit on chip are read
 /// once. `y` may be `x`, with the same strides. Elements that `lengths` or a mask removes get 0.
-template <class T, class Out, class Op, class Function, class... Options>
-detail::outcome<Options...> reduce_map(const T* x, Out* y, const detail::view& layout, const axes& reduced,
-                                       const Op& op, const Function& function, cudaStream_t stream = nullptr,
-                                       const Options&... options) {
-  return detail::device_call(detail::calls::reduce_map(op, function), stream, options...).run(layout, reduced, x, y);
-}
-
-// Both also take the tensors and maps of operands.hpp in the place of their pointers.
-
-template <class Input, class Output, class Op, class... Options, detail::if_operands<Input, Output> = 0>
-detail::outcome<Options...> reduce(Input x, Output value, const detail::view& layout, const axes& reduced, const Op& op,
-                                   cudaStream_t stream = nullptr, const Options&... options) {
-  return detail::device_call(detail::calls::reduce(op), stream, options...).run(layout, reduced, x, value);
-}
-
-template <class Input, class Output, class Op, class Function, class... Options, detail::if_operands<Input, Output> = 0>
-detail::outcome<Options...> reduce_map(Input x, Output y, const detail::view& layout, const axes& reduced, const Op& op,
+template <class Input, class Out, class Op, class Function, class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> reduce_map(Input x, Out y, const detail::view& layout, const axes& reduced, const Op& op,
                                        const Function& function, cudaStream_t stream = nullptr,
                                        const Options&... options) {
   return detail::device_call(detail::calls::reduce_map(op, function), stream, options...).run(layout, reduced, x, y);

@@ -9,49 +9,33 @@
 // Between the two, windows.h's macros cannot reach std::min and std::max.
 #include <axisfold/detail/reference/run.hpp>
 
-// The calls differ only in their descriptions, so each form is written once. A caller may name the element type of the
-// form for pointers, so tensors and maps have an overload of their own.
+// The calls differ only in their descriptions, so each form is written once.
 
-#define AXISFOLD_ONE_OUTPUT(call)                                                                                  \
-  template <class T, class Out, class... Options>                                                                  \
-  void call(const T* x, Out* output, const detail::view& layout, const axes& reduced, const Options&... options) { \
-    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, output);                     \
-  }                                                                                                                \
-  template <class Input, class Output, class... Options, detail::if_operands<Input, Output> = 0>                   \
-  void call(Input x, Output output, const detail::view& layout, const axes& reduced, const Options&... options) {  \
-    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, output);                     \
+#define AXISFOLD_ONE_OUTPUT(call)                                                                                 \
+  template <class Input, class Output, class... Options>                                                          \
+  void call(Input x, Output output, const detail::view& layout, const axes& reduced, const Options&... options) { \
+    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, output);                    \
   }
 
-#define AXISFOLD_TWO_OUTPUTS(call)                                                                                   \
-  template <class T, class First, class Second, class... Options>                                                    \
-  void call(const T* x, First* first, Second* second, const detail::view& layout, const axes& reduced,               \
-            const Options&... options) {                                                                             \
-    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, first, second);                \
-  }                                                                                                                  \
-  template <class Input, class First, class Second, class... Options, detail::if_operands<Input, First, Second> = 0> \
-  void call(Input x, First first, Second second, const detail::view& layout, const axes& reduced,                    \
-            const Options&... options) {                                                                             \
-    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, first, second);                \
+#define AXISFOLD_TWO_OUTPUTS(call)                                                                    \
+  template <class Input, class First, class Second, class... Options>                                 \
+  void call(Input x, First first, Second second, const detail::view& layout, const axes& reduced,     \
+            const Options&... options) {                                                              \
+    detail::loops::host_call(detail::calls::call, options...).run(layout, reduced, x, first, second); \
   }
 
-#define AXISFOLD_FUSED(call)                                                                             \
-  template <class T, class Out, class... Options>                                                        \
-  void call(const T* x, Out* y, const detail::view& layout, reduce_axis folded, softmax_axis normalized, \
-            const Options&... options) {                                                                 \
-    detail::loops::host_call(detail::calls::call, options...)                                            \
-        .run(layout, detail::fused_axes{folded, normalized}, x, y);                                      \
-  }                                                                                                      \
-  template <class Input, class Output, class... Options, detail::if_operands<Input, Output> = 0>         \
-  void call(Input x, Output y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,  \
-            const Options&... options) {                                                                 \
-    detail::loops::host_call(detail::calls::call, options...)                                            \
-        .run(layout, detail::fused_axes{folded, normalized}, x, y);                                      \
-  }                                                                                                      \
-  template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Out, \
-            class... Options>                                                                            \
-  void call(const T* x, Out* y, const detail::view& layout, const Options&... options) {                 \
-    reference::call(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, options...,        \
-                    detail::block_size<BlockSize>{});                                                    \
+#define AXISFOLD_FUSED(call)                                                                               \
+  template <class Input, class Output, class... Options>                                                   \
+  void call(Input x, Output y, const detail::view& layout, reduce_axis folded, softmax_axis normalized,    \
+            const Options&... options) {                                                                   \
+    detail::loops::host_call(detail::calls::call, options...)                                              \
+        .run(layout, detail::fused_axes{folded, normalized}, x, y);                                        \
+  }                                                                                                        \
+  template <class T, int ReduceAxis, int SoftmaxAxis, int BlockSize = detail::any_block_size, class Input, \
+            class Output, class... Options>                                                                \
+  void call(Input x, Output y, const detail::view& layout, const Options&... options) {                    \
+    reference::call(x, y, layout, reduce_axis{ReduceAxis}, softmax_axis{SoftmaxAxis}, options...,          \
+                    detail::template_arguments<T, Input, BlockSize>());                                    \
   }
 
 #define AXISFOLD_TOPK(call)                                                                                          \
@@ -94,14 +78,14 @@ void sample(Input x, Uniforms uniforms, Index index, const detail::view& layout,
       .run(layout, reduced, x, index);
 }
 
-template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-void argmax(const T* x, Index* index, const detail::view& layout, const Options&... options) {
-  reference::argmax(x, index, layout, Axis, options..., detail::block_size<BlockSize>{});
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options>
+void argmax(Input x, Index index, const detail::view& layout, const Options&... options) {
+  reference::argmax(x, index, layout, Axis, options..., detail::template_arguments<T, Input, BlockSize>());
 }
 
-template <class T, int Axis, int BlockSize = detail::any_block_size, class Index, class... Options>
-void argmin(const T* x, Index* index, const detail::view& layout, const Options&... options) {
-  reference::argmin(x, index, layout, Axis, options..., detail::block_size<BlockSize>{});
+template <class T, int Axis, int BlockSize = detail::any_block_size, class Input, class Index, class... Options>
+void argmin(Input x, Index index, const detail::view& layout, const Options&... options) {
+  reference::argmin(x, index, layout, Axis, options..., detail::template_arguments<T, Input, BlockSize>());
 }
 
 template <class Input, class Variance, class... Options>
@@ -125,13 +109,14 @@ void reduce_map(Input x, Output y, const detail::view& layout, const axes& reduc
 template <class Key, class Index, class... Options>
 void indices_from_keys(const Key* keys, const tensor<Index>& index, detail::integer count, const Options&... options) {
   using namespace detail;
-  loops::gather<option_set<>>(options...);
+  loops::gather<decoding_options>(options...);
   if constexpr (takes_decoding<Key, Index*>) {
     int64_t stride = 1;
     loops::throw_if(validate_decoding(keys, index, count.value, stride));
     for (int64_t i = 0; i < count.value; ++i) {
-      index.data[i * stride] =
-          static_cast<Index>(keys[i] == 0 ? -1 : loops::indices_in_key - 1 - keys[i] % loops::indices_in_key);
+      const int64_t found = loops::indices_in_key - 1 - keys[i] % loops::indices_in_key;
+      const bool fits = static_cast<uint64_t>(found) <= uint64_t{std::numeric_limits<Index>::max()};
+      index.data[i * stride] = static_cast<Index>(keys[i] != 0 && fits ? found : -1);
     }
   }
 }

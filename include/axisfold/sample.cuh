@@ -14,9 +14,9 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// `uniforms` has a float or a double in [0, 1] for each line, on the device, laid out as `lengths` or as a tensor that
 /// broadcasts to the kept axes. The call takes one axis, and the element types of softmax. The logit is
 /// `scale * (x + bias)`. The filters top_k, top_p and min_p apply in that order, and the best element always stays.
-/// A line whose softmax is NaN gives argmax's index, so a line scale of +inf is greedy. An empty line gives -1.
-template <class Input, class Uniforms, class Index, class... Options, detail::if_input<Input> = 0,
-          detail::if_array<Uniforms> = 0>
+/// A line without a distribution gives -1: one that is empty, has a NaN or only -inf, or whose scale is NaN, 0 or
+/// negative. Otherwise a line scale of +inf, or a logit of +inf, gives argmax's index.
+template <class Input, class Uniforms, class Index, class... Options, detail::if_operands<Input, Uniforms> = 0>
 detail::outcome<Options...> sample(Input x, Uniforms uniforms, Index index, const detail::view& layout,
                                    const axes& reduced, cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::sample, stream, options..., detail::line_uniforms(uniforms))

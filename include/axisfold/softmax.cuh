@@ -15,38 +15,38 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 /// exp(x) over its line's sum, in the input's shape. `y` may be `x`, with the same strides.
 /// A line with NaN or +inf, or of nothing but -inf, becomes all NaN.
-template <class T, class Out, class... Options>
-detail::outcome<Options...> softmax(const T* x, Out* y, const detail::view& layout, const axes& reduced,
+template <class Input, class Out, class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> softmax(Input x, Out y, const detail::view& layout, const axes& reduced,
                                     cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::softmax, stream, options...).run(layout, reduced, x, y);
 }
 
 /// The logarithm of softmax, without its underflow.
-template <class T, class Out, class... Options>
-detail::outcome<Options...> log_softmax(const T* x, Out* y, const detail::view& layout, const axes& reduced,
+template <class Input, class Out, class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> log_softmax(Input x, Out y, const detail::view& layout, const axes& reduced,
                                         cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::log_softmax, stream, options...).run(layout, reduced, x, y);
 }
 
 /// log(sum(exp(x))) of each line: NaN if it has a NaN, else +inf if it has +inf, and -inf if it is empty or all -inf.
-template <class T, class Out, class... Options>
-detail::outcome<Options...> logsumexp(const T* x, Out* value, const detail::view& layout, const axes& reduced,
+template <class Input, class Out, class... Options, detail::if_operands<Input, Out> = 0>
+detail::outcome<Options...> logsumexp(Input x, Out value, const detail::view& layout, const axes& reduced,
                                       cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::logsumexp, stream, options...).run(layout, reduced, x, value);
 }
 
 /// Each line's argmax, and the log_softmax of that element, in one read.
-template <class T, class Index, class Out, class... Options>
-detail::outcome<Options...> argmax_logprob(const T* x, Index* index, Out* logprob, const detail::view& layout,
+template <class Input, class Index, class Out, class... Options, detail::if_operands<Input, Index, Out> = 0>
+detail::outcome<Options...> argmax_logprob(Input x, Index index, Out logprob, const detail::view& layout,
                                            const axes& reduced, cudaStream_t stream = nullptr,
                                            const Options&... options) {
   return detail::device_call(detail::calls::argmax_logprob, stream, options...).run(layout, reduced, x, index, logprob);
 }
 
-AXISFOLD_OPERAND_FORM(softmax)
-AXISFOLD_OPERAND_FORM(log_softmax)
-AXISFOLD_OPERAND_FORM(logsumexp)
-AXISFOLD_OPERAND_FORM_FOR_TWO(argmax_logprob)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(softmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(log_softmax)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(logsumexp)
+AXISFOLD_REFUSE_WRAPPED_POINTERS(argmax_logprob)
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold

@@ -16,7 +16,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 /// The winners' values and indices, the best first. It takes the element types of argmax, and `value` may be nullptr.
 /// A missing winner has value NaN, or 0 for integers. Options: smallest, skip_nan.
-template <class Input, class Value, class Index, class... Options, detail::if_input<Input> = 0>
+template <class Input, class Value, class Index, class... Options, detail::if_operands<Input> = 0>
 detail::outcome<Options...> topk(Input x, Value value, Index index, const detail::view& layout, const axes& reduced,
                                  detail::integer k, cudaStream_t stream = nullptr, const Options&... options) {
   return detail::device_call(detail::calls::topk, stream, options..., detail::winner_count{k.value})
@@ -25,7 +25,7 @@ detail::outcome<Options...> topk(Input x, Value value, Index index, const detail
 
 /// The winners' entries of the whole line's softmax, and 0 for a missing one. It takes the types of softmax.
 /// Options: renormalize, scale or line_scales, batch_invariant.
-template <class Input, class Output, class Index, class... Options, detail::if_input<Input> = 0>
+template <class Input, class Output, class Index, class... Options, detail::if_operands<Input> = 0>
 detail::outcome<Options...> topk_softmax(Input x, Output y, Index index, const detail::view& layout,
                                          const axes& reduced, detail::integer k, cudaStream_t stream = nullptr,
                                          const Options&... options) {
@@ -34,7 +34,7 @@ detail::outcome<Options...> topk_softmax(Input x, Output y, Index index, const d
 }
 
 /// The same for log_softmax, with -inf for a missing winner.
-template <class Input, class Output, class Index, class... Options, detail::if_input<Input> = 0>
+template <class Input, class Output, class Index, class... Options, detail::if_operands<Input> = 0>
 detail::outcome<Options...> topk_log_softmax(Input x, Output y, Index index, const detail::view& layout,
                                              const axes& reduced, detail::integer k, cudaStream_t stream = nullptr,
                                              const Options&... options) {

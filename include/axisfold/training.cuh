@@ -19,8 +19,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// broadcasts to the kept axes. The loss is float, or double for double. An ignored target gives 0, and any other that
 /// is out of range or removed gives NaN.
 /// Options: gradient, ignore_index, label_smoothing, scale or line_scales, batch_invariant.
-template <class Input, class Targets, class Loss, class... Options, detail::if_input<Input> = 0,
-          detail::if_array<Targets> = 0>
+template <class Input, class Targets, class Loss, class... Options, detail::if_operands<Input, Targets> = 0>
 detail::outcome<Options...> cross_entropy(Input x, Targets targets, Loss loss, const detail::view& layout,
                                           const axes& reduced, cudaStream_t stream = nullptr,
                                           const Options&... options) {
@@ -34,8 +33,7 @@ detail::outcome<Options...> cross_entropy(Input x, Targets targets, Loss loss, c
 /// The gradient `dx` of a softmax's input, from its output `y` and that output's gradient `dy`.
 /// `dy` is dense in the call's shape, or a tensor, and has y's type. `dx` may be either input.
 /// Options: scale or line_scales, lengths and masks, as the forward call had them.
-template <class Input, class Gradient, class Output, class... Options, detail::if_input<Input> = 0,
-          detail::if_array<Gradient> = 0>
+template <class Input, class Gradient, class Output, class... Options, detail::if_operands<Input, Gradient> = 0>
 detail::outcome<Options...> softmax_backward(Input y, Gradient dy, Output dx, const detail::view& layout,
                                              const axes& reduced, cudaStream_t stream = nullptr,
                                              const Options&... options) {
@@ -44,8 +42,7 @@ detail::outcome<Options...> softmax_backward(Input y, Gradient dy, Output dx, co
 }
 
 /// The same, where `y` is the output of log_softmax.
-template <class Input, class Gradient, class Output, class... Options, detail::if_input<Input> = 0,
-          detail::if_array<Gradient> = 0>
+template <class Input, class Gradient, class Output, class... Options, detail::if_operands<Input, Gradient> = 0>
 detail::outcome<Options...> log_softmax_backward(Input y, Gradient dy, Output dx, const detail::view& layout,
                                                  const axes& reduced, cudaStream_t stream = nullptr,
                                                  const Options&... options) {

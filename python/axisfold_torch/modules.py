@@ -1,8 +1,7 @@
-"""Drop-in modules."""
+"""Drop-in modules. They call torch.ops, which TorchScript can follow too."""
 
+import torch
 from torch import Tensor, nn
-
-from .functions import argmax, argmin, min_softmax
 
 
 class Argmax(nn.Module):
@@ -13,14 +12,14 @@ class Argmax(nn.Module):
         self.dim = dim
 
     def forward(self, x: Tensor) -> Tensor:
-        return argmax(x, self.dim)
+        return torch.ops.axisfold.argmax(x, self.dim)
 
 
 class Argmin(Argmax):
     """`torch.argmin(x, dim)`."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return argmin(x, self.dim)
+        return torch.ops.axisfold.argmin(x, self.dim)
 
 
 class ConvMinSoftmax(nn.Module):
@@ -32,4 +31,4 @@ class ConvMinSoftmax(nn.Module):
         self.dim = dim
 
     def forward(self, x: Tensor) -> Tensor:
-        return min_softmax(self.conv(x), self.dim, 1)
+        return torch.ops.axisfold.min_softmax(self.conv(x), self.dim, 1, torch.is_autocast_enabled())

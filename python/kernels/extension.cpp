@@ -61,7 +61,8 @@ void add_operators(registry all) {
   all.add<softmax<true>, softmax_rule<true>::record>("log_softmax", forward);
   all.add<softmax_backward<false>>("_softmax_backward", backward);
   all.add<softmax_backward<true>>("_log_softmax_backward", backward);
-  all.add<min_softmax, record_min_softmax>("min_softmax", "(Tensor x, int min_dim, int softmax_dim) -> Tensor");
+  all.add<min_softmax, record_min_softmax>("min_softmax",
+                                           "(Tensor x, int min_dim, int softmax_dim, bool to_float=False) -> Tensor");
 
   all.add<cross_entropy, cross_entropy_rule::record>(
       "cross_entropy",

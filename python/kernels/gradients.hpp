@@ -107,10 +107,10 @@ struct softmax_rule : torch::autograd::Function<softmax_rule<Logarithmic>> {
 };
 
 /// The backward pass needs the minima, so here the two steps are not fused.
-inline Tensor record_min_softmax(const Tensor& x, int64_t min_dim, int64_t softmax_dim) {
+inline Tensor record_min_softmax(const Tensor& x, int64_t min_dim, int64_t softmax_dim, bool to_float) {
   TORCH_CHECK_VALUE(c10::maybe_wrap_dim(min_dim, x.dim()) != c10::maybe_wrap_dim(softmax_dim, x.dim()),
                     "axisfold::min_softmax takes two different dimensions");
-  return dispatched<softmax<false>>::call(dispatched<extreme<false>>::call(x, min_dim, true), softmax_dim, false)
+  return dispatched<softmax<false>>::call(dispatched<extreme<false>>::call(x, min_dim, true), softmax_dim, to_float)
       .squeeze(min_dim);
 }
 

@@ -63,6 +63,7 @@ void softmax_backward(const call& on, const array& dy, const array& dx);
 void logsumexp(const call& on, void* value);
 /// The axes are the minimum's and the softmax's.
 void min_softmax(const call& on, void* y);
+void min_softmax_to_float(const call& on, float* y);
 void sample(const call& on, const array& uniforms, const filters& given, int64_t* index);
 /// Losses and weights are float, or double for double.
 void cross_entropy(const call& on, const labels& given, void* losses);

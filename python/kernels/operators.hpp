@@ -12,6 +12,9 @@ Tensor index_of_extreme(const Tensor& x, std::optional<int64_t> dim, bool keepdi
   check_ordered(Greatest ? "argmax" : "argmin", x);
   const at::IntArrayRef dims = dim ? at::IntArrayRef(*dim) : at::IntArrayRef();
   Tensor index = empty_beside(x, reduced_sizes(x, dims, keepdim), at::kLong);
+  TORCH_CHECK_INDEX(dim || x.is_meta() || x.numel() > 0, Greatest ? "argmax" : "argmin",
+                    "(): Expected reduction dim to be specified for input.numel() == 0.");
+  check_not_empty(Greatest ? "argmax" : "argmin", x, dims);
   run_on(x, axes_of(dims), [&](const call& on) { launch::index_of_extreme(on, Greatest, index.data_ptr<int64_t>()); });
   return index;
 }
@@ -20,6 +23,7 @@ template <bool Greatest>
 Tensor extreme(const Tensor& x, at::IntArrayRef dims, bool keepdim) {
   check_ordered(Greatest ? "amax" : "amin", x);
   Tensor value = empty_beside(x, reduced_sizes(x, dims, keepdim), x.scalar_type());
+  check_not_empty(Greatest ? "amax" : "amin", x, dims);
   run_on(x, axes_of(dims), [&](const call& on) { launch::extreme(on, Greatest, value.data_ptr()); });
   return value;
 }
@@ -64,10 +68,13 @@ inline Tensor logsumexp(const Tensor& x, at::IntArrayRef dims, bool keepdim) {
   return value;
 }
 
-inline Tensor min_softmax(const Tensor& x, int64_t min_dim, int64_t softmax_dim) {
+inline Tensor min_softmax(const Tensor& x, int64_t min_dim, int64_t softmax_dim, bool to_float) {
   check_real("min_softmax", x);
-  Tensor y = empty_beside(x, reduced_sizes(x, min_dim, false), x.scalar_type());
-  run_on(x, {min_dim, softmax_dim}, [&](const call& on) { launch::min_softmax(on, y.data_ptr()); });
+  Tensor y = empty_beside(x, reduced_sizes(x, min_dim, false), to_float ? real_type_of(x) : x.scalar_type());
+  run_on(x, {min_dim, softmax_dim}, [&](const call& on) {
+    y.scalar_type() == x.scalar_type() ? launch::min_softmax(on, y.data_ptr())
+                                       : launch::min_softmax_to_float(on, y.data_ptr<float>());
+  });
   return y;
 }
 
@@ -103,8 +110,11 @@ inline Tensor empty_losses(const Tensor& x, const Tensor& target) {
   check_real("cross_entropy", x);
   check_beside(x, "the target", target, {at::kLong});
   Tensor losses = empty_beside(x, reduced_sizes(x, class_dim(x), false), real_type_of(x));
-  TORCH_CHECK_VALUE(target.sym_sizes() == losses.sym_sizes(), "axisfold::cross_entropy: the target has shape ",
-                    target.sym_sizes(), "; expected ", losses.sym_sizes());
+  TORCH_CHECK_VALUE(x.dim() < 2 || (target.dim() > 0 && target.sym_size(0) == x.sym_size(0)),
+                    "axisfold::cross_entropy: the target has shape ", target.sym_sizes(), "; expected a batch of ",
+                    x.sym_size(0));
+  TORCH_CHECK(target.sym_sizes() == losses.sym_sizes(), "axisfold::cross_entropy: the target has shape ",
+              target.sym_sizes(), "; expected ", losses.sym_sizes());
   return losses;
 }
 

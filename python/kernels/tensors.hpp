@@ -1,6 +1,7 @@
 // Checks PyTorch's tensors, and describes them to the launches as the views that they are, so nothing is copied.
 #pragma once
 
+#include <ATen/WrapDimUtilsMulti.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/cuda/EmptyTensor.h>
 #include <ATen/ops/empty.h>
@@ -51,6 +52,15 @@ inline void check_beside(const Tensor& x, const char* name, const Tensor& other,
               other.scalar_type(), "; expected ", *types.begin());
 }
 
+/// An extreme needs an element. The errors have PyTorch's types and words.
+inline void check_not_empty(const char* name, const Tensor& x, at::IntArrayRef dims) {
+  if (x.is_meta() || x.numel() > 0) return;
+  TORCH_CHECK(!dims.empty(), name, "(): Expected reduction dim to be specified for input.numel() == 0.");
+  for (const int64_t dim : dims) {
+    TORCH_CHECK_INDEX(x.size(dim) > 0, name, "(): Expected reduction dim ", dim, " to have non-zero size.");
+  }
+}
+
 /// The type that `x` is computed in.
 inline at::ScalarType real_type_of(const Tensor& x) {
   return x.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
@@ -62,8 +72,7 @@ inline array array_of(const Tensor& x) { return {x.data_ptr(), element_of(x), af
 inline af::axes axes_of(at::IntArrayRef dims) { return dims.empty() ? af::axes(af::all_axes) : af::axes(dims); }
 
 inline c10::SymDimVector reduced_sizes(const Tensor& x, at::IntArrayRef dims, bool keepdim) {
-  c10::SmallVector<bool, 8> is_reduced(std::max<int64_t>(x.dim(), 1), dims.empty());
-  for (const int64_t dim : dims) is_reduced[c10::maybe_wrap_dim(dim, x.dim())] = true;
+  const auto is_reduced = at::dim_list_to_bitset(dims.empty() ? at::OptionalIntArrayRef() : dims, x.dim());
   c10::SymDimVector sizes;
   for (int64_t dim = 0; dim < x.dim(); ++dim) {
     if (keepdim || !is_reduced[dim]) sizes.push_back(is_reduced[dim] ? c10::SymInt(1) : x.sym_size(dim));

@@ -187,8 +187,10 @@ def test_dtype_autocast_and_out_follow_pytorch():
             *(with_gradient(lambda x, lib=lib, dtype=dtype: lib.softmax(x, 1, dtype=dtype), x) for lib in (aft, TORCH))
         )
     with torch.autocast("cuda", torch.bfloat16):
-        for name in "softmax", "log_softmax", "logsumexp", "cross_entropy":
+        for name in "softmax", "log_softmax", "logsumexp", "cross_entropy", "min_softmax":
             assert CALLS[name](aft, x).dtype == CALLS[name](TORCH, x).dtype
+        assert_close(CALLS["min_softmax"](aft, x), CALLS["min_softmax"](TORCH, x), rtol=2e-5, atol=0)
+        assert CALLS["min_softmax"](aft, x.clone().requires_grad_()).dtype == torch.float32
     out = x.new_empty(0)
     assert aft.amax(x, 1, out=out) is out
     assert torch.equal(out, x.amax(1))
@@ -199,6 +201,7 @@ def test_topk_is_a_stable_sort(k):
     x = normal(3, 6000, dtype=torch.bfloat16)
     wanted = x.sort(descending=True, stable=True)
     assert_close(tuple(aft.topk(x, k)), (wanted.values[:, :k], wanted.indices[:, :k]), rtol=0, atol=0)
+    assert all(each.is_contiguous() for each in aft.topk(x, k))
 
 
 def test_sample_follows_the_filtered_softmax():
@@ -209,3 +212,29 @@ def test_sample_follows_the_filtered_softmax():
     assert (drawn[1] == 1).all()
     seeded_draws = [aft.sample(logits, generator=torch.Generator("cuda").manual_seed(1)) for _ in range(2)]
     assert torch.equal(*seeded_draws)
+
+
+@pytest.mark.parametrize("temperature", [0, 0.7])
+def test_sample_gives_no_token_without_a_distribution(temperature):
+    logits = torch.tensor([[0, torch.nan], [-torch.inf, -torch.inf], [0, torch.inf]], device="cuda")
+    assert aft.sample(logits, temperature=temperature).tolist() == [-1, -1, 1]
+
+
+def test_a_compiled_sample_takes_new_numbers_without_compiling_again():
+    logits, uniforms = normal(64, 100), torch.rand(64, device="cuda")
+
+    def draw(temperature, top_k, top_p, min_p):
+        return aft.sample(logits, temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p, uniforms=uniforms)
+
+    compiled = torch.compile(draw, fullgraph=True)
+    with torch._dynamo.config.patch(recompile_limit=3):
+        for step in range(20):
+            settings = (19 - step) / 8, 5 + step, 1 - step / 32, step / 128
+            assert torch.equal(compiled(*settings), draw(*settings))
+
+
+@pytest.mark.parametrize("stray", [-1, 3, 2**40])
+def test_a_stray_target_gives_nan_under_class_weights(stray):
+    x, targets = normal(3, 3), torch.tensor([0, stray, -100], device="cuda")
+    losses, (gradient,) = with_gradient(lambda x: aft.cross_entropy(x, targets, x.new_ones(3), reduction="none"), x)
+    assert losses.isnan().tolist() == gradient.isnan().all(1).tolist() == [False, True, False]

@@ -14,6 +14,7 @@ Call = Callable[[Tensor], Tensor]
 
 TRACERS: dict[str, Callable[[nn.Module, Tensor], Call]] = {
     "make_fx": lambda module, x: make_fx(module)(x),
+    "script": lambda module, x: torch.jit.script(module),
     "compile": lambda module, x: torch.compile(module, fullgraph=True),
     "export": lambda module, x: torch.export.export(module, (x,)).module(),
 }

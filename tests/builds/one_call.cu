@@ -39,8 +39,18 @@ struct bad_finish : no_combine {
   __device__ static float finish(state total) { return total; }
 };
 
+struct whole_operator : no_combine {
+  __device__ static state combine(state a, state b) { return a + b; }
+};
+
 struct first_of_five {
   __device__ float operator()(float first, float /*b*/, float /*c*/, float /*d*/, float /*e*/) const { return first; }
+};
+struct not_const {
+  __device__ float operator()(float result, float x) { return result * x; }  // NOLINT(*-const, *-to-static)
+};
+struct gives_struct {
+  __device__ no_state operator()(float /*result*/, float /*x*/) const { return {}; }
 };
 // NOLINTEND(misc-use-internal-linkage)
 

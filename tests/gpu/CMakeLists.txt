@@ -17,6 +17,27 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.5)
   axisfold_add_gpu_test(green_context axisfold_gpu_tests [green_context])
 endif()
 
+# Two shared libraries of two translation units each: one for an old architecture, one for this machine's. In the second
+# unit of each, stream 0 is the thread's own stream.
+foreach(age old new)
+  foreach(unit first second)
+    file(CONFIGURE OUTPUT ${age}_${unit}.cu
+         CONTENT "#define FUNCTION ${age}_${unit}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/library_call.cu\"\n")
+  endforeach()
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${age}_second.cu
+                              PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
+  add_library(axisfold_${age} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${age}_first.cu ${CMAKE_CURRENT_BINARY_DIR}/${age}_second.cu)
+  target_link_libraries(axisfold_${age} PRIVATE axisfold_strict)
+  target_compile_options(axisfold_${age} PRIVATE -Xcompiler=-fno-inline)  # So that every function leaves a symbol.
+endforeach()
+set_target_properties(axisfold_old PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+
+add_executable(axisfold_two_libraries two_libraries.cpp ../main.cpp)
+target_link_libraries(axisfold_two_libraries PRIVATE axisfold_old axisfold_new axisfold_harness_gpu Catch2::Catch2)
+axisfold_add_gpu_test(two_libraries axisfold_two_libraries)
+
+add_dependencies(axisfold_gpu_programs axisfold_gpu_tests axisfold_two_libraries)
+
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
 add_custom_target(sanitize)
 set(environment_of_synccheck AXISFOLD_PORTABLE_CLUSTERS=1)  # See docs/testing.md.

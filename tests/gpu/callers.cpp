@@ -18,7 +18,8 @@ void verify_every_kind(const caller& make_call) {
   }
   std::vector<std::string> wanted = {"rows,", "rows held", "rows partials", "tiles,", "packed",
                                      "fused", "gathered",  "overwritten",   "direct", "atomics"};
-  if (kernels_have_sm90()) wanted.insert(wanted.end(), {"bulk", "cluster"});
+  if (kernels_have_sm90()) wanted.emplace_back("cluster");
+  if (kernels_have_bulk_copies()) wanted.emplace_back("bulk");
   for (const std::string& kind : wanted) CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
 }
 

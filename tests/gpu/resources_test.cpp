@@ -3,6 +3,7 @@
 
 #include <axisfold/error.hpp>
 #include <catch2/catch_test_macros.hpp>
+#include <thread>
 
 #include "callers.hpp"
 
@@ -87,6 +88,32 @@ TEST_CASE("A graph gives its scratch back", "[execution]") {
     const std::size_t before = settled_free_bytes();
     for (int64_t lent = 0; lent < 1 << 30; lent += scratch_bytes) capture_and_drop();
     CHECK(settled_free_bytes() + (128 << 20) > before);
+    run_on_device(it, memory);
+  });
+}
+
+TEST_CASE("The scratch of many graphs goes back to the device without another capture", "[execution]") {
+  const experiment columns({op::softmax, type::f32, {1 << 17, 128}, {0}}, std::vector<double>(1 << 24, 1));
+  verify(columns, [](const call& it, const operands& memory) {
+    const auto stream = make_stream();
+    run_on_device(it, memory);
+    const int64_t scratch_bytes = it.options.chosen->scratch_bytes;
+    REQUIRE(scratch_bytes > 100'000);
+    const std::size_t before = settled_free_bytes();
+    std::vector<graph_owner> graphs;
+    for (int64_t lent = 0; lent < 1 << 29; lent += scratch_bytes) {
+      graphs.push_back(capture(stream.get(), [&] { run_on_device(it, memory, stream.get()); }));
+    }
+    REQUIRE(settled_free_bytes() + (400 << 20) < before);
+    graphs.clear();
+
+    // CUDA reports the end of a graph from a thread of its own, a little later.
+    const auto is_back = [&] { return settled_free_bytes() + (96 << 20) > before; };
+    for (int attempt = 0; attempt < 100 && !is_back(); ++attempt) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      perform({{op::argmax, type::f32, {2}, {0}}, {1, 2}});
+    }
+    CHECK(is_back());
     run_on_device(it, memory);
   });
 }

@@ -11,5 +11,5 @@ set(device_sources device.cpp device_bf16.cu device_f16.cu device_f32.cu device_
 list(TRANSFORM device_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(AXISFOLD_DEVICE_SOURCES ${device_sources} PARENT_SCOPE)
 
-add_library(axisfold_harness_gpu STATIC ${device_sources} gpu_memory.cu)
+add_library(axisfold_harness_gpu STATIC EXCLUDE_FROM_ALL ${device_sources} gpu_memory.cu)
 target_link_libraries(axisfold_harness_gpu PUBLIC axisfold_harness CUDA::cudart_static)

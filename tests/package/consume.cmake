@@ -8,7 +8,8 @@ foreach(part CMakeLists.txt LICENSE cmake include examples tests bench)
   file(COPY ${CHECKOUT}/${part} DESTINATION ${root}/source)
 endforeach()
 unset(ENV{CMAKE_BUILD_TYPE})  # A consumer checks that the package sets none.
-set(configure ${CMAKE_COMMAND} -DCMAKE_CUDA_COMPILER=${NVCC} -DCMAKE_CUDA_ARCHITECTURES=75)
+unset(ENV{CUDAARCHS})  # And the example has to name its own.
+set(configure ${CMAKE_COMMAND} -DCMAKE_CUDA_COMPILER=${NVCC})
 
 if(WAY STREQUAL "find_package")
   run(${CMAKE_COMMAND} -S source -B installing -DAXISFOLD_BUILD_EXAMPLES=OFF -DCMAKE_INSTALL_INCLUDEDIR=inc)
@@ -17,7 +18,8 @@ if(WAY STREQUAL "find_package")
   file(REMOVE_RECURSE ${root}/source/include ${root}/installing ${root}/inc)
   file(RENAME ${root}/installed ${root}/moved)
   run(${configure} -B build -S source/examples/consumer -DCMAKE_PREFIX_PATH=${root}/moved)
-  run(${configure} -B mixed -S source/tests/package/mixed_languages -DCMAKE_PREFIX_PATH=${root}/moved)
+  run(${configure} -B mixed -S source/tests/package/mixed_languages -DCMAKE_PREFIX_PATH=${root}/moved
+      -DCMAKE_CUDA_ARCHITECTURES=75)
   run(${CMAKE_COMMAND} --build mixed)
 else()
   if(WAY STREQUAL "FetchContent")
@@ -25,7 +27,8 @@ else()
     run(git -C source add .)
     run(git -C source -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit --quiet -m Copy)
   endif()
-  run(${configure} -B build -S source/tests/package/embedding -DWAY=${WAY} -DSOURCE=${root}/source)
+  run(${configure} -B build -S source/tests/package/embedding -DWAY=${WAY} -DSOURCE=${root}/source
+      -DCMAKE_CUDA_ARCHITECTURES=75)
 endif()
 
 run(${CMAKE_COMMAND} --build build)

@@ -7,6 +7,6 @@ unset(ENV{CUDAARCHS})
 
 execute_process(COMMAND ${CMAKE_COMMAND} -S ${CHECKOUT} -B architectures/build -L
                 OUTPUT_VARIABLE cache COMMAND_ERROR_IS_FATAL ANY)
-if(NOT cache MATCHES "CMAKE_CUDA_ARCHITECTURES:STRING=80\n")
-  message(FATAL_ERROR "Expected the architecture 80 in:\n${cache}")
+if(NOT cache MATCHES "AXISFOLD_TEST_ON_GPU:BOOL=ON\n.*CMAKE_CUDA_ARCHITECTURES:STRING=80\n")
+  message(FATAL_ERROR "Expected tests on a GPU, and the architecture 80, in:\n${cache}")
 endif()

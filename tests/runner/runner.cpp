@@ -185,6 +185,13 @@ void shuffle(void* value, std::size_t size, int lane) {
   std::memcpy(value, values[lane], size);
 }
 
+bool vote(bool yes) {
+  auto& values = current_warp().values[current_warp().sync.phase % 2];
+  values[current->index % warp_size][0] = yes ? 1 : 0;
+  sync_warp();
+  return std::any_of(std::begin(values), std::end(values), [](const auto& value) { return value[0] != 0; });
+}
+
 void copy_async(void* to, const void* from) { current->copies.push_back(checked_copy(to, from, 16, from)); }
 void group_copies() { current->groups.push_back(std::exchange(current->copies, {})); }
 

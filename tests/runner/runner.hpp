@@ -34,6 +34,8 @@ void sync_block();
 void sync_warp();
 /// Replaces `value` with that of another lane of the warp.
 void shuffle(void* value, std::size_t size, int lane);
+/// Whether any lane of the warp says yes.
+bool vote(bool yes);
 
 void copy_async(void* to, const void* from);
 void group_copies();

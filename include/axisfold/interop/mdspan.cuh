@@ -1,4 +1,4 @@
-// The calls of calls.cuh on cuda::std::mdspan and cuda::device_mdspan, with layout_right, layout_left or layout_stride,
+// The calls of calls.cuh on cuda::std::mdspan and cuda::device_mdspan, with any strided layout,
 // over device memory. The accessor must leave the values as they are in memory.
 #pragma once
 
@@ -65,11 +65,19 @@ struct adapter<Tensor, std::void_t<decltype(as_mdspan(std::declval<Tensor>()))>>
   /// The pointer call rejects a wrong element type at compile time.
   template <class Role, class In, class Use>
   static failure visit(const char* /*call*/, [[maybe_unused]] const span& tensor, [[maybe_unused]] Use use) {
-    if constexpr (refers_to_memory) return use(static_cast<element*>(tensor.data_handle()));
+    if constexpr (refers_to_memory) return use(first_element(tensor, ::cuda::std::make_index_sequence<span::rank()>{}));
     if constexpr (!refers_to_memory) return {};
   }
 
  private:
+  /// A strided layout need not put it at the data handle.
+  template <std::size_t... Axes>
+  static element* first_element(const span& tensor, ::cuda::std::index_sequence<Axes...> /*axes*/) {
+    element* const data = tensor.data_handle();
+    if (tensor.size() == 0 || data == nullptr) return data;
+    return data + tensor.mapping()(static_cast<typename span::index_type>(0 * Axes)...);
+  }
+
   /// An accessor that returns a reference can still look in another place, such as at every second element.
   static failure check_accessor([[maybe_unused]] const char* call, [[maybe_unused]] const char* name,
                                 [[maybe_unused]] const span& tensor) {

@@ -2,8 +2,8 @@
 // interop headers, the tests and the benchmark all work from this.
 #pragma once
 
+#include <axisfold/detail/calls/option_set.hpp>
 #include <axisfold/detail/calls/roles.hpp>
-#include <axisfold/detail/calls/settings.hpp>
 
 /// Lists the calls by their form, for the headers that declare them all.
 // clang-format off
@@ -47,57 +47,73 @@ struct directed : description<Kind, OptionSet, Input, Outputs...> {
   direction wanted;
 };
 
-using value_options = takes_element_options<skip_nan_tag>;
-using index_options = takes_element_options<skip_nan_tag, last_tie_tag>;
-using scaled_options = takes_element_options<scale, line_scales, batch_invariant_tag>;
-using sum_options = takes_element_options<batch_invariant_tag>;
+#define AXISFOLD_OPTIONS(set, calls, ...) \
+  struct set : __VA_ARGS__ {              \
+    AXISFOLD_REFUSES_FOR(calls)           \
+  }
+
+AXISFOLD_OPTIONS(index_options, "argmax, argmin, max_with_index or min_with_index",
+                 takes_element_options<skip_nan_tag, last_tie_tag>);
+AXISFOLD_OPTIONS(value_options, "amax, amin or aminmax", takes_element_options<skip_nan_tag>);
+AXISFOLD_OPTIONS(keys_options, "argmax_keys or argmin_keys", takes_element_options<skip_nan_tag, index_offset>);
+AXISFOLD_OPTIONS(decoding_options, "indices_from_keys", option_set<>);
+AXISFOLD_OPTIONS(scaled_options, "softmax, log_softmax, logsumexp or argmax_logprob",
+                 takes_element_options<scale, line_scales, batch_invariant_tag>);
+AXISFOLD_OPTIONS(fused_options, "min_softmax or max_softmax", takes_options<scale>);
+AXISFOLD_OPTIONS(sum_options, "sum or mean", takes_element_options<batch_invariant_tag>);
+AXISFOLD_OPTIONS(moments_options, "var_mean", takes_element_options<correction, batch_invariant_tag>);
+AXISFOLD_OPTIONS(topk_options, "topk",
+                 takes_element_options<winner_count, skip_nan_tag, smallest_tag, batch_invariant_tag>);
+AXISFOLD_OPTIONS(topk_softmax_options, "topk_softmax or topk_log_softmax",
+                 takes_element_options<winner_count, scale, line_scales, renormalize_tag, batch_invariant_tag>);
+AXISFOLD_OPTIONS(sample_options, "sample",
+                 takes_element_options<line_uniforms, scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>);
+AXISFOLD_OPTIONS(loss_options, "cross_entropy",
+                 takes_element_options<line_targets, scale, line_scales, gradient<void*>, ignore_index, label_smoothing,
+                                       batch_invariant_tag>);
+AXISFOLD_OPTIONS(backward_options, "softmax_backward or log_softmax_backward",
+                 takes_options<lengths, mask, bit_mask, scale, line_scales, batch_invariant_tag>);
+AXISFOLD_OPTIONS(operator_options, "reduce or reduce_map", takes_element_options<>);
+
+#undef AXISFOLD_OPTIONS
 
 using index_call = directed<call_kind::picks, index_options, ordered_input, index_role>;
 using value_call = directed<call_kind::picks, value_options, ordered_input, value_role>;
 using value_and_index_call = directed<call_kind::picks, index_options, ordered_input, value_role, index_role>;
 using range_call = description<call_kind::picks, value_options, ordered_input, least_role, greatest_role>;
-using keys_call = directed<call_kind::totals, takes_element_options<skip_nan_tag, index_offset>, key_input, key_role>;
+using keys_call = directed<call_kind::totals, keys_options, key_input, key_role>;
 
 template <bool Logarithmic>
 struct softmax_call : description<call_kind::maps, scaled_options, real_input, real_role> {};
 using logsumexp_call = description<call_kind::totals, scaled_options, real_input, real_role>;
 using logprob_call = description<call_kind::picks, scaled_options, real_input, index_role, real_role>;
-using fused_call = directed<call_kind::fuses, takes_options<scale>, real_input, real_role>;
+using fused_call = directed<call_kind::fuses, fused_options, real_input, real_role>;
 
 using sum_call = description<call_kind::totals, sum_options, summable_input, sum_role>;
 using mean_call = description<call_kind::totals, sum_options, real_input, real_role>;
-using moments_call = description<call_kind::totals, takes_element_options<correction, batch_invariant_tag>, real_input,
-                                 variance_role, mean_role>;
+using moments_call = description<call_kind::totals, moments_options, real_input, variance_role, mean_role>;
 
-using topk_options = takes_element_options<winner_count, skip_nan_tag, smallest_tag, batch_invariant_tag>;
 using topk_call = description<call_kind::ranks, topk_options, ordered_input, optional_value_role, index_role>;
 
-using topk_softmax_options =
-    takes_element_options<winner_count, scale, line_scales, renormalize_tag, batch_invariant_tag>;
 struct topk_softmax_call : description<call_kind::ranks, topk_softmax_options, real_input, real_role, index_role> {
   bool is_logarithmic;
 };
 
-using sample_options =
-    takes_element_options<line_uniforms, scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>;
 using sample_call = description<call_kind::draws, sample_options, real_input, index_role>;
 
-using loss_options = takes_element_options<line_targets, scale, line_scales, gradient<void*>, ignore_index,
-                                           label_smoothing, batch_invariant_tag>;
 using loss_call = description<call_kind::totals, loss_options, real_input, loss_role>;
 using loss_and_gradient_call = description<call_kind::maps, loss_options, real_input, gradient_role, loss_role>;
 
-using backward_options = takes_options<lengths, mask, bit_mask, scale, line_scales, batch_invariant_tag>;
 template <bool Logarithmic>
 struct backward_call : description<call_kind::maps, backward_options, backward_input, backward_role> {};
 
 template <class Op>
-struct reduce_call : description<call_kind::totals, takes_element_options<>, any_input, any_role> {
+struct reduce_call : description<call_kind::totals, operator_options, any_input, any_role> {
   const Op& op;
 };
 
 template <class Op, class Function>
-struct reduce_map_call : description<call_kind::maps, takes_element_options<>, any_input, any_role> {
+struct reduce_map_call : description<call_kind::maps, operator_options, any_input, any_role> {
   const Op& op;
   const Function& function;
 };

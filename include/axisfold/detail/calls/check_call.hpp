@@ -42,8 +42,8 @@ inline failure check_length(const call_facts& call, const view& layout, const re
     return misuse(call.name, "a reduced axis of shape ", layout.extents, " is empty; expected an extent of at least 1");
   }
   // An unsigned index spends its largest value on "none".
-  const bool spends_one =
-      call.has_unsigned_index && (options.removes_elements() || (options.skip_nan && call.has_nans));
+  const bool spends_one = call.has_unsigned_index && (call.kind == call_kind::draws || options.removes_elements() ||
+                                                      (options.skip_nan && call.has_nans));
   if (length > 0 && static_cast<uint64_t>(length) - (spends_one ? 0 : 1) > call.largest_index) {
     return misuse(call.name, "an index of at most ", call.largest_index, " is too narrow for lines of ", length,
                   spends_one ? " elements that may have no winner" : " elements", "; expected a wider type");

@@ -1,7 +1,7 @@
-// Checks a caller's operator at compile time, so that a missing member gets one readable message.
+// Checks a caller's operator and functions at compile time, so that a mistake gets one readable message.
 #pragma once
 
-#include <axisfold/detail/config.hpp>
+#include <axisfold/detail/element.hpp>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -34,8 +34,21 @@ template <class Op>
 using finish = decltype(std::declval<const Op&>().finish(std::declval<const state<Op>&>(), std::int64_t{}));
 template <class Op>
 using any_finish = decltype(&Op::finish);
+template <class Function, class... Arguments>
+using call = std::decay_t<decltype(std::declval<Function&>()(std::declval<Arguments>()...))>;
+template <class Out, class Value>
+using cast = decltype(static_cast<Out>(std::declval<const Value&>()));
 
 }  // namespace uses
+
+/// The host compiler sees a stand-in for a device lambda, which is not const and may not know what it returns.
+template <class Function>
+inline constexpr bool is_device_lambda =
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+    __nv_is_extended_device_lambda_closure_type(Function);
+#else
+    false;
+#endif
 
 template <class Op>
 inline constexpr bool has_finish = compiles<uses::finish, Op>;
@@ -67,6 +80,40 @@ constexpr bool is_operator() {
     static_assert(combines || !lifts, "axisfold: an operator needs state combine(state, state) const");
     static_assert(finishes || !combines, "axisfold: an operator's finish is finish(state, std::int64_t count) const");
     return finishes;
+  } else {
+    return false;
+  }
+}
+
+/// The library converts between all its numbers by itself, since the half types' own conversions may be switched off.
+template <class Value, class Out>
+constexpr bool converts_to_output() {
+  constexpr bool converts = (is_ordered<Value> && is_ordered<Out>) || compiles<uses::cast, Out, Value>;
+  static_assert(converts, "axisfold: a result has to convert to the output's type");
+  return converts;
+}
+
+/// Whether reduce can turn elements T into outputs with it.
+template <class Op, class T, class Out>
+constexpr bool reduces() {
+  if constexpr (is_operator<Op, T>()) {
+    return converts_to_output<typename finished<Op>::type, Out>();
+  } else {
+    return false;
+  }
+}
+
+/// The same for reduce_map.
+template <class Op, class Function, class T, class Out>
+constexpr bool reduces_and_maps() {
+  if constexpr (is_device_lambda<Function>) {
+    return is_operator<Op, T>();
+  } else if constexpr (is_operator<Op, T>()) {
+    using result = const typename finished<Op>::type&;
+    constexpr bool is_callable = compiles<uses::call, const Function, result, T>;
+    static_assert(is_callable, "axisfold: reduce_map's function needs operator()(the line's result, element) const");
+    if constexpr (is_callable) return converts_to_output<uses::call<const Function, result, T>, Out>();
+    if constexpr (!is_callable) return false;
   } else {
     return false;
   }

@@ -4,8 +4,8 @@
 
 #include <cuda_fp8.h>
 
-#include <axisfold/detail/calls/operand_forms.hpp>
 #include <axisfold/detail/calls/reducer.cuh>
+#include <axisfold/detail/calls/wrapped_pointers.hpp>
 #include <axisfold/error.hpp>
 
 namespace axisfold::detail {
@@ -35,7 +35,7 @@ template <class Call, class... Options>
 class device_call {
  public:
   device_call(const Call& call, cudaStream_t stream, const Options&... options)
-      : call_(call), stream_(stream), options_(Call::options::gather(options...)) {}
+      : call_(call), stream_(stream), options_(gather_options<typename Call::options>(options...)) {}
 
   [[nodiscard]] const char* name() const { return call_.name; }
 

@@ -1,8 +1,9 @@
 // Gives every kind of input one form, a map, and works out its types. The device calls and the reference share this.
 #pragma once
 
+#include <axisfold/detail/calls/check_operator.hpp>
+#include <axisfold/detail/calls/option_set.hpp>
 #include <axisfold/detail/calls/roles.hpp>
-#include <axisfold/detail/calls/settings.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -59,18 +60,17 @@ inline constexpr bool is_map<map<Function, Operands...>> = true;
 template <class T>
 inline constexpr bool is_array = std::is_pointer_v<T> || is_tensor<T>;
 
-/// Enables the form of a call in which at least one tensor is more than a pointer.
-template <class Input, class... Outputs>
-using if_operands = std::enable_if_t<(is_array<Input> || is_map<Input>) && (is_array<Outputs> && ...) &&
-                                         !(std::is_pointer_v<Input> && (std::is_pointer_v<Outputs> && ...)),
-                                     int>;
+/// Enables the form of a call that takes a shape, beside its overloads for other libraries' tensors.
+template <class Input, class... Arrays>
+using if_operands = std::enable_if_t<(is_array<Input> || is_map<Input>) && (is_array<Arrays> && ...), int>;
 
-/// Enables a call that has a single form, beside its overloads for other libraries' tensors.
-template <class Input>
-using if_input = std::enable_if_t<is_array<Input> || is_map<Input>, int>;
-
-template <class Array>
-using if_array = std::enable_if_t<is_array<Array>, int>;
+/// The option that a call's template arguments turn into.
+template <class T, class Input, int BlockSize>
+constexpr block_size<BlockSize> template_arguments() {
+  static_assert(!std::is_pointer_v<Input> || is_one_of<Input, T*, const T*>,
+                "axisfold: the first template argument is the input's element type");
+  return {};
+}
 
 template <class T>
 T* pointer_of(T* pointer) {
@@ -119,13 +119,23 @@ inline constexpr bool suits_bias = std::is_void_v<Bias> || (is_floating<T> && is
 template <class T, class Bias>
 using written_as = std::conditional_t<!std::is_void_v<Bias> && sizeof(T) == 1, float, T>;
 
+/// What a map's function returns. Any type will do for one that cannot be called, which gets its message later.
+template <class Void, class Function, class... Values>
+struct returned {
+  using type = float;
+};
+template <class Function, class... Values>
+struct returned<std::void_t<uses::call<Function, Values...>>, Function, Values...> {
+  using type = uses::call<Function, Values...>;
+};
+
 template <class Map, class... Options>
 struct input_types;
 
 template <class Function, class... Operands, class... Options>
 struct input_types<map<Function, Operands...>, Options...> {
   using map_type = map<Function, Operands...>;
-  using value = std::decay_t<decltype(std::declval<Function&>()(std::declval<value_in<Operands>>()...))>;
+  using value = typename returned<void, Function, value_in<Operands>...>::type;
   using bias = typename bias_among<Options...>::type;
   /// What an operator sees.
   using element = std::conditional_t<std::is_void_v<bias>, value, real_of<value>>;
@@ -152,9 +162,12 @@ struct input_types<map<Function, Operands...>, Options...> {
   template <class Call, class... Outs>
   static constexpr bool suit_call() {
     constexpr bool are_few = (0 + ... + (is_array<Operands> ? 1 : 0)) <= 4;
+    constexpr bool is_callable =
+        is_device_lambda<Function> || compiles<uses::call, const Function, value_in<Operands>...>;
+    static_assert(is_callable, "axisfold: a map's function needs operator()(an element of each operand) const");
     static_assert(are_few, "axisfold: at most 4 operands of a map read memory");
     static_assert(suits_bias<value, bias>, "axisfold: a bias is for a floating-point input, and has its type or float");
-    if constexpr (are_few && suits_bias<value, bias>) {
+    if constexpr (is_callable && are_few && suits_bias<value, bias>) {
       using in = declared<Call, Outs...>;
       return suit<in>(typename Call::roles{}, type_list<in, Outs...>{});
     } else {

@@ -1,4 +1,4 @@
-// Checks a call's options at compile time, and gathers them into run-time values.
+// A call's options as run-time values.
 #pragma once
 
 #include <axisfold/detail/arithmetic.hpp>
@@ -115,60 +115,6 @@ struct settings : controls {
   /// Settings are an option too, for callers that only know theirs at run time. They come first.
   void set(const settings& all) { *this = all; }
 };
-
-template <class T, class... Options>
-inline constexpr int count_of = (0 + ... + static_cast<int>(std::is_same_v<T, Options>));
-
-template <class Option>
-inline constexpr bool applies_everywhere = is_one_of<Option, nothrow_tag, no_launch_overlap_tag, settings>;
-template <int Threads>
-inline constexpr bool applies_everywhere<block_size<Threads>> = true;
-
-/// A bias is one option, whatever its type, and so is a gradient.
-template <class Option>
-struct option_kind {
-  using type = Option;
-};
-template <class T>
-struct option_kind<bias<T>> {
-  using type = bias<void>;
-};
-template <class Output>
-struct option_kind<gradient<Output>> {
-  using type = gradient<void*>;
-};
-template <class Option>
-using kind_of_option = typename option_kind<Option>::type;
-
-/// The options of a call, beyond those that all calls take.
-template <class... Allowed>
-struct option_set {
-  template <class Option>
-  static constexpr bool allows = applies_everywhere<Option> || is_one_of<kind_of_option<Option>, Allowed...>;
-
-  template <class... Options>
-  static settings gather(const Options&... options) {
-    constexpr bool apply = (allows<Options> && ...);
-    constexpr bool distinct = ((count_of<kind_of_option<Options>, kind_of_option<Options>...> == 1) && ...);
-    static_assert(apply, "axisfold: an option does not apply to this call");
-    static_assert(!apply || distinct, "axisfold: an option is repeated");
-    static_assert(count_of<block_per_output_tag, Options...> * count_of<thread_per_output_tag, Options...> == 0,
-                  "axisfold: the strategy option is repeated; name one strategy");
-    static_assert(!apply || count_of<scale, Options...> * count_of<line_scales, Options...> == 0,
-                  "axisfold: scale does not apply together with line_scales");
-    settings gathered;
-    if constexpr (apply) (gathered.set(options), ...);
-    return gathered;
-  }
-};
-
-/// Every call that reduces takes the strategies and a workspace.
-template <class... More>
-using takes_options = option_set<block_per_output_tag, thread_per_output_tag, workspace, More...>;
-
-/// And all but the fused ones take those that change or remove elements.
-template <class... More>
-using takes_element_options = takes_options<lengths, bias<void>, mask, bit_mask, More...>;
 
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -14,7 +14,7 @@ class footprint {
       : walked_(walked), element_bytes_(element_bytes), run_bytes_(element_bytes) {}
 
   /// Takes in `count` positions of a group, from its innermost axis outwards.
-  footprint& extend(const axis_group& group, int64_t count) {
+  footprint& extend(const axis_span& group, int64_t count) {
     for (int i = group.rank - 1; i >= 0 && count > 1; --i) {
       const int64_t extent = group.axes[i].extent;
       extend(std::abs(group.axes[i].stride.of[walked_]), lesser(count, extent));

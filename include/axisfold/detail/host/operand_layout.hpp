@@ -11,12 +11,11 @@ inline namespace AXISFOLD_THIS_VERSION {
 struct quotient_term {
   uint64_t weight = 0;
   uint64_t multiplier = 0;
-  int shift = 0;
 
   quotient_term() = default;
 
-  quotient_term(uint64_t weight, uint64_t divisor) : weight(weight) {
-    while ((uint64_t{1} << shift) < divisor) ++shift;
+  /// 2^shift is the least power of two that reaches the divisor.
+  quotient_term(uint64_t weight, uint64_t divisor, int shift) : weight(weight) {
     // This is the long division of (2^shift - divisor) * 2^64.
     uint64_t rest = (uint64_t{1} << shift) - divisor;
     for (int bit = 63; bit >= 0 && rest != 0; --bit) {
@@ -35,9 +34,11 @@ template <int MostTerms = max_rank - 1>
 struct operand_layout {
   uint64_t line_step = 0;
   uint64_t index_step = 0;
-  int line_terms = 0;  ///< They come first, and the index's follow.
-  int all_terms = 0;
   quotient_term terms[MostTerms];
+  // A kernel's argument may hold nine layouts, so these are small.
+  std::uint8_t shifts[MostTerms] = {};
+  std::uint8_t line_terms = 0;  ///< They come first, and the index's follow.
+  std::uint8_t all_terms = 0;
 
   explicit operand_layout(const domain& elements) {
     line_step = add_axes(elements, false);
@@ -59,7 +60,9 @@ struct operand_layout {
       if (within == 1) {
         step = stride;
       } else if (stride != continuing) {
-        terms[all_terms++] = {stride - continuing, within};
+        while ((uint64_t{1} << shifts[all_terms]) < within) ++shifts[all_terms];
+        terms[all_terms] = {stride - continuing, within, shifts[all_terms]};
+        ++all_terms;
       }
       continuing = stride * static_cast<uint64_t>(elements.extents[i]);
       within *= static_cast<uint64_t>(elements.extents[i]);

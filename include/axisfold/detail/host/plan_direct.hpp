@@ -13,11 +13,11 @@ inline bool is_near(const problem& layout) {
   if (layout.lines > most_positions || layout.length() > most_positions || layout.length() == 0) return false;
   offsets reach = layout.origin;
   for (int64_t& furthest : reach.of) furthest = std::abs(furthest);
-  for (const axis_group* group : {&layout.outer, &layout.reduced, &layout.inner}) {
-    for (int i = 0; i < group->rank; ++i) {
+  for (const axis_span& group : layout.groups()) {
+    for (int i = 0; i < group.rank; ++i) {
       for (int k = 0; k < max_operands; ++k) {
         reach.of[k] = lesser<int64_t>(reach.of[k], INT32_MAX) +
-                      lesser<int64_t>(std::abs(group->axes[i].stride.of[k]), INT32_MAX) * (group->axes[i].extent - 1);
+                      lesser<int64_t>(std::abs(group.axes[i].stride.of[k]), INT32_MAX) * (group.axes[i].extent - 1);
       }
     }
   }

@@ -1,6 +1,7 @@
 // A reduction's layout in its simplest form. The planner reads it on the host, and kernels on the device.
 #pragma once
 
+#include <array>
 #include <axisfold/detail/arithmetic.hpp>
 #include <axisfold/layout.hpp>
 
@@ -42,11 +43,22 @@ struct axis {
   divisor narrow_extent = {};  ///< It is set in a narrow group, but for the outermost axis.
 };
 
+/// Refers to the axes of any group.
+struct axis_span {
+  const axis* axes;
+  int rank;
+
+  [[nodiscard]] const offsets& step() const { return axes[rank > 0 ? rank - 1 : 0].stride; }
+};
+
 /// Axes that are counted through as one, the outermost first. Most groups have a single axis.
-struct axis_group {
+template <int MostAxes>
+struct group_of {
   int rank = 0;
   int64_t size = 1;
-  axis axes[max_rank];
+  axis axes[MostAxes];
+
+  operator axis_span() const { return {axes, rank}; }
 
   /// Whether 31 bits count the positions.
   [[nodiscard]] AXISFOLD_HOST_DEVICE bool is_narrow() const { return size <= INT32_MAX; }
@@ -88,6 +100,10 @@ struct axis_group {
   }
 };
 
+using axis_group = group_of<max_rank>;
+/// More would take the largest kernel arguments past the 4,096 bytes that CUDA 12.0 allows.
+inline constexpr int max_inner_axes = 3;
+
 /// One line starts at each pair of an outer and an inner position, and runs through the reduced positions.
 /// For rows and tiles, inner positions are evenly spaced and close together in the input.
 struct problem {
@@ -99,14 +115,15 @@ struct problem {
   offsets origin;
   axis_group outer;
   axis_group reduced;
-  axis_group inner;
+  group_of<max_inner_axes> inner;
 
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t length() const { return reduced.size; }
   /// The input's stride along a line, where one axis is reduced.
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t pitch() const { return reduced.axes[0].stride.input(); }
 
+  [[nodiscard]] std::array<axis_span, 3> groups() const { return {outer, reduced, inner}; }
   [[nodiscard]] int64_t whole_lines() const { return parts == 1 ? lines : lines / parts; }
-  [[nodiscard]] const axis_group& innermost_kept() const { return inner.rank > 0 ? inner : outer; }
+  [[nodiscard]] axis_span innermost_kept() const { return inner.rank > 0 ? axis_span(inner) : outer; }
   [[nodiscard]] int64_t column_step() const { return inner.rank > 0 ? inner.step().input() : 1; }
   /// Whether each element's index is its position in a line of the caller's.
   [[nodiscard]] AXISFOLD_HOST_DEVICE bool is_in_order() const { return parts == 1 && index_step == 1; }

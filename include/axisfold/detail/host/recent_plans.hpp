@@ -29,11 +29,11 @@ class task_key {
            folded.misalignment);
     append(strided_results, loaded_operands, fetched, staged, cursors, layout.origin);
     auto mixed = static_cast<uint64_t>(int64_t{element} + int64_t{16} * state + int64_t{1024} * output);
-    for (const axis_group* group : {&layout.outer, &layout.reduced, &layout.inner}) {
-      append(group->rank);
-      for (int i = 0; i < group->rank; ++i) {
-        append(group->axes[i].extent, group->axes[i].stride);
-        mixed = (mixed + static_cast<uint64_t>(group->axes[i].extent)) * 0x9E3779B97F4A7C15;
+    for (const axis_span& group : layout.groups()) {
+      append(group.rank);
+      for (int i = 0; i < group.rank; ++i) {
+        append(group.axes[i].extent, group.axes[i].stride);
+        mixed = (mixed + static_cast<uint64_t>(group.axes[i].extent)) * 0x9E3779B97F4A7C15;
       }
     }
     hash_ = static_cast<uint32_t>(mixed >> 32);

@@ -34,7 +34,7 @@ class axis_list {
  public:
   void push_back(const axis& added) { axes_[size_++] = added; }
 
-  void append(const axis_group& group) {
+  void append(const axis_span& group) {
     for (int i = 0; i < group.rank; ++i) push_back(group.axes[i]);
   }
 
@@ -72,7 +72,8 @@ inline bool continues(const axis& outer, const axis& inner) {
   return closed;
 }
 
-AXISFOLD_NO_INLINE inline void merge_axes(const axis* first, const axis* last, axis_group& group) {
+template <int MostAxes>
+AXISFOLD_NO_INLINE void merge_axes(const axis* first, const axis* last, group_of<MostAxes>& group) {
   group.rank = 0;
   group.size = 1;
   group.axes[0] = {};
@@ -114,8 +115,9 @@ AXISFOLD_NO_INLINE inline void set_axes(problem& layout, axis_list& kept, axis_l
     // Lines are found faster along a single axis, so a long run does not take in another.
     const int64_t long_run =
         layout.length() <= 64 ? 128 : 4096;  // The tiles of short lines can span outer positions too.
-    while (first_inner != kept.begin() && first_inner[-1].stride.input() == run &&
-           (run < long_run || continues(first_inner[-1], *first_inner))) {
+    for (int rank = 0; first_inner != kept.begin() && first_inner[-1].stride.input() == run;) {
+      const bool merges = rank > 0 && continues(first_inner[-1], *first_inner);
+      if (!merges && (run >= long_run || ++rank > max_inner_axes)) break;
       run *= (--first_inner)->extent;
     }
   }

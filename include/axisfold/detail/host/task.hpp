@@ -140,11 +140,17 @@ struct task {
     return (traits.input_misalignment + layout.origin.input() * traits.element_bytes) % vector_bytes == 0;
   }
 
-  /// Whether the rows of a tile are whole vectors apart, or are single elements of one run.
+  /// The elements in a vector of the narrowest tensor that a tile copies.
+  [[nodiscard]] int64_t copied_together() const {
+    return vector_bytes / lesser(traits.element_bytes, traits.staged.narrowest);
+  }
+
+  /// Whether the rows of a tile are whole vectors apart in every tensor that it copies, or are single elements of one
+  /// run.
   [[nodiscard]] bool aligned_rows() const {
     bool aligned = true;
     for (int i = 0; i < layout.reduced.rank; ++i) {
-      aligned = aligned && is_whole(layout.reduced.axes[i].stride.input(), vector_bytes);
+      aligned = aligned && layout.reduced.axes[i].stride.input() % copied_together() == 0;
     }
     return aligned || (layout.pitch() == 1 && layout.inner.rank == 0);
   }

@@ -50,7 +50,7 @@ inline int64_t slab_elements(const task& call, const tile_shape& tile) {
 inline int64_t padded_pitch(const task& call, const tile_shape& tile, int64_t span_bytes, int64_t step, bool staggers) {
   const bool aligned_tiles = tile.per_row == 1 || call.is_whole(tile.width * call.layout.column_step(), vector_bytes);
   const bool aligned = aligned_tiles && call.aligned_outers() && call.aligned_rows() && call.traits.staged.count == 0;
-  const int64_t vector = call.bytes_of(vector_bytes / lesser(call.traits.element_bytes, call.traits.staged.narrowest));
+  const int64_t vector = call.bytes_of(call.copied_together());
   const int64_t least = span_bytes + (aligned ? 0 : vector);
   const int64_t pitch = least + ((step * call.traits.element_bytes - least) & (vector - 1));
   return pitch + (staggers && pitch % (2 * vector) == 0 ? vector : 0);

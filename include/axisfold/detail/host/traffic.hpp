@@ -31,16 +31,16 @@ struct box {
 
 AXISFOLD_NO_INLINE inline footprint footprint_of(const box& part, const problem& layout, operand walked,
                                                  int element_bytes) {
-  const axis_group* groups[] = {&layout.reduced, &layout.inner, &layout.outer};
+  axis_span groups[] = {layout.reduced, layout.inner, layout.outer};
   int64_t counts[] = {part.length, part.columns, part.outers};
-  const auto width = [&](int i) { return std::abs(groups[i]->step().of[walked]); };
+  const auto width = [&](int i) { return std::abs(groups[i].step().of[walked]); };
   for (const int i : {0, 1, 0}) {
     if (width(i) <= width(i + 1)) continue;
     std::swap(groups[i], groups[i + 1]);
     std::swap(counts[i], counts[i + 1]);
   }
   footprint covered(walked, element_bytes);
-  for (int i = 0; i < 3; ++i) covered.extend(*groups[i], counts[i]);
+  for (int i = 0; i < 3; ++i) covered.extend(groups[i], counts[i]);
   return covered;
 }
 

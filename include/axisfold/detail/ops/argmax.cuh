@@ -79,13 +79,16 @@ struct key_decoding {
   index_output indices;
   int64_t count;
   int64_t stride;
+  uint64_t largest_index;  ///< That the indices' type holds.
 };
 
 template <class Key>
 __global__ void decode_keys_kernel(const key_decoding<Key> job) {
   await_earlier_kernels();
   const int64_t number = thread_in_grid();
-  if (number < job.count) job.indices.write(number * job.stride, index_of_shard_key(job.keys[number]));
+  if (number >= job.count) return;
+  const int64_t index = index_of_shard_key(job.keys[number]);
+  job.indices.write(number * job.stride, static_cast<uint64_t>(index) > job.largest_index ? -1 : index);
 }
 
 template <class Key, class Index>
@@ -93,7 +96,7 @@ failure decode_keys([[maybe_unused]] const Key* keys, [[maybe_unused]] const Ind
                     [[maybe_unused]] int64_t count, [[maybe_unused]] cudaStream_t stream,
                     [[maybe_unused]] const settings& options) {
   if constexpr (takes_decoding<Key, Index>) {
-    key_decoding<Key> job{keys, index_output(pointer_of(index)), count, 1};
+    key_decoding<Key> job{keys, index_output(pointer_of(index)), count, 1, std::numeric_limits<value_in<Index>>::max()};
     AXISFOLD_TRY(validate_decoding(keys, index, count, job.stride));
     if (count == 0) return {};
     const kernel_handle kernel = handle_of(decode_keys_kernel<Key>);

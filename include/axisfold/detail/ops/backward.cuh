@@ -33,10 +33,19 @@ struct backward_sum : default_hooks<backward_sum<Real, Logarithmic>> {
   AXISFOLD_DEVICE static state identity() { return summing::identity(); }
   AXISFOLD_DEVICE static state combine(state a, state b) { return summing::combine(a, b); }
 
+  using accumulator = typename summing::accumulator;
+
   template <class Batch>
-  AXISFOLD_DEVICE static state lift_batch(const Batch& pairs, const places& at) {
-    const auto term = [&](int i) { return to_real(pairs[i].gradient) * (Logarithmic ? 1 : to_real(pairs[i].output)); };
-    return summing::lift_batch(plain_batch<Real, Batch::size>::of(term), at);
+  AXISFOLD_DEVICE static auto as_term(const Batch& pairs) {
+    return [&](Real factor) {
+      return pairwise_sum<Batch::size>(
+          [&](int i) { return to_real(pairs[i].gradient) * factor * (Logarithmic ? 1 : to_real(pairs[i].output)); });
+    };
+  }
+
+  template <class Batch>
+  AXISFOLD_DEVICE static state lift_batch(const Batch& pairs, const places& /*at*/) {
+    return state::of(as_term(pairs));
   }
 
   template <class Team>
@@ -45,7 +54,7 @@ struct backward_sum : default_hooks<backward_sum<Real, Logarithmic>> {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE backward_terms<Real> finish(state total, int64_t /*count*/) const {
-    return {total.value(), scale};
+    return {total.times(1), scale};
   }
 };
 

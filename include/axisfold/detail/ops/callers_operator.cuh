@@ -35,7 +35,7 @@ struct adopted : default_hooks<adopted<Op>> {
 template <class Op, class Reducer, class Input, class Out>
 failure enqueue([[maybe_unused]] const reduce_call<Op>& call, [[maybe_unused]] const Reducer& lines,
                 [[maybe_unused]] const Input& x, [[maybe_unused]] Out* value) {
-  if constexpr (is_operator<Op, element_of<Input>>()) {
+  if constexpr (reduces<Op, element_of<Input>, Out>()) {
     return lines.reduce(x, adopted<Op>{{}, call.op}, line_store(value));
   } else {
     return {};
@@ -45,7 +45,7 @@ failure enqueue([[maybe_unused]] const reduce_call<Op>& call, [[maybe_unused]] c
 template <class Op, class Function, class Reducer, class Input, class Out>
 failure enqueue([[maybe_unused]] const reduce_map_call<Op, Function>& call, [[maybe_unused]] const Reducer& lines,
                 [[maybe_unused]] const Input& x, [[maybe_unused]] Out* y) {
-  if constexpr (is_operator<Op, element_of<Input>>()) {
+  if constexpr (reduces_and_maps<Op, Function, element_of<Input>, Out>()) {
     return lines.reduce(x, adopted<Op>{{}, call.op}, element_store<Out, Function>{{}, y, call.function});
   } else {
     return {};

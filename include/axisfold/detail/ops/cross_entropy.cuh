@@ -19,28 +19,54 @@ AXISFOLD_DEVICE int find_index(int64_t index, const places& at) {
   return ahead <= (Size - 1) * stride && ahead % stride == 0 ? static_cast<int>(ahead / stride) : -1;
 }
 
+/// Label smoothing needs the mean logit. Only its gap below the greatest one is precise where the logits are large.
 template <class Real>
-struct alignas(2 * sizeof(Real)) target_and_sum {
+struct alignas(4 * sizeof(Real)) target_and_mean {
   Real of_target;  ///< It stays NaN where the target is not among the elements that count.
-  Real sum;
+  Real half_top;
+  Real half_gap_of_mean;
+  Real count;
+
+  [[nodiscard]] AXISFOLD_DEVICE Real half_gap_from(Real half_pivot) const {
+    return half_gap_of_mean + (half_top - half_pivot);
+  }
 };
 
-/// Finds the target's logit, and for label smoothing the sum of all.
+/// Finds the target's logit, and for label smoothing the mean of all.
 template <class T>
 struct target_terms : default_hooks<target_terms<T>> {
   using real = real_of<T>;
-  using state = target_and_sum<real>;
+  using state = target_and_mean<real>;
 
   int64_t target;
   bool smooths;
 
-  AXISFOLD_DEVICE static state identity() { return {not_a_number<real>, 0}; }
+  AXISFOLD_DEVICE static state identity() { return {not_a_number<real>, -largest_real<real> / 2, 0, 0}; }
   [[nodiscard]] AXISFOLD_DEVICE state lift(T x, int64_t index) const { return lift_batch(batch_of_one(x), {{index}}); }
-  AXISFOLD_DEVICE static state combine(state a, state b) {
-    return {std::fmax(a.of_target, b.of_target), a.sum + b.sum};
+
+  [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
+    state both = a;
+    both.of_target = std::fmax(a.of_target, b.of_target);
+    if (!smooths) return both;
+    both.half_top = std::fmax(a.half_top, b.half_top);
+    both.count = a.count + b.count;
+    const real weight = reciprocal_of(std::fmax(both.count, real{1}));
+    both.half_gap_of_mean =
+        a.half_gap_from(both.half_top) * (a.count * weight) + b.half_gap_from(both.half_top) * (b.count * weight);
+    return both;
   }
-  AXISFOLD_DEVICE static pair_of<state, real> finish(state total, int64_t count) {
-    return {total, static_cast<real>(count)};
+
+  template <class Team>
+  [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {
+    if (smooths) return default_hooks<target_terms>::combine_team(mine, team);
+    state all = identity();
+    all.of_target = team.exchange(mine.of_target, [](real a, real b) { return std::fmax(a, b); });
+    return all;
+  }
+
+  AXISFOLD_DEVICE static state finish(state total, int64_t count) {
+    total.count = static_cast<real>(count);
+    return total;
   }
 
   template <class Batch>
@@ -56,7 +82,7 @@ struct target_terms : default_hooks<target_terms<T>> {
 
     template <class Batch>
     AXISFOLD_DEVICE void add(const target_terms& op, const Batch& x, const places& at) {
-      if (op.smooths) sum_ = sum_.plus(pairwise_sum<Batch::size>([&](int i) { return to_real(x[i]); }));
+      if (op.smooths) add_gaps(x);
       const int hit = find_index<Batch::size>(op.target, at);
       if (hit < 0) return;
       AXISFOLD_UNROLL
@@ -64,12 +90,27 @@ struct target_terms : default_hooks<target_terms<T>> {
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const target_terms& /*op*/, const ruler& /*from*/, int /*slot*/) const {
-      return {of_target_, sum_.value()};
+      const auto count = static_cast<real>(count_);
+      return {of_target_, half_top_, count_ == 0 ? 0 : half_gaps_.over(count), count};
     }
 
    private:
+    template <class Batch>
+    AXISFOLD_DEVICE void add_gaps(const Batch& x) {
+      const real half_top = std::fmax(half_top_, top_of(x) / 2);
+      half_gaps_.add([&](real factor) {
+        const real of_earlier = (half_top_ - half_top) * factor * static_cast<real>(count_);
+        return of_earlier +
+               pairwise_sum<Batch::size>([&](int i) { return half_gap(to_real(x[i]), half_top) * factor; });
+      });
+      half_top_ = half_top;
+      count_ += Batch::size;
+    }
+
     real of_target_ = not_a_number<real>;
-    compensated<real> sum_{0, 0};
+    real half_top_ = -largest_real<real> / 2;
+    unbounded_sum<real> half_gaps_;
+    int count_ = 0;
   };
 };
 
@@ -95,7 +136,7 @@ struct loss_arguments {
   Real* losses;  ///< It is null unless the store is busy with the gradient.
   line_integers targets;
   line_reals weights;
-  laid_out<max_rank - 1> loss_places;
+  laid_out_lines loss_places;
 };
 
 /// The operator for one line. `Terms` is both an exp_sum and a target_terms, perhaps behind a mask.
@@ -109,20 +150,21 @@ struct line_loss : Terms {
   [[nodiscard]] AXISFOLD_DEVICE loss_terms<Real> finish(const typename Terms::state& total, int64_t length) const {
     const auto found = Terms::finish(total, length);
     const log_probability<Real>& log_softmax = found.first.logarithm;
-    const target_and_sum<Real>& logits = found.second.first;
-    const Real count = found.second.second;
+    const target_and_mean<Real>& logits = found.second;
     const Real smoothing = given->smoothing;
     const bool is_ignored = target == loss_terms<Real>::ignored;
 
-    Real loss = (smoothing - 1) * log_softmax(logits.of_target);
-    if (smoothing > 0) loss -= smoothing * log_softmax(logits.sum / count);
+    // The gaps are weighted before they are scaled, since either alone may overflow where the loss does not.
+    Real half_gaps = (1 - smoothing) * half_gap(logits.of_target, log_softmax.half_pivot);
+    if (smoothing > 0) half_gaps += smoothing * logits.half_gap_from(log_softmax.half_pivot);
+    Real loss = log_softmax.log_sum - half_gaps * log_softmax.twice_scale;
     if (is_ignored) loss = 0;
     if (given->losses != nullptr) given->losses[given->loss_places.start(number)] = loss;
 
     const Real weight = static_cast<Real>(given->weights[number]) * given->scale.of_line(number, 1);
     probability<Real> softmax = found.first.plain;
     softmax.reciprocal *= std::isnan(logits.of_target) ? not_a_number<Real> : weight;
-    return {target, softmax, weight * smoothing / count, weight * (1 - smoothing), loss};
+    return {target, softmax, weight * smoothing / logits.count, weight * (1 - smoothing), loss};
   }
 };
 
@@ -203,7 +245,7 @@ loss_operator<T> loss_operator_of(const request& call, real_of<T>* losses) {
            losses,
            {options.targets, call.input},
            {options.weights, call.input},
-           {operand_layout<>(call.outputs[1])}}};
+           {operand_layout<max_rank - 2>(call.outputs[1])}}};
 }
 
 template <class Reducer, class Input, class Loss>

@@ -38,6 +38,15 @@ AXISFOLD_DEVICE Real half_gap(Real x, Real half_pivot) {
   return std::fma(x, Real{0.5}, -half_pivot);
 }
 
+/// The greatest element that is not NaN.
+template <class Batch>
+AXISFOLD_DEVICE auto top_of(const Batch& x) {
+  auto top = to_real(x[0]);
+  AXISFOLD_UNROLL
+  for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real(x[i]));
+  return top;
+}
+
 /// `Result::of(operator, state)` makes a line's result.
 template <class T, class Result>
 struct exp_sum : default_hooks<exp_sum<T, Result>> {
@@ -151,15 +160,6 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   };
 
  private:
-  /// The greatest element that is not NaN.
-  template <class Batch>
-  AXISFOLD_DEVICE static real top_of(const Batch& x) {
-    real top = to_real(x[0]);
-    AXISFOLD_UNROLL
-    for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real(x[i]));
-    return top;
-  }
-
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.
   AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale) {
     const real twice = 2 * clamp(scale, least_normal<real>, largest_real<real> / 4);

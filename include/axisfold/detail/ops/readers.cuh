@@ -13,27 +13,32 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-AXISFOLD_DEVICE int64_t offset_of(int64_t count, uint64_t step, const quotient_term* first, const quotient_term* last) {
-  const auto dividend = static_cast<uint64_t>(count);
-  uint64_t offset = dividend * step;
-  AXISFOLD_NO_UNROLL
-  for (; first != last; ++first) {
-    offset += first->weight * ((high_product(dividend, first->multiplier) + dividend) >> first->shift);
-  }
-  return static_cast<int64_t>(offset);
-}
-
 template <int MostTerms>
 struct laid_out {
   operand_layout<MostTerms> layout;
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t start(int64_t number) const {
-    return offset_of(number, layout.line_step, layout.terms, layout.terms + layout.line_terms);
+    return offset_of(number, layout.line_step, 0, layout.line_terms);
   }
   [[nodiscard]] AXISFOLD_DEVICE int64_t offset_at(int64_t index) const {
-    return offset_of(index, layout.index_step, layout.terms + layout.line_terms, layout.terms + layout.all_terms);
+    return offset_of(index, layout.index_step, layout.line_terms, layout.all_terms);
+  }
+
+ private:
+  [[nodiscard]] AXISFOLD_DEVICE int64_t offset_of(int64_t count, uint64_t step, int first_term, int end_term) const {
+    const auto dividend = static_cast<uint64_t>(count);
+    uint64_t offset = dividend * step;
+    AXISFOLD_NO_UNROLL
+    for (int i = first_term; i < end_term; ++i) {
+      const quotient_term& term = layout.terms[i];
+      offset += term.weight * ((high_product(dividend, term.multiplier) + dividend) >> layout.shifts[i]);
+    }
+    return static_cast<int64_t>(offset);
   }
 };
+
+/// For an array with a value for each line. At least one axis is reduced, so it has fewer terms.
+using laid_out_lines = laid_out<max_rank - 2>;
 
 /// For the readers that read no memory.
 struct without_memory {
@@ -210,7 +215,7 @@ class line_reader {
       : number_(static_cast<Wide>(std::is_integral_v<Wide> ? clamp(given.number, -0x1p62, 0x1p62) : given.number)),
         data_(given.data),
         is_wide_(given.element_bytes == sizeof(Wide)),
-        places_{operand_layout<>(spread_over_lines(given, input))} {}
+        places_{operand_layout<max_rank - 2>(spread_over_lines(given, input))} {}
 
   AXISFOLD_DEVICE Wide operator[](int64_t line_number) const {
     if (data_ == nullptr) return number_;
@@ -230,7 +235,7 @@ class line_reader {
   Wide number_;
   const void* data_;
   bool is_wide_;
-  laid_out<max_rank - 1> places_;
+  laid_out_lines places_;
 };
 
 using line_integers = line_reader<std::int32_t, int64_t>;

@@ -16,6 +16,12 @@ struct sample_arguments {
   line_integers top_k;
   line_reals top_p;
   line_reals min_p;
+  const float* line_scales;
+
+  /// A scale of +inf is a temperature of 0.
+  [[nodiscard]] AXISFOLD_DEVICE bool is_greedy(int64_t number) const {
+    return line_scales != nullptr && line_scales[number] == infinity<float>;
+  }
 
   /// The line's top_k, or 0 where that keeps all.
   template <class Line>
@@ -41,10 +47,13 @@ class line_sampler {
 
     group_.share_out(line_.chunks(), [&](uint32_t chunk) { top_ = greater(top_, line_.key_of(chunk)); });
     top_ = group_.greatest(top_);
-    if (top_ == 0) return -1;
-    half_pivot_ = op_.half_pivot_at(job_.real_of_key(top_));
-    // The softmax is NaN unless the scale and the greatest element are finite.
-    const bool is_greedy = !(weight_of(top_) > 0 && is_finite(job_.real_of_key(top_)));
+    // NaN has the greatest key, so the greatest element tells whether the line has a distribution.
+    const real greatest = job_.real_of_key(top_);
+    if (top_ == 0 || !(greatest > -infinity<real>)) return -1;
+    const bool has_valid_scale = !std::isnan(op_.rate);
+    if (!has_valid_scale && !given.is_greedy(number)) return -1;
+    half_pivot_ = op_.half_pivot_at(greatest);
+    const bool is_greedy = !has_valid_scale || !is_finite(greatest);
     if (is_greedy) k = 1;
 
     // A power of two scales without rounding, and this one brings the total, or a bound on it, close to 2^52.
@@ -77,12 +86,13 @@ class line_sampler {
     return bit_patterns<typename Job::format>::on_top(job_.rule.keys(one.words[0]), 0);
   }
 
-  /// The least key whose probability is at least that share of the greatest.
+  /// The least key whose probability is at least that share of the greatest. Rounding could take it past the best
+  /// element, which always stays.
   [[nodiscard]] AXISFOLD_DEVICE key least_key_for(double share) const {
-    const real half_drop = std::log(static_cast<real>(lesser(share, 1.0))) / op_.twice_scale;
-    const double least = 2 * (static_cast<double>(half_pivot_) + half_drop);
+    const double half_drop = std::log(static_cast<real>(lesser(share, 1.0))) / static_cast<double>(op_.twice_scale);
+    const double least = 2 * (half_pivot_ + half_drop);
     const auto nearest = convert<typename Job::format>(least);
-    return key_of(batch_of_one(nearest)) + (to_real(nearest) < least ? 1 : 0);
+    return lesser<key>(key_of(batch_of_one(nearest)) + (to_real(nearest) < least ? 1 : 0), top_);
   }
 
   /// Leaves the last element that stays in `cut_`. A k of 0 keeps all, and `total` is then the line's weight.
@@ -265,7 +275,8 @@ failure enqueue(const sample_call& /*call*/, const Reducer& lines, const Input& 
                           {options.uniforms, input},
                           {options.top_k, input},
                           {options.top_p, input},
-                          {options.min_p, input}}};
+                          {options.min_p, input},
+                          options.line_scales ? options.line_scales->per_line : nullptr}};
   auto work = make_selection_job(loading, x, order<element>::template of<element>(direction::greatest, {}), 1,
                                  exp_sum_for<Input, probability>::of(options), task);
   using job_type = decltype(work);

@@ -30,6 +30,8 @@ AXISFOLD_DEVICE T value_of_lane(const T& mine, int lane) {
   return shuffle_words(mine, [&](uint32_t word) { return __shfl_sync(all_lanes, word, lane); });
 }
 
+AXISFOLD_DEVICE bool any_in_warp(bool mine) { return __any_sync(all_lanes, mine ? 1 : 0) != 0; }
+
 /// Whether greatest_in_warp exists. It is one instruction.
 inline constexpr bool has_warp_maximum = AXISFOLD_ARCH >= 800;
 

@@ -196,14 +196,14 @@ AXISFOLD_DEVICE void await_copies() {
 #define AXISFOLD_SM90_PTX(...) __trap()
 #endif
 
-// sm_120 and sm_121 emulate a bulk copy to a cluster's shared memory in the driver, slowly and with gigabytes of
-// reserved memory. The form for a block's own shared memory came with CUDA 12.8.
+// The bulk copy into a block's own shared memory came with CUDA 12.8. The older form, for a cluster's, has to stay out
+// of the PTX: sm_120 and sm_121 emulate it with gigabytes of reserved memory, even if it never runs.
 #if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
-#define AXISFOLD_BULK_DESTINATION "shared::cta"
-inline constexpr bool bulk_copies_name_the_cluster = false;
+#define AXISFOLD_BULK_PTX AXISFOLD_SM90_PTX
+inline constexpr bool toolkit_has_bulk_copies = true;
 #else
-#define AXISFOLD_BULK_DESTINATION "shared::cluster"
-inline constexpr bool bulk_copies_name_the_cluster = true;
+#define AXISFOLD_BULK_PTX(...) __trap()
+inline constexpr bool toolkit_has_bulk_copies = false;
 #endif
 
 /// A phase of the barrier ends when `arrivals` threads have arrived and their bulk copies have landed.
@@ -215,9 +215,10 @@ AXISFOLD_DEVICE void bulk_barrier_init([[maybe_unused]] uint64_t* barrier, [[may
 /// Starts copying whole aligned vectors from global to shared memory.
 AXISFOLD_DEVICE void bulk_copy([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] void* to,
                                [[maybe_unused]] const void* from, [[maybe_unused]] int bytes) {
-  AXISFOLD_SM90_PTX("mbarrier.expect_tx.shared.b64 [%0], %3; cp.async.bulk." AXISFOLD_BULK_DESTINATION
-                    ".global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];" ::"r"(shared_address(barrier)),
-                    "r"(shared_address(to)), "l"(from), "r"(bytes));
+  AXISFOLD_BULK_PTX(
+      "mbarrier.expect_tx.shared.b64 [%0], %3; cp.async.bulk.shared::cta"
+      ".global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];" ::"r"(shared_address(barrier)),
+      "r"(shared_address(to)), "l"(from), "r"(bytes));
 }
 
 AXISFOLD_DEVICE void bulk_barrier_arrive([[maybe_unused]] uint64_t* barrier) {
@@ -258,7 +259,7 @@ AXISFOLD_DEVICE T* in_cluster_block(T* shared, [[maybe_unused]] int block) {
   return shared;
 }
 
-#undef AXISFOLD_BULK_DESTINATION
+#undef AXISFOLD_BULK_PTX
 #undef AXISFOLD_SM90_PTX
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -4,6 +4,7 @@
 #include <axisfold/detail/host/plan.hpp>
 #include <axisfold/detail/platform/cuda_calls.cuh>
 #include <axisfold/detail/platform/intrinsics.cuh>
+#include <axisfold/detail/platform/scratch.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -12,6 +13,11 @@ using kernel_handle = const void*;
 
 template <class Argument>
 kernel_handle handle_of(void (*kernel)(Argument)) {
+#if CUDART_VERSION < 12010
+  static_assert(
+      sizeof(Argument) <= 4096,
+      "axisfold: the functions and operators of this call hold too much for CUDA 12.0; let them hold pointers");
+#endif
   return reinterpret_cast<kernel_handle>(kernel);
 }
 
@@ -53,12 +59,11 @@ AXISFOLD_SELDOM inline failure query_cluster_limit(cudaStream_t stream, kernel_h
   return {};
 }
 
-AXISFOLD_SELDOM inline failure query_limits(cudaStream_t stream, kernel_handle kernel, device_limits& limits) {
+AXISFOLD_SELDOM inline failure query_limits(int device, cudaStream_t stream, kernel_handle kernel,
+                                            device_limits& limits) {
   const relaxed_capture relaxed;
-  int device = 0;
   int driver_version = 0;
   cudaFuncAttributes compiled{};
-  AXISFOLD_TRY(find_device(device));
   AXISFOLD_TRY(check_cuda(cudaDriverGetVersion(&driver_version), "querying the driver"));
   AXISFOLD_TRY(check_cuda(cudaFuncGetAttributes(&compiled, kernel), "loading a kernel"));
   cudaError_t code = cudaSuccess;
@@ -70,7 +75,6 @@ AXISFOLD_SELDOM inline failure query_limits(cudaStream_t stream, kernel_handle k
 
   // The code decides, not the device: a new GPU may be running old PTX.
   const bool built_for_sm90 = compiled.ptxVersion >= 90;
-  const bool emulates_bulk_copies = bulk_copies_name_the_cluster && attribute(cudaDevAttrComputeCapabilityMajor) == 12;
   const bool has_clusters = built_for_sm90 && attribute(cudaDevAttrClusterLaunch) != 0;
   limits.multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
   limits.block_shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
@@ -79,7 +83,7 @@ AXISFOLD_SELDOM inline failure query_limits(cudaStream_t stream, kernel_handle k
   limits.bytes_per_nanosecond = static_cast<int>(greater<int64_t>(bits_per_millisecond / 8'000'000, 100));
   limits.cache_bytes = attribute(cudaDevAttrL2CacheSize);
   limits.has_pools = attribute(cudaDevAttrMemoryPoolsSupported) != 0;
-  limits.has_bulk_copies = built_for_sm90 && !emulates_bulk_copies;
+  limits.has_bulk_copies = built_for_sm90 && toolkit_has_bulk_copies;
   limits.overlaps_launches = built_for_sm90 && driver_version >= 12030;  // Older drivers cannot capture the overlap.
   AXISFOLD_TRY(check_cuda(code, "querying the device"));
   return has_clusters ? query_cluster_limit(stream, kernel, limits) : failure{};
@@ -92,6 +96,7 @@ inline failure find_limits(cudaStream_t stream, kernel_handle sample, bool may_o
     bool known;
     unsigned long long context_id;
     device_limits limits;
+    scratch_pool* pool;
   };
   constexpr int remembered = 32;
   thread_local answer answers[remembered] = {};
@@ -105,11 +110,14 @@ inline failure find_limits(cudaStream_t stream, kernel_handle sample, bool may_o
 
   answer& slot = answers[context_id % remembered];
   if (!slot.known || slot.context_id != context_id) {
-    AXISFOLD_TRY(query_limits(stream, sample, limits));
-    slot = {true, context_id, limits};
+    int device = 0;
+    AXISFOLD_TRY(find_device(device));
+    AXISFOLD_TRY(query_limits(device, stream, sample, limits));
+    slot = {true, context_id, limits, &scratch_pool::of(device)};
   }
   limits = slot.limits;
   limits.overlaps_launches &= may_overlap;
+  slot.pool->free_ended_loans();  // Every call comes by here, also one that needs no scratch.
   return {};
 }
 

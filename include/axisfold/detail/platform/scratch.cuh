@@ -4,6 +4,7 @@
 #include <atomic>
 #include <axisfold/detail/arithmetic.hpp>
 #include <axisfold/detail/platform/cuda_calls.cuh>
+#include <axisfold/options.hpp>
 #include <memory>
 
 namespace axisfold::detail {
@@ -47,7 +48,39 @@ class scratch_pool {
     return check_cuda(cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove), "giving scratch to a graph");
   }
 
+  /// Gives the device back the memory of the graphs that are gone. If there is no stream to be had for that, it waits
+  /// for the next call.
+  void free_ended_loans() {
+    if (ended_loans_.load(std::memory_order_relaxed) == nullptr) return;
+    const relaxed_capture relaxed;
+    idle_stream stream;
+    if (stream.create() != CUDA_SUCCESS) return;
+    for (const loan* ended = ended_loans_.exchange(nullptr); ended != nullptr;) {
+      const loan* next = ended->next;
+      cudaFreeAsync(ended->memory, stream.get());
+      delete ended;
+      ended = next;
+    }
+    cudaStreamSynchronize(stream.get());
+    cudaMemPoolTrimTo(handle_.load(), workspace_bytes());
+  }
+
  private:
+  /// A stream that has no work to wait for.
+  class idle_stream {
+   public:
+    CUresult create() {
+      cudaStream_t stream = nullptr;
+      const CUresult code = driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
+      owner_.reset(stream);
+      return code;
+    }
+    [[nodiscard]] cudaStream_t get() const { return owner_.get(); }
+
+   private:
+    std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owner_{nullptr, cudaStreamDestroy};
+  };
+
   struct loan {
     scratch_pool* lender;
     void* memory;
@@ -61,28 +94,15 @@ class scratch_pool {
     }
   }
 
-  void free_ended_loans(cudaStream_t stream) {
-    for (const loan* ended = ended_loans_.exchange(nullptr); ended != nullptr;) {
-      const loan* next = ended->next;
-      cudaFreeAsync(ended->memory, stream);
-      delete ended;
-      ended = next;
-    }
-  }
-
   static failure unless_out_of_memory(CUresult code) {
     return code == CUDA_ERROR_OUT_OF_MEMORY ? failure{} : check_cuda(code, "allocating scratch");
   }
 
-  /// This uses a stream of its own, which has no work to wait for.
   failure allocate_at_once(int64_t bytes, void*& memory) {
-    cudaStream_t stream = nullptr;
-    const CUresult code = driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
-    if (code != CUDA_SUCCESS) return unless_out_of_memory(code);
-    const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owner(stream, cudaStreamDestroy);
-    free_ended_loans(stream);
-    AXISFOLD_TRY(allocate(bytes, stream, memory));
-    return check_cuda(cudaStreamSynchronize(stream), "allocating scratch");
+    idle_stream stream;
+    if (const CUresult code = stream.create(); code != CUDA_SUCCESS) return unless_out_of_memory(code);
+    AXISFOLD_TRY(allocate(bytes, stream.get(), memory));
+    return check_cuda(cudaStreamSynchronize(stream.get()), "allocating scratch");
   }
 
   /// Where threads race to create the pool, the first one's stays.

@@ -22,9 +22,9 @@ template <class OptionSet, class First = std::nullptr_t, class... Rest>
 settings gather([[maybe_unused]] const First& first = nullptr, const Rest&... rest) {
   static_assert(count_of<nothrow_tag, First, Rest...> == 0, "axisfold: nothrow does not apply to the reference");
   if constexpr (std::is_class_v<First>) {
-    return OptionSet::gather(first, rest...);
+    return gather_options<OptionSet>(first, rest...);
   } else {
-    return OptionSet::gather(rest...);
+    return gather_options<OptionSet>(rest...);
   }
 }
 

@@ -111,8 +111,12 @@ void compute(const sample_call& /*described*/, const request& given, const T* x,
   call.options.bias.reset();  // It has been added, and the scale comes after it.
   for_each_line(x, call, [&](const line<T>& values) {
     const std::vector<int64_t> order = ranking(values, call.options);
-    int64_t drawn = order.empty() ? -1 : order[0];
-    if (!order.empty() && !std::isnan(log_sum(values).of_rest)) drawn = draw(values, call, order);
+    const double greatest = log_sum(values).greatest;
+    const bool is_greedy = call.options.line_scales && call.options.line_scales->per_line[values.number] == inf;
+    int64_t drawn = -1;
+    if (greatest > -inf && (is_greedy || !std::isnan(values.scale))) {
+      drawn = is_greedy || greatest == inf ? order[0] : draw(values, call, order);
+    }
     index[values.number] = static_cast<Index>(values.index_of(drawn));
   });
 }

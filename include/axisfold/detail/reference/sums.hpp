@@ -78,7 +78,7 @@ typename finished<Op>::type fold(const Op& op, const line<T>& values) {
 
 template <class Op, class T, class Out>
 void compute(const reduce_call<Op>& described, const request& call, const T* x, Out* value) {
-  if constexpr (is_operator<Op, T>()) {
+  if constexpr (reduces<Op, T, Out>()) {
     for_each_line(x, call,
                   [&](const line<T>& values) { store_result(value[values.number], fold(described.op, values)); });
   }
@@ -86,7 +86,7 @@ void compute(const reduce_call<Op>& described, const request& call, const T* x, 
 
 template <class Op, class Function, class T, class Out>
 void compute(const reduce_map_call<Op, Function>& described, const request& call, const T* x, Out* y) {
-  if constexpr (is_operator<Op, T>()) {
+  if constexpr (reduces_and_maps<Op, Function, T, Out>()) {
     if (call.input.size() == 0) return;
     for_each_line(x, call, [&](const line<T>& values) {
       const auto result = fold(described.op, values);

@@ -11,10 +11,14 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 namespace loops {
 
+/// Its terms are weighted before they are scaled, since one alone may overflow where the loss does not.
 template <class T>
-double mean_log_probability(const line<T>& values, const log_sum& sum) {
-  const auto term = [&](long double number) { return sum.log_probability(static_cast<double>(number)); };
-  return static_cast<double>(add_up(values, 0, values.count(), term) / values.count());
+double loss_of(const line<T>& values, const log_sum& sum, double of_target, double smoothing) {
+  const auto half_gap = [&](long double number) { return number / 2 - sum.greatest / 2; };
+  const auto share_of_mean = [&](long double number) { return half_gap(number) / values.count(); };
+  long double half_gaps = (1 - smoothing) * half_gap(of_target);
+  if (smoothing > 0) half_gaps += smoothing * add_up(values, 0, values.count(), share_of_mean);
+  return static_cast<double>(sum.of_rest - half_gaps * sum.scale * 2);
 }
 
 /// `dx` may be null.
@@ -31,8 +35,7 @@ void compute(const loss_and_gradient_call& /*described*/, const request& call, c
       if (static_cast<double>(values.index_of(i)) == target) of_target = &values[i];
     }
     const auto count = static_cast<double>(values.count());
-    double loss = of_target == nullptr ? nan : (smoothing - 1) * sum.log_probability(number_of(*of_target));
-    if (smoothing > 0) loss -= smoothing * mean_log_probability(values, sum);
+    const double loss = of_target == nullptr ? nan : loss_of(values, sum, number_of(*of_target), smoothing);
     store_number(losses[values.number], is_ignored ? 0 : loss);
     if (dx == nullptr) return;
 

@@ -25,5 +25,7 @@ T greatest_in_warp(T mine) {
   return mine;
 }
 
+inline bool any_in_warp(bool mine) { return runner::vote(mine); }
+
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail
