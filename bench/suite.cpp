@@ -1,7 +1,7 @@
 #include "suite.hpp"
 
 #include <algorithm>
-#include <axisfold/detail/selection/plan.hpp>
+#include <axisfold/detail/select/plan.hpp>
 #include <chrono>
 #include <cmath>
 #include <utility>

@@ -3,8 +3,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include <axisfold/detail/host/plan.hpp>
-#include <axisfold/detail/host/tuning.hpp>
+#include <axisfold/detail/plan/plan.hpp>
+#include <axisfold/detail/plan/tuning.hpp>
 
 #include "testbed.hpp"
 

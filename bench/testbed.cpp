@@ -1,7 +1,7 @@
 #include "testbed.hpp"
 
 #include <algorithm>
-#include <axisfold/detail/host/footprint.hpp>
+#include <axisfold/detail/plan/footprint.hpp>
 #include <cmath>
 #include <map>
 #include <numeric>

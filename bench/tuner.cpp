@@ -42,7 +42,7 @@ void print_advice(const measurement& winner, const measurement& planner) {
     if (words.size() == 1) {
       std::printf("    pass axisfold::strategy::%s after the stream\n", part.c_str());
     } else if (words[0] != "block_size") {
-      std::printf("    in include/axisfold/detail/host/tuning.hpp, write: int %s = %s;\n", words[0].c_str(),
+      std::printf("    in include/axisfold/detail/plan/tuning.hpp, write: int %s = %s;\n", words[0].c_str(),
                   words[1].c_str());
     } else {
       std::printf("    give the block size as the last template argument: <T, axis..., %s>\n", words[1].c_str());

@@ -1,8 +1,8 @@
 // Runs one call on the device between guard bytes, and compares it with the reference.
 #pragma once
 
-#include <axisfold/detail/host/plan.hpp>
-#include <axisfold/detail/host/tuning.hpp>
+#include <axisfold/detail/plan/plan.hpp>
+#include <axisfold/detail/plan/tuning.hpp>
 #include <functional>
 
 #include "harness/compare.hpp"

@@ -1,6 +1,6 @@
 // The planner, on problems and devices too large or too old to run here.
-#include <axisfold/detail/host/recent_plans.hpp>
-#include <axisfold/detail/host/simplify.hpp>
+#include <axisfold/detail/layout/simplify.hpp>
+#include <axisfold/detail/plan/recent_plans.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 

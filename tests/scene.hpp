@@ -1,7 +1,7 @@
 // A random shape with operands and outputs around it, each in a random layout, on the host and on the device alike.
 #pragma once
 
-#include <axisfold/detail/selection/plan.hpp>
+#include <axisfold/detail/select/plan.hpp>
 #include <axisfold/reference.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <functional>

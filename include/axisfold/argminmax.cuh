@@ -5,11 +5,11 @@
 // axisfold.cuh has the rules that all calls share.
 #pragma once
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/ops/amax.cuh>
-#include <axisfold/detail/ops/argmax.cuh>
+#include <axisfold/detail/calls/amax.cuh>
+#include <axisfold/detail/calls/argmax.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {

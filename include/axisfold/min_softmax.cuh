@@ -5,10 +5,10 @@
 // axisfold.cuh has the rules that all calls share.
 #pragma once
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/ops/fused.cuh>
+#include <axisfold/detail/calls/fused.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {

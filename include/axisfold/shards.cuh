@@ -5,10 +5,10 @@
 // those of one operation, type and library version. They take the order-based types of at most 32 bits.
 #pragma once
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/ops/argmax.cuh>
+#include <axisfold/detail/calls/argmax.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {

@@ -5,11 +5,11 @@
 // Options: lengths, a strategy, workspace. axisfold.cuh has the rules that all calls share.
 #pragma once
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/ops/moments.cuh>
-#include <axisfold/detail/ops/sum.cuh>
+#include <axisfold/detail/calls/moments.cuh>
+#include <axisfold/detail/calls/sum.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {

@@ -4,11 +4,11 @@
 // for the elements that `lengths` or a mask removes. axisfold.cuh has the rules that all calls share.
 #pragma once
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/ops/backward.cuh>
-#include <axisfold/detail/ops/cross_entropy.cuh>
+#include <axisfold/detail/calls/backward.cuh>
+#include <axisfold/detail/calls/cross_entropy.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {

@@ -1,4 +1,4 @@
-# What a single call compiles to: how many kernels, or which one error.
+# What a single call compiles to, which is so many kernels or one error, and the order of the folders.
 function(check_one_call name expectation call)
   add_build_test(${name} ${CMAKE_COMMAND} -DNAME=${name} -DNVCC=${nvcc} -DINCLUDE=${include} -D${expectation} -DCALL=${call}
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/check_one_call.cmake)
@@ -57,3 +57,6 @@ check_one_call(error_targets "MESSAGE=targets and" "cross_entropy(x, x, x, shape
 check_one_call(error_loss_type "MESSAGE=a loss is" "cross_entropy(halves, index, halves, shape, 1)")
 check_one_call(error_gradient_type "MESSAGE=a backward call takes" "softmax_backward(x, halves, x, shape, 1)")
 check_one_call(error_block_size "MESSAGE=a block size" "argmax<float, 1, 100>(x, index, shape)")
+
+add_build_test(folders_include_only_earlier_ones ${CMAKE_COMMAND} -DDETAIL=${include}/axisfold/detail
+               -P ${CMAKE_CURRENT_SOURCE_DIR}/check_folders.cmake)

@@ -1,5 +1,5 @@
 // A call's launch overlaps the kernel before it, so each of its kernels has to wait before it reads.
-#include <axisfold/detail/platform/intrinsics.cuh>
+#include <axisfold/detail/device/intrinsics.cuh>
 #include <catch2/catch_test_macros.hpp>
 
 #include "callers.hpp"

@@ -8,7 +8,7 @@
 #include <driver_types.h>
 
 #include <array>
-#include <axisfold/detail/calls/validate.hpp>
+#include <axisfold/detail/contract/validate.hpp>
 #include <string>
 #include <vector>
 

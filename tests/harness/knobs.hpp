@@ -1,7 +1,7 @@
 // The fields of the library's tuning by name, each with values worth trying.
 #pragma once
 
-#include <axisfold/detail/host/tuning.hpp>
+#include <axisfold/detail/plan/tuning.hpp>
 #include <vector>
 
 namespace harness {

@@ -3,7 +3,7 @@
 
 #include <cuda_bf16.h>
 
-#include <axisfold/detail/calls/catalog.hpp>
+#include <axisfold/detail/contract/catalog.hpp>
 #include <cmath>
 
 namespace harness {

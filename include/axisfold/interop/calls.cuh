@@ -5,8 +5,8 @@
 // and strides that keep its elements apart.
 #pragma once
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/axisfold.cuh>
 #include <axisfold/detail/calls/adapter.cuh>

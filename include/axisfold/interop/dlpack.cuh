@@ -6,8 +6,8 @@
 
 #include <dlpack/dlpack.h>
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/interop/calls.cuh>
 

@@ -2,8 +2,8 @@
 // over device memory. The accessor must leave the values as they are in memory.
 #pragma once
 
+#include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
-#include <axisfold/detail/platform/require_cuda.cuh>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
 #include <axisfold/interop/calls.cuh>
 #include <cuda/std/mdspan>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <axisfold/detail/calls/device_call.cuh>
-#include <axisfold/detail/calls/training_forms.hpp>
+#include <axisfold/detail/contract/training_forms.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {

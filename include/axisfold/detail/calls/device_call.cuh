@@ -1,5 +1,5 @@
-// What every public call does: it checks its arguments against its description, runs the `enqueue` that a file of ops/
-// defines for that description, and then throws or returns a status.
+// What every public call does: it checks its arguments against its description, runs the `enqueue` that a file of
+// calls/ defines for that description, and then throws or returns a status.
 #pragma once
 
 #include <cuda_fp8.h>

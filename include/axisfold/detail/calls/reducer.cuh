@@ -1,15 +1,15 @@
 // Where a call's types end. A reducer compiles the kernels for a source, an operator and a store, and describes them to
-// the host layer by their sizes.
+// the launcher by their sizes.
 #pragma once
 
-#include <axisfold/detail/calls/validate.hpp>
-#include <axisfold/detail/host/launch.cuh>
-#include <axisfold/detail/host/simplify.hpp>
+#include <axisfold/detail/contract/validate.hpp>
 #include <axisfold/detail/kernels/direct.cuh>
 #include <axisfold/detail/kernels/finish.cuh>
 #include <axisfold/detail/kernels/rows.cuh>
 #include <axisfold/detail/kernels/tiles.cuh>
-#include <axisfold/detail/ops/loading.cuh>
+#include <axisfold/detail/launch/launch.cuh>
+#include <axisfold/detail/layout/simplify.hpp>
+#include <axisfold/detail/operands/loading.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -71,21 +71,7 @@ job_traits traits_of(const Job& work) {
   return traits;
 }
 
-template <class T>
-tensor_source<T> source_of(const T* x, const domain& input) {
-  return tensor_source<T>::of(x, input);
-}
-
-template <class T, class Declared, class Types>
-auto source_of([[maybe_unused]] const computed<T, Declared, Types>& elements, [[maybe_unused]] const domain& input) {
-  if constexpr (Types::streamed < 0) {
-    return empty_source{};
-  } else {
-    return source_of(pointer_of(member_at<Types::streamed>(elements.x.operands)), input);
-  }
-}
-
-/// The files of ops/ get one of these with each call that has been checked.
+/// The files of calls/ get one of these with each call that has been checked.
 template <names_strategy Strategy, bool HasTensorOutputs = false>
 struct reducer : request {
   static constexpr names_strategy strategy = Strategy;

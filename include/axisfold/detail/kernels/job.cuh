@@ -2,9 +2,9 @@
 // on its way out.
 #pragma once
 
-#include <axisfold/detail/host/plan.hpp>
-#include <axisfold/detail/kernels/operator.cuh>
-#include <axisfold/detail/platform/intrinsics.cuh>
+#include <axisfold/detail/device/intrinsics.cuh>
+#include <axisfold/detail/device/operator.cuh>
+#include <axisfold/detail/plan/plan.hpp>
 
 // This allows a kernel 64 registers. Without the second bound, the compiler would spill to reach 32.
 #define AXISFOLD_ANY_BLOCK_SIZE __launch_bounds__(max_block_size, 1)

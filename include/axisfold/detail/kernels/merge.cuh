@@ -1,8 +1,8 @@
 // Combines the states of threads across a team, a block and a cluster. Every thread takes part.
 #pragma once
 
+#include <axisfold/detail/device/collectives.cuh>
 #include <axisfold/detail/kernels/job.cuh>
-#include <axisfold/detail/platform/collectives.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {

@@ -1,8 +1,8 @@
 // Where a kernel's elements come from. A source reads one element, or stages a tile into shared memory.
 #pragma once
 
-#include <axisfold/detail/host/domain.hpp>
 #include <axisfold/detail/kernels/runs.cuh>
+#include <axisfold/detail/layout/domain.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {

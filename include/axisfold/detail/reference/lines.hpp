@@ -2,7 +2,7 @@
 // The reference shares the checks of misuse with the device calls, and no arithmetic or indexing.
 #pragma once
 
-#include <axisfold/detail/calls/validate.hpp>
+#include <axisfold/detail/contract/validate.hpp>
 #include <axisfold/detail/reference/numbers.hpp>
 #include <deque>
 

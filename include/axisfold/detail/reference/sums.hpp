@@ -1,7 +1,7 @@
 // The reference's sums, means and variances, and its loop for a caller's operator.
 #pragma once
 
-#include <axisfold/detail/calls/check_operator.hpp>
+#include <axisfold/detail/contract/check_operator.hpp>
 #include <axisfold/detail/reference/lines.hpp>
 
 namespace axisfold::detail {

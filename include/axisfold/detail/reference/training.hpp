@@ -1,7 +1,7 @@
 // The reference's cross-entropy and backward calls.
 #pragma once
 
-#include <axisfold/detail/calls/training_forms.hpp>
+#include <axisfold/detail/contract/training_forms.hpp>
 #include <axisfold/detail/reference/operands.hpp>
 #include <axisfold/detail/reference/softmax.hpp>
 #include <axisfold/detail/reference/sums.hpp>

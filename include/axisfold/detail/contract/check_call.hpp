@@ -1,0 +1,107 @@
+// The checks of a call at run time: its axes, its numbers, and then its memory.
+#pragma once
+
+#include <axisfold/detail/contract/check_memory.hpp>
+#include <cfloat>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+/// The winners of a line are sorted in shared memory.
+inline constexpr int64_t max_winners = 4096;
+/// A selection counts a line's elements in 32 bits, with room for the vectors that hang over its ends.
+inline constexpr int64_t max_selected_length = (int64_t{1} << 32) - 64;
+
+inline failure check_axes(const char* call, const view& layout, const axes& reduced, request& checked) {
+  AXISFOLD_TRY(check_view(call, layout, reduced, checked.input));
+  const int axis_count = checked.input.reduced_axes();
+  if (checked.options.lengths && axis_count != 1) {
+    return misuse(call, "lengths were given with ", axis_count, " reduced axes; expected one");
+  }
+  if (checked.options.bit_mask && axis_count != 1) {
+    return misuse(call, "a bit_mask was given with ", axis_count, " reduced axes; expected one");
+  }
+  return {};
+}
+
+inline failure check_axes(const char* call, const view& layout, const fused_axes& both, request& checked) {
+  AXISFOLD_TRY(check_view(call, layout, both.normalized.value, checked.input));
+  AXISFOLD_TRY(check_axis(call, layout, both.folded.value, checked.folded_axis));
+  if (checked.input.reduced[checked.folded_axis]) {
+    return misuse(call, "reduce_axis ", both.folded.value, " and softmax_axis ", both.normalized.value,
+                  " are the same axis of shape ", layout.extents, "; expected different axes");
+  }
+  return {};
+}
+
+inline failure check_length(const call_facts& call, const view& layout, const request& checked) {
+  const settings& options = checked.options;
+  const int64_t length =
+      call.kind == call_kind::fuses ? checked.input.extents[checked.folded_axis] : checked.input.length();
+  if (length == 0 && (call.kind == call_kind::picks || call.kind == call_kind::fuses)) {
+    return misuse(call.name, "a reduced axis of shape ", layout.extents, " is empty; expected an extent of at least 1");
+  }
+  // An unsigned index spends its largest value on "none".
+  const bool spends_one = call.has_unsigned_index && (call.kind == call_kind::draws || options.removes_elements() ||
+                                                      (options.skip_nan && call.has_nans));
+  if (length > 0 && static_cast<uint64_t>(length) - (spends_one ? 0 : 1) > call.largest_index) {
+    return misuse(call.name, "an index of at most ", call.largest_index, " is too narrow for lines of ", length,
+                  spends_one ? " elements that may have no winner" : " elements", "; expected a wider type");
+  }
+  if (call.makes_keys && (options.index_offset < 0 || options.index_offset > INT32_MAX - length)) {
+    return misuse(call.name, "index_offset ", options.index_offset, " is out of range for lines of ", length,
+                  " elements; expected 0 <= offset and offset + extent < 2^31");
+  }
+  return {};
+}
+
+inline failure check_fraction(const char* call, const char* name, double number) {
+  if (number >= 0 && number <= 1) return {};
+  return misuse(call, name, " ", number, " is out of range; expected 0..1");
+}
+
+inline failure check_selection(const call_facts& call, const view& layout, const request& checked) {
+  const settings& options = checked.options;
+  const int64_t length = checked.input.length();
+  if (options.k < 0 || options.k > lesser(length, max_winners)) {
+    return misuse(call.name, "k = ", options.k, " is out of range for lines of ", length, " elements; expected 0..",
+                  lesser(length, max_winners));
+  }
+  if (length > max_selected_length) {
+    return misuse(call.name, "the axis of shape ", layout.extents, " is too long; expected an extent of at most ",
+                  max_selected_length);
+  }
+  AXISFOLD_TRY(check_fraction(call.name, "top_p", options.top_p.number));
+  return check_fraction(call.name, "min_p", options.min_p.number);
+}
+
+inline failure check_batch_invariance(const char* call, const domain& input) {
+  if (input.reduced_axes() != 1) {
+    return misuse(call, "batch_invariant was given with ", input.reduced_axes(), " reduced axes; expected one");
+  }
+  const int64_t stride = input.strides[input.first_reduced_axis()];
+  if (stride == 1 || input.length() <= 1 || input.size() == 0) return {};
+  return misuse(call, "batch_invariant was given for an axis of stride ", stride, "; expected a contiguous one");
+}
+
+template <class Axes>
+failure check_call(const call_facts& call, const view& layout, const Axes& reduced, request& checked) {
+  AXISFOLD_TRY(check_axes(call.name, layout, reduced, checked));
+  AXISFOLD_TRY(check_length(call, layout, checked));
+  if (const double scale = checked.options.scale; !(scale > 0 && scale <= DBL_MAX)) {
+    return misuse(call.name, "scale ", scale, " is out of range; expected a finite, positive number");
+  }
+  const bool selects = call.kind == call_kind::ranks || call.kind == call_kind::draws;
+  if ((selects || checked.options.targets.is_per_line()) && checked.input.reduced_axes() != 1) {
+    return misuse(call.name, checked.input.reduced_axes(), " axes were given; expected one");
+  }
+  if (selects) {
+    AXISFOLD_TRY(check_selection(call, layout, checked));
+  }
+  AXISFOLD_TRY(check_fraction(call.name, "label_smoothing", checked.options.label_smoothing));
+  AXISFOLD_TRY(memory_check(call, layout, checked).run());
+  return checked.options.is_batch_invariant ? check_batch_invariance(call.name, checked.input) : failure{};
+}
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,141 @@
+// Checks every tensor that a call reads or writes.
+#pragma once
+
+#include <axisfold/detail/contract/check_operands.hpp>
+#include <axisfold/detail/contract/request.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+/// Gathers all the memory of a call as it checks each tensor's layout, and then checks that memory.
+class memory_check {
+ public:
+  memory_check(const call_facts& call, const view& layout, request& checked)
+      : call_(call), layout_(layout), checked_(checked), input_(checked.input) {}
+
+  failure run() {
+    AXISFOLD_TRY(place_outputs());
+    for (const operand_facts& operand : call_.inputs) AXISFOLD_TRY(add_input(operand));
+    AXISFOLD_TRY(add_options());
+    for (std::size_t i = 0; i < call_.outputs.size(); ++i) {
+      const buffer& output = call_.outputs.begin()[i].memory;
+      if (output.count != 0) add(output.spanning(checked_.outputs[i]));
+    }
+    return check_buffers(call_.name, buffers_, count_);
+  }
+
+ private:
+  void add(const buffer& memory) { buffers_[count_++] = memory; }
+
+  failure place_outputs() {
+    AXISFOLD_TRY(place_output(*call_.outputs.begin(), call_.kind, checked_.outputs[0]));
+    checked_.outputs[1] = checked_.outputs[0];
+    if (call_.outputs.size() == 1) return {};
+    return place_output(call_.outputs.begin()[1], call_.kind == call_kind::maps ? call_kind::totals : call_.kind,
+                        checked_.outputs[1]);
+  }
+
+  AXISFOLD_NO_INLINE failure place_output(const operand_facts& output, call_kind kind, domain& placed) const {
+    bool dropped[max_rank] = {};
+    domain result = input_;
+    for (int i = 0; i < input_.rank; ++i) {
+      const bool shrinks =
+          kind == call_kind::fuses ? i == checked_.folded_axis : kind != call_kind::maps && input_.reduced[i];
+      if (shrinks) result.extents[i] = kind == call_kind::ranks ? checked_.options.k : 1;
+      dropped[i] = shrinks && kind != call_kind::ranks;
+    }
+    placed = result = result.dense();
+    if (output.layout == nullptr) return {};
+    return check_output(call_.name, output.memory.name, *output.layout, layout_, result, dropped, placed);
+  }
+
+  failure add_input(const operand_facts& operand) {
+    if (int axis = 0; operand.position != nullptr) {
+      return check_axis(call_.name, layout_, operand.position->value, axis);
+    }
+    domain elements = input_;
+    if (operand.layout != nullptr) {
+      AXISFOLD_TRY(check_broadcast(call_.name, operand.memory.name, *operand.layout, layout_, input_, elements));
+    }
+    if (call_.streamed >= 0 && &operand == call_.inputs.begin() + call_.streamed) checked_.input = elements;
+
+    const void* pointer = operand.memory.pointer;
+    const bool is_in_place = call_.kind == call_kind::maps && elements.size() > 0 && pointer != nullptr &&
+                             pointer == call_.outputs.begin()->memory.pointer;
+    if (is_in_place) return check_in_place(operand, elements);
+    add(operand.memory.spanning(elements));
+    return {};
+  }
+
+  failure check_in_place(const operand_facts& operand, const domain& elements) const {
+    if (!operand.has_output_type) {
+      return misuse(call_.name,
+                    "the output overlaps the input, and has another type; expected separate memory, or one type");
+    }
+    if (elements.has_strides_of(checked_.outputs[0])) return {};
+    return misuse(call_.name, "the output with strides ", shape(checked_.outputs[0].strides, input_.rank),
+                  " overlaps the input with strides ", shape(elements.strides, input_.rank),
+                  "; expected separate memory, or axisfold::tensor(output, the input's layout)");
+  }
+
+  failure add_options() {
+    const settings& options = checked_.options;
+    const int64_t lines = checked_.outputs[1].size() == 0 ? 0 : input_.lines();
+    if (const auto& given = options.lengths) {
+      add({"lengths", given->per_line, given->element_bytes, given->element_bytes, lines});
+    }
+    if (const auto& given = options.line_scales) add(buffer::of("line_scales", given->per_line, lines, false));
+    if (const auto& given = options.bias) AXISFOLD_TRY(add_broadcast("bias", *given));
+    if (const auto& given = options.mask) AXISFOLD_TRY(add_broadcast("mask", *given));
+    if (const auto& given = options.bit_mask) AXISFOLD_TRY(add_bit_mask(given->words, lines));
+    AXISFOLD_TRY(add_line_values("uniforms", options.uniforms));
+    AXISFOLD_TRY(add_line_values("top_k", options.top_k));
+    AXISFOLD_TRY(add_line_values("top_p", options.top_p));
+    AXISFOLD_TRY(add_line_values("min_p", options.min_p));
+    AXISFOLD_TRY(add_line_values("targets", options.targets));
+    AXISFOLD_TRY(add_line_values("weights", options.weights));
+    if (const auto& given = options.workspace) {
+      if (given->bytes > uint64_t{INT64_MAX}) {
+        return misuse(call_.name, "a workspace of ", given->bytes, " bytes overflows; expected less than 2^63");
+      }
+      add({"workspace", given->memory, 1, 1, static_cast<int64_t>(given->bytes), true});
+    }
+    return {};
+  }
+
+  AXISFOLD_NO_INLINE failure add_broadcast(const char* name, const untyped_tensor& given) {
+    domain elements;
+    AXISFOLD_TRY(check_broadcast(call_.name, name, *given.layout, layout_, input_, elements));
+    add(buffer{name, given.data, given.element_bytes, given.element_bytes}.spanning(elements));
+    return {};
+  }
+
+  failure add_line_values(const char* name, const untyped_values& given) {
+    if (!given.is_per_line()) return {};
+    domain lines;
+    AXISFOLD_TRY(check_line_layout(call_.name, name, given.layout, input_, lines));
+    add(buffer{name, given.data, given.element_bytes, given.element_bytes}.spanning(lines));
+    return {};
+  }
+
+  failure add_bit_mask(const void* words, int64_t lines) {
+    const int64_t needed = ceil_div(input_.length(), 32);
+    const int64_t pitch = checked_.bit_pitch();
+    if (pitch < needed || pitch > INT64_MAX / greater<int64_t>(lines, 1)) {
+      return misuse(call_.name, "the bit_mask's pitch of ", pitch, " words is out of range for ", lines, " lines of ",
+                    input_.length(), " elements; expected at least ", needed, ", and less than 2^63 words in all");
+    }
+    add({"bit_mask", words, 4, 4, lines == 0 || needed == 0 ? 0 : (lines - 1) * pitch + needed});
+    return {};
+  }
+
+  const call_facts& call_;
+  const view& layout_;
+  request& checked_;
+  const domain input_;  ///< With the strides of the call's shape.
+  buffer buffers_[18];  ///< Four operands, twelve options and two outputs.
+  int count_ = 0;
+};
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,112 @@
+// Checks a call's options at compile time, and gathers them into its settings.
+#pragma once
+
+#include <axisfold/detail/contract/settings.hpp>
+
+// A static_assert takes only a literal, so macros write one for each option and each set of calls.
+
+// clang-format off
+#define AXISFOLD_EACH_OPTION(each, text)                                                                             \
+  each(skip_nan_tag, "skip_nan", text) each(last_tie_tag, "last_tie", text) each(smallest_tag, "smallest", text)     \
+  each(renormalize_tag, "renormalize", text) each(batch_invariant_tag, "batch_invariant", text)                      \
+  each(block_per_output_tag, "a strategy", text) each(thread_per_output_tag, "a strategy", text)                     \
+  each(nothrow_tag, "nothrow", text) each(no_launch_overlap_tag, "no_launch_overlap", text)                          \
+  each(workspace, "workspace", text) each(lengths, "lengths", text) each(bias<void>, "bias", text)                   \
+  each(mask, "mask", text) each(bit_mask, "bit_mask", text) each(scale, "scale", text)                               \
+  each(line_scales, "line_scales", text) each(correction, "correction", text)                                        \
+  each(index_offset, "index_offset", text) each(top_k, "top_k", text) each(top_p, "top_p", text)                     \
+  each(min_p, "min_p", text) each(gradient<void*>, "gradient", text) each(ignore_index, "ignore_index", text)        \
+  each(label_smoothing, "label_smoothing", text)
+// clang-format on
+
+#define AXISFOLD_REFUSE_OPTION(kind, name, text) static_assert(!std::is_same_v<Option, kind>, "axisfold: " name text);
+
+/// The member of an option set that stops the build at an option which its `calls` do not take.
+#define AXISFOLD_REFUSES_FOR(calls)                                                                             \
+  template <class Option>                                                                                       \
+  static constexpr void refuse() {                                                                              \
+    AXISFOLD_EACH_OPTION(AXISFOLD_REFUSE_OPTION, " does not apply to " calls)                                   \
+    static_assert(std::is_base_of_v<option, Option>, "axisfold: only options may follow the stream of " calls); \
+  }
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+template <class T, class... Options>
+inline constexpr int count_of = (0 + ... + static_cast<int>(std::is_same_v<T, Options>));
+
+template <class Option>
+inline constexpr bool applies_everywhere = is_one_of<Option, nothrow_tag, no_launch_overlap_tag, settings>;
+template <int Threads>
+inline constexpr bool applies_everywhere<block_size<Threads>> = true;
+
+/// A bias is one option, whatever its type, and so is a gradient.
+template <class Option>
+struct option_kind {
+  using type = Option;
+};
+template <class T>
+struct option_kind<bias<T>> {
+  using type = bias<void>;
+};
+template <class Output>
+struct option_kind<gradient<Output>> {
+  using type = gradient<void*>;
+};
+template <class Option>
+using kind_of_option = typename option_kind<Option>::type;
+
+/// The options of a call, beyond those that all calls take.
+template <class... Allowed>
+struct option_set {
+  template <class Option>
+  static constexpr bool allows = applies_everywhere<Option> || is_one_of<kind_of_option<Option>, Allowed...>;
+
+  AXISFOLD_REFUSES_FOR("this call")
+};
+
+/// Every call that reduces takes the strategies and a workspace.
+template <class... More>
+using takes_options = option_set<block_per_output_tag, thread_per_output_tag, workspace, More...>;
+
+/// And all but the fused ones take those that change or remove elements.
+template <class... More>
+using takes_element_options = takes_options<lengths, bias<void>, mask, bit_mask, More...>;
+
+template <class Option>
+constexpr void refuse_repeated() {
+  AXISFOLD_EACH_OPTION(AXISFOLD_REFUSE_OPTION, " is repeated")
+}
+
+/// Only the first option that is wrong is explained.
+template <class OptionSet, class Option = void, class... Later>
+constexpr bool suit_set() {
+  using kind = kind_of_option<Option>;
+  if constexpr (std::is_void_v<Option>) {
+    return true;
+  } else if constexpr (!OptionSet::template allows<Option>) {
+    OptionSet::template refuse<kind>();
+    return false;
+  } else if constexpr (count_of<kind, kind_of_option<Later>...> > 0) {
+    refuse_repeated<kind>();
+    return false;
+  } else {
+    return suit_set<OptionSet, Later...>();
+  }
+}
+
+template <class OptionSet, class... Options>
+settings gather_options([[maybe_unused]] const Options&... options) {
+  settings gathered;
+  if constexpr (suit_set<OptionSet, Options...>()) {
+    static_assert(count_of<block_per_output_tag, Options...> * count_of<thread_per_output_tag, Options...> == 0,
+                  "axisfold: a strategy is repeated");
+    static_assert(count_of<scale, Options...> * count_of<line_scales, Options...> == 0,
+                  "axisfold: scale does not apply together with line_scales");
+    (gathered.set(options), ...);
+  }
+  return gathered;
+}
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,62 @@
+// Brings the training calls' arguments into the form that all calls have. The device calls, the reference and the
+// interop headers share this.
+#pragma once
+
+#include <axisfold/detail/contract/catalog.hpp>
+#include <axisfold/detail/contract/inputs.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+/// Returns `run(description, outputs...)` for cross_entropy, which has another output if a gradient is among its
+/// options.
+template <class Run, class Loss>
+auto with_loss_outputs(Run run, const Loss& loss) {
+  return run(calls::cross_entropy, loss);
+}
+
+template <class Run, class Loss, class Option, class... Options>
+auto with_loss_outputs(Run run, const Loss& loss, [[maybe_unused]] const Option& option,
+                       [[maybe_unused]] const Options&... others) {
+  if constexpr (std::is_same_v<kind_of_option<Option>, gradient<void*>>) {
+    return run(calls::cross_entropy_with_gradient, option.output, loss);
+  } else {
+    return with_loss_outputs(run, loss, others...);
+  }
+}
+
+/// A map's function, with one more operand that it passes along.
+template <class Function, class Gradient, class... Values>
+struct passing_gradient {
+  Function function;
+
+#ifdef __NVCC__
+#pragma nv_exec_check_disable  // The caller's function may be for the host alone, or for the device alone.
+#endif
+  AXISFOLD_HOST_DEVICE auto operator()(Values... values, Gradient gradient) const {
+    return with_gradient<std::decay_t<decltype(function(values...))>, Gradient>{function(values...), gradient};
+  }
+};
+
+template <class Function, std::size_t... Places, class... Operands, class T>
+auto pair_up(const Function& function, const members<std::index_sequence<Places...>, Operands...>& operands,
+             const tensor<T>& gradient) {
+  using passing = passing_gradient<Function, std::remove_const_t<T>, value_in<Operands>...>;
+  return map(passing{function}, member_at<Places>(operands)..., gradient);
+}
+
+/// A backward call's two inputs as one map. A gradient that is a pointer is dense, whatever the strides of `layout`.
+template <class Input, class Gradient>
+auto backward_input_of(const Input& y, const Gradient& dy, [[maybe_unused]] const view& layout) {
+  const auto outputs = as_map(y);
+  if constexpr (is_tensor<Gradient>) {
+    return pair_up(outputs.function, outputs.operands, dy);
+  } else {
+    view dense;
+    dense.extents = layout.extents;
+    return pair_up(outputs.function, outputs.operands, tensor(dy, dense));
+  }
+}
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

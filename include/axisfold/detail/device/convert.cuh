@@ -1,0 +1,82 @@
+// The limits of floating-point types, and the conversions between element types.
+// Those use named intrinsics alone, since PyTorch extensions switch the half types' operators off.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <axisfold/detail/device/batch.cuh>
+#include <axisfold/detail/device/intrinsics.cuh>
+#include <cmath>
+#include <limits>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+template <class Real>
+inline constexpr Real largest_real = std::numeric_limits<Real>::max();
+template <class Real>
+inline constexpr Real least_normal = std::numeric_limits<Real>::min();
+template <class Real>
+inline constexpr Real infinity = std::numeric_limits<Real>::infinity();
+template <class Real>
+inline constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
+
+template <class Real>
+AXISFOLD_DEVICE bool is_finite(Real number) {
+  return std::fabs(number) < infinity<Real>;
+}
+
+/// Whether it is finite and positive. The test is on the bits, since fast math takes a subnormal for 0.
+AXISFOLD_DEVICE bool is_valid_scale(float scale) { return bit_cast<uint32_t>(scale) - 1 < 0x7F7FFFFFU; }
+
+AXISFOLD_DEVICE double reciprocal_of(double number) { return 1 / number; }
+
+template <class T>
+inline constexpr bool is_half = is_one_of<T, __half, __nv_bfloat16>;
+
+/// Rounds to the nearest, once.
+template <class To, class From>
+AXISFOLD_DEVICE To convert(const From& value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else if constexpr (std::is_same_v<From, __half>) {
+    return convert<To>(__half2float(value));
+  } else if constexpr (std::is_same_v<From, __nv_bfloat16>) {
+    return convert<To>(bit_cast<float>(uint32_t{bit_cast<std::uint16_t>(value)} << 16));
+  } else if constexpr (!is_half<To> || !std::is_arithmetic_v<From>) {
+    return static_cast<To>(value);
+  } else if constexpr (std::is_same_v<To, __half>) {
+    return std::is_same_v<From, float> ? __float2half_rn(static_cast<float>(value))
+                                       : __double2half(static_cast<double>(value));
+  } else {
+    return std::is_same_v<From, float> ? __float2bfloat16_rn(static_cast<float>(value))
+                                       : __double2bfloat16(static_cast<double>(value));
+  }
+}
+
+template <class T>
+AXISFOLD_DEVICE real_of<T> to_real(const T& element) {
+  return convert<real_of<T>>(element);
+}
+
+/// A batch of value(0), value(1) and so on, converted. Two floats round to 16 bits in one instruction.
+template <class To, int Count, class Value>
+AXISFOLD_DEVICE batch<To, Count> convert_batch(Value value) {
+  if constexpr (is_half<To> && std::is_same_v<decltype(value(0)), float>) {
+    batch<To, Count> rounded;
+    AXISFOLD_UNROLL
+    for (int i = 0; i < Count; i += 2) {
+      const float low = value(i);
+      const float high = i + 1 < Count ? value(i + 1) : 0;
+      rounded.words[i / 2] = std::is_same_v<To, __half> ? bit_cast<uint32_t>(__floats2half2_rn(low, high))
+                                                        : bit_cast<uint32_t>(__floats2bfloat162_rn(low, high));
+    }
+    return rounded;
+  } else {
+    return batch<To, Count>::of([&](int i) { return convert<To>(value(i)); });
+  }
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

@@ -1,0 +1,121 @@
+// The comparisons of the calls that return an index. An order maps elements to unsigned keys, of which the greatest
+// wins, and elements that tie get equal keys.
+//
+// Minimum or maximum, signedness, the rule for NaN and the rule for ties are all constants inside the mapping,
+// so they share their kernels and cost nothing to choose.
+#pragma once
+
+#include <axisfold/detail/contract/catalog.hpp>
+#include <axisfold/detail/device/bit_patterns.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+template <class Format>
+class order {
+ public:
+  using pattern = bit_patterns<Format>;
+  using word = word_of<Format>;
+
+  template <class T>
+  static order of(direction wanted, const settings& options) {
+    order made;
+    const bool least = wanted == direction::least;
+    if constexpr (is_floating<Format>) {
+      // NaN tops the keys of x and of -x alike, so the opposite order, inverted, has it at the bottom.
+      constexpr word one = pattern::top_exponent / 2 << mantissa_bits<Format>;
+      made.negate_ = least != options.skip_nan ? signs : 0;
+      made.factors_ = one * pattern::each_slot ^ made.negate_;
+      made.invert_ = options.skip_nan ? ~word{0} : 0;
+    } else {
+      made.invert_ = (std::is_signed_v<T> ? signs : 0) ^ (least ? ~word{0} : 0);
+    }
+    made.tie_flip_ = options.last_tie ? 0 : ~uint64_t{0};
+    return made;
+  }
+
+  /// The keys of all slots at once. Both zeros share one key, and so do all NaNs.
+  [[nodiscard]] AXISFOLD_DEVICE word keys(word elements) const {
+    if constexpr (!is_floating<Format>) {
+      return elements ^ invert_;
+    } else if constexpr (has_packed_fma<Format>) {
+      const word canonical = canonical_product<Format>(elements, factors_);
+      return (canonical | signs) ^ pattern::spread(canonical) ^ invert_;
+    } else {
+      // Adding to a magnitude carries into the slot's top bit exactly when it passes a threshold.
+      const word magnitudes = elements & ~signs;
+      const word negative = pattern::spread((elements ^ negate_) & (magnitudes + ~signs));
+      const word nan = pattern::spread(magnitudes + (~signs - pattern::largest * pattern::each_slot));
+      return (((elements | signs) ^ negative) | nan) ^ invert_;
+    }
+  }
+
+  /// The greatest key in some words, on top of a word. Where the GPU can compare the elements themselves, only the best
+  /// become keys.
+  template <int Count, class WordAt>
+  [[nodiscard]] AXISFOLD_DEVICE word greatest_key(WordAt word_at) const {
+    if constexpr (has_packed_maximum<Format>) {
+      const word mirror = negate_ ^ (invert_ & signs);
+      const auto best = [&](auto keeps_nan) {
+        word top = word_at(0) ^ mirror;
+        AXISFOLD_UNROLL
+        for (int i = 1; i < Count; ++i) {
+          top = packed_maximum<Format, decltype(keeps_nan)::value>(top, word_at(i) ^ mirror);
+        }
+        return top ^ mirror;
+      };
+      const word_batch<Format, pattern::slots> top{
+          {keys(invert_ == 0 ? best(std::true_type{}) : best(std::false_type{}))}};
+      return pattern::greatest_slot(top) & pattern::top_slot;
+    } else {
+      word_batch<Format, Count * pattern::slots> all;
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Count; ++i) all.words[i] = keys(word_at(i));
+      return pattern::greatest_slot(all) & pattern::top_slot;
+    }
+  }
+
+  /// An element that has this key.
+  [[nodiscard]] AXISFOLD_DEVICE Format element(word key) const {
+    constexpr word top_bit = signs & pattern::top_slot;
+    key ^= invert_;
+    if constexpr (is_floating<Format>) key = ((key & top_bit) != 0 ? key ^ top_bit : ~key) ^ negate_;
+    return bit_cast<Format>(static_cast<bits_of<Format>>(key >> pattern::top_shift));
+  }
+
+  /// An element that has the least key.
+  [[nodiscard]] AXISFOLD_DEVICE Format least() const {
+    const word of_floats = invert_ != 0 ? pattern::absent : pattern::minus_infinity ^ negate_;
+    return bit_cast<Format>(static_cast<bits_of<Format>>(is_floating<Format> ? of_floats : invert_));
+  }
+
+  /// Whether other bit patterns have the key of this one.
+  AXISFOLD_DEVICE static bool shares_key(Format element) {
+    const word magnitude = bit_cast<bits_of<Format>>(element) & ~signs;
+    return is_floating<Format> && (magnitude == 0 || magnitude > pattern::largest);
+  }
+
+  /// Among equal keys the index with the greatest precedence wins. This is its own inverse, and its low bits alone
+  /// serve for indices that fit them.
+  template <class Unsigned>
+  [[nodiscard]] AXISFOLD_DEVICE Unsigned precedence(Unsigned index) const {
+    return index ^ static_cast<Unsigned>(tie_flip_);
+  }
+
+  /// The winner where all `length` elements have key 0, or -1. A floating-point type has that key for skipped NaNs.
+  [[nodiscard]] AXISFOLD_DEVICE int64_t winner_among_least(int64_t length) const {
+    if (is_floating<Format> || length == 0) return -1;
+    return tie_flip_ == 0 ? length - 1 : 0;
+  }
+
+ private:
+  static constexpr word signs = pattern::signs;
+
+  word negate_ = 0;
+  word factors_ = 0;  ///< 1 or -1 in each slot.
+  word invert_ = 0;
+  uint64_t tie_flip_ = 0;
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

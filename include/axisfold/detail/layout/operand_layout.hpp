@@ -1,0 +1,75 @@
+// Finds an element of any tensor from its line's number and its index. Kernels know both anyway, so an operand with
+// such a layout works on every geometry, and costs the others nothing.
+#pragma once
+
+#include <axisfold/detail/layout/domain.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+/// Stands for `weight * (count / divisor)`. A kernel divides with a multiplication and a shift.
+struct quotient_term {
+  uint64_t weight = 0;
+  uint64_t multiplier = 0;
+
+  quotient_term() = default;
+
+  /// 2^shift is the least power of two that reaches the divisor.
+  quotient_term(uint64_t weight, uint64_t divisor, int shift) : weight(weight) {
+    // This is the long division of (2^shift - divisor) * 2^64.
+    uint64_t rest = (uint64_t{1} << shift) - divisor;
+    for (int bit = 63; bit >= 0 && rest != 0; --bit) {
+      rest *= 2;
+      if (rest < divisor) continue;
+      rest -= divisor;
+      multiplier |= uint64_t{1} << bit;
+    }
+    ++multiplier;
+  }
+};
+
+/// An offset grows evenly with the count, and jumps wherever an axis does not continue the one within it. Each such
+/// axis adds a term, so most layouts have none. The sums wrap modulo 2^64.
+template <int MostTerms = max_rank - 1>
+struct operand_layout {
+  uint64_t line_step = 0;
+  uint64_t index_step = 0;
+  quotient_term terms[MostTerms];
+  // A kernel's argument may hold nine layouts, so these are small.
+  std::uint8_t shifts[MostTerms] = {};
+  std::uint8_t line_terms = 0;  ///< They come first, and the index's follow.
+  std::uint8_t all_terms = 0;
+
+  explicit operand_layout(const domain& elements) {
+    line_step = add_axes(elements, false);
+    line_terms = all_terms;
+    index_step = add_axes(elements, true);
+  }
+
+  [[nodiscard]] AXISFOLD_HOST_DEVICE bool has_index_terms() const { return all_terms > line_terms; }
+
+ private:
+  /// Returns the stride of the innermost.
+  uint64_t add_axes(const domain& elements, bool reduced) {
+    uint64_t step = 0;
+    uint64_t within = 1;
+    uint64_t continuing = 0;
+    for (int i = elements.rank - 1; i >= 0; --i) {
+      if (elements.reduced[i] != reduced || elements.extents[i] <= 1) continue;
+      const auto stride = static_cast<uint64_t>(elements.strides[i]);
+      if (within == 1) {
+        step = stride;
+      } else if (stride != continuing) {
+        while ((uint64_t{1} << shifts[all_terms]) < within) ++shifts[all_terms];
+        terms[all_terms] = {stride - continuing, within, shifts[all_terms]};
+        ++all_terms;
+      }
+      continuing = stride * static_cast<uint64_t>(elements.extents[i]);
+      within *= static_cast<uint64_t>(elements.extents[i]);
+    }
+    return step;
+  }
+};
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail

@@ -1,0 +1,167 @@
+// The threads that select from one line: a single thread, a warp or a block. All of them take part in each call here.
+#pragma once
+
+#include <axisfold/detail/kernels/merge.cuh>
+#include <axisfold/detail/select/plan.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// A weight to be reached: `amount`, plus a `share` of a total that is not known yet.
+template <class Weight>
+struct quota {
+  Weight amount;
+  double share = 0;
+
+  /// Where the total falls short, it is all of that.
+  [[nodiscard]] AXISFOLD_DEVICE Weight out_of(Weight total) const {
+    return lesser(total, share > 0 ? amount + static_cast<Weight>(share * static_cast<double>(total)) : amount);
+  }
+};
+
+/// Where a running total reaches a quota, and how much of that position's own weight it takes.
+template <class Weight>
+struct crossing {
+  uint32_t position;
+  Weight rest;
+};
+
+class line_group {
+ public:
+  AXISFOLD_DEVICE explicit line_group(const selection_plan& planned)
+      : lanes_(planned.lanes()),
+        lane_(thread_in_block() & (lanes_ - 1)),
+        first_byte_((thread_in_block() >> planned.lane_shift) * planned.group_bytes) {}
+
+  [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return lanes_; }
+  [[nodiscard]] AXISFOLD_DEVICE int lane() const { return lane_; }
+
+  /// The group's own shared memory.
+  template <class T>
+  [[nodiscard]] AXISFOLD_DEVICE T* memory_at(int byte) const {
+    return shared_at<T>(first_byte_ + byte);
+  }
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t* counter() const { return memory_at<uint32_t>(0); }
+
+  AXISFOLD_DEVICE void sync() const {
+    if (lanes_ > warp_size) return __syncthreads();
+    sync_warps();
+  }
+
+  /// Each warp waits for its own lanes alone.
+  AXISFOLD_DEVICE void sync_warps() const {
+    if (lanes_ > 1) __syncwarp();
+  }
+
+  /// Calls `visit(i)` for this lane's share of the numbers below `count`.
+  template <class Visit>
+  AXISFOLD_DEVICE void share_out(uint32_t count, Visit visit) const {
+    AXISFOLD_NO_UNROLL
+    for (auto i = static_cast<uint32_t>(lane_); i < count; i += static_cast<uint32_t>(lanes_)) visit(i);
+  }
+
+  template <class Unsigned>
+  [[nodiscard]] AXISFOLD_DEVICE Unsigned greatest(Unsigned mine) const {
+    return merge(mine, [](Unsigned value) { return team<true>{}.greatest(value); });
+  }
+
+  template <class Number>
+  [[nodiscard]] AXISFOLD_DEVICE Number total(Number mine) const {
+    return merge(mine, [](Number value) { return team<true>{}.total(value); });
+  }
+
+  /// Adds up `weight_at(0)`, `weight_at(1)` and so on, until they reach the quota. Some weight is above 0. The weights
+  /// are integers, so the answer does not depend on how the lanes share them.
+  template <class Weight, class WeightAt>
+  [[nodiscard]] AXISFOLD_DEVICE crossing<Weight> find_crossing(uint32_t count, const quota<Weight>& wanted,
+                                                               WeightAt weight_at) const {
+    // A few weights are quicker for one warp, which then waits for no other.
+    const int lanes = count <= 4 * warp_size ? lesser(lanes_, warp_size) : lanes_;
+    auto* found = memory_at<crossing<Weight>>(sizeof(uint64_t));
+    sync();  // Every lane has then written its weights, and read the last crossing.
+    if (lane_ < lanes) {
+      const uint32_t run = count == 0 ? 0 : ((count - 1) >> highest_one(static_cast<uint32_t>(lanes))) + 1;
+      const uint32_t first = lesser(static_cast<uint32_t>(lane_) * run, count);
+      const uint32_t end = first + lesser(run, count - first);
+      Weight mine = 0;
+      AXISFOLD_NO_UNROLL
+      for (uint32_t i = first; i < end; ++i) mine += weight_at(i);
+
+      Weight total = 0;
+      const Weight before = total_before(mine, total, lanes);
+      const Weight target = wanted.out_of(total);
+      if (before < target && target <= before + mine) *found = walk(first, end, target - before, weight_at);
+    }
+    sync();
+    return *found;
+  }
+
+  /// `in_warp` merges the values of a warp, and one with all bits 0 changes nothing.
+  template <class Value, class InWarp>
+  [[nodiscard]] AXISFOLD_DEVICE Value merge(Value mine, InWarp in_warp) const {
+    if (lanes_ > 1) mine = in_warp(mine);
+    return merge_warps(mine, in_warp);
+  }
+
+  /// The same, where the lanes of each warp agree already.
+  template <class Value, class InWarp>
+  [[nodiscard]] AXISFOLD_DEVICE Value merge_warps(Value of_warp, InWarp in_warp) const {
+    return lanes_ > warp_size ? in_warp(of_each_warp(of_warp)) : of_warp;
+  }
+
+  /// The sum over the lanes before this one. `total` gets that over the first `lanes`.
+  template <class Weight>
+  AXISFOLD_DEVICE Weight total_before(Weight mine, Weight& total, int lanes) const {
+    total = mine;
+    if (lanes == 1) return 0;
+    Weight running = running_total_in_warp(mine);
+    total = running;
+    if (lanes > warp_size) {
+      const Weight of_warp = of_each_warp(running);
+      total = running_total_in_warp(of_warp);
+      running += value_of_lane(total - of_warp, warp_in_block());
+    }
+    total = value_of_lane(total, warp_size - 1);
+    return running - mine;
+  }
+
+ private:
+  template <class Weight, class WeightAt>
+  AXISFOLD_DEVICE static crossing<Weight> walk(uint32_t position, uint32_t end, Weight rest, WeightAt weight_at) {
+    AXISFOLD_NO_UNROLL
+    for (; position + 1 < end; ++position) {
+      const Weight next = weight_at(position);
+      if (rest <= next) break;
+      rest -= next;
+    }
+    return {position, rest};
+  }
+
+  /// Gives each lane the value that the last lane of the warp with its number has, or 0.
+  template <class Number>
+  [[nodiscard]] AXISFOLD_DEVICE Number of_each_warp(Number of_warp) const {
+    auto* slots = memory_at<Number>(group_header_bytes);
+    if (lane_in_warp() == warp_size - 1) slots[warp_in_block()] = of_warp;
+    __syncthreads();
+    const Number mine = lane_in_warp() < warps_in_block() ? slots[lane_in_warp()] : Number{};
+    __syncthreads();
+    return mine;
+  }
+
+  template <class Weight>
+  AXISFOLD_DEVICE static Weight running_total_in_warp(Weight mine) {
+    AXISFOLD_UNROLL
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const Weight earlier = value_of_lane(mine, (lane_in_warp() - distance) & (warp_size - 1));
+      if (lane_in_warp() >= distance) mine += earlier;
+    }
+    return mine;
+  }
+
+  int lanes_;
+  int lane_;
+  int first_byte_;
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

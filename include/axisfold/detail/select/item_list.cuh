@@ -1,0 +1,137 @@
+// A list of items in a group's shared memory, and the ways to sort it. The whole group takes part in a sort.
+#pragma once
+
+#include <axisfold/detail/select/histogram.cuh>
+#include <axisfold/detail/select/item.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+template <class Key>
+class item_list {
+ public:
+  AXISFOLD_DEVICE item_list(const selection_plan& planned, const line_group& group)
+      : planned_(planned), group_(group), items_(group.memory_at<item<Key>>(planned.items_at)) {}
+
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t capacity() const { return static_cast<uint32_t>(planned_.listed_items); }
+  AXISFOLD_DEVICE item<Key> operator[](uint32_t i) const { return items_[i]; }
+
+  /// Puts the best first. No item has a place from `places` on.
+  AXISFOLD_DEVICE void sort(uint32_t count, uint32_t places) const {
+    if (is_short(count)) return sort_short(count, [](const item<Key>& a, const item<Key>& b) { return a < b; });
+    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins(count, places)) sort_bitonic(count);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE bool is_short(uint32_t count) const {
+    constexpr int most_counted = 160;
+    return count <= static_cast<uint32_t>(lesser(group_.lanes(), most_counted));
+  }
+
+  /// Sorts a short list into any order. A team for each item counts those that it comes after.
+  template <class ComesAfter>
+  AXISFOLD_DEVICE void sort_short(uint32_t count, ComesAfter comes_after) const {
+    const int shift = clamp(planned_.lane_shift - highest_one((count - 1) | 1) - 1, 0, 2);
+    const int place = group_.lane() >> shift;
+    const int member = group_.lane() - (place << shift);
+    const bool has_item = place < static_cast<int>(count);
+    item<Key> mine{};
+    int rank = 0;
+    if (has_item) {
+      mine = items_[place];
+      in_batches(member, static_cast<int>(count), 1 << shift, [&](int first, auto size) {
+        AXISFOLD_UNROLL
+        for (int i = 0; i < decltype(size)::value; ++i) rank += comes_after(mine, items_[first + (i << shift)]) ? 1 : 0;
+      });
+    }
+    rank = team<false>{1 << shift}.total(rank);
+    group_.sync();
+    if (has_item && member == 0) items_[rank] = mine;
+    group_.sync();
+  }
+
+ protected:
+  const selection_plan& planned_;
+  const line_group& group_;
+  item<Key>* items_;
+
+ private:
+  /// Deals the items into bins, and counts only within each. It gives up, and changes nothing, if a bin is crowded.
+  [[nodiscard]] AXISFOLD_DEVICE bool sort_by_bins(uint32_t count, uint32_t places) const {
+    constexpr uint32_t fullest_bin = 128;
+    key_range<Key> keys{~Key{0}, 0};
+    group_.share_out(count, [&](uint32_t i) { keys.extend_to(items_[i].key()); });
+    keys = keys.of_whole(group_);
+    // Where the keys are close, the places spread their ties over the bins.
+    const bool uses_places = uint64_t{keys.greatest - keys.least} >> 32 == 0;
+    const auto distance_of = [&](Key key, uint32_t place) {
+      const uint64_t below = keys.greatest - key;
+      return uses_places ? below * places + place : below;
+    };
+    const histogram<uint32_t> bins(planned_, group_);
+    const int shift = bins.shift_for(distance_of(keys.least, places - 1));
+    const auto bin_of = [&](const item<Key>& some) {
+      return static_cast<uint32_t>(distance_of(some.key(), some.place()) >> shift);
+    };
+
+    item<Key> held[lane_items] = {};
+    uint32_t slots[lane_items] = {};
+    const auto for_each_held = [&](auto visit) {
+      AXISFOLD_UNROLL
+      for (int i = 0; i < lane_items; ++i) {
+        if (static_cast<uint32_t>(group_.lane() + i * group_.lanes()) < count) visit(i);
+      }
+    };
+    uint32_t last_slot = 0;
+    for_each_held([&](int i) {
+      held[i] = items_[group_.lane() + i * group_.lanes()];
+      last_slot = greater(last_slot, slots[i] = bins.count_one(bin_of(held[i])));
+    });
+    if (group_.greatest(last_slot) >= fullest_bin) return false;
+
+    bins.accumulate();
+    for_each_held([&](int i) { items_[bins.total_before(bin_of(held[i])) + slots[i]] = held[i]; });
+    group_.sync();
+    for_each_held([&](int i) {
+      const uint32_t first = slots[i] = bins.total_before(bin_of(held[i]));
+      const uint32_t end = bins.total_before(bin_of(held[i]) + 1);
+      AXISFOLD_NO_UNROLL
+      for (uint32_t other = first; other < end; ++other) slots[i] += held[i] < items_[other] ? 1 : 0;
+    });
+    group_.sync();
+    for_each_held([&](int i) { items_[slots[i]] = held[i]; });
+    group_.sync();
+    return true;
+  }
+
+  /// Each merge starts by comparing mirrored places, so all comparisons point one way, and any count will do.
+  AXISFOLD_DEVICE void sort_bitonic(uint32_t count) const {
+    AXISFOLD_NO_UNROLL
+    for (uint32_t half = 1; half < count; half *= 2) {
+      AXISFOLD_NO_UNROLL
+      for (uint32_t gap = half; gap > 0; gap /= 2) {
+        const uint32_t partner_bits = gap == half ? 2 * half - 1 : gap;
+        AXISFOLD_NO_UNROLL
+        for (auto pair = static_cast<uint32_t>(group_.lane());; pair += static_cast<uint32_t>(group_.lanes())) {
+          const uint32_t first = 2 * pair - (pair & (gap - 1));
+          if (first >= count) break;
+          if ((first ^ partner_bits) < count) order_pair(first, first ^ partner_bits);
+        }
+        // Up to a gap of 32, a warp's pairs are among the same 64 items.
+        const uint32_t next_gap = gap > 1 ? gap / 2 : 2 * half;
+        greater(gap, next_gap) > warp_size ? group_.sync() : group_.sync_warps();
+      }
+    }
+    group_.sync();
+  }
+
+  AXISFOLD_DEVICE void order_pair(uint32_t first, uint32_t second) const {
+    const item<Key> earlier = items_[first];
+    const item<Key> later = items_[second];
+    if (!(earlier < later)) return;
+    items_[first] = later;
+    items_[second] = earlier;
+  }
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

@@ -1,0 +1,107 @@
+// The one argument of a selection's kernels, and how it is made from a call's input.
+#pragma once
+
+#include <axisfold/detail/device/exp_sum.cuh>
+#include <axisfold/detail/kernels/finish.cuh>
+#include <axisfold/detail/operands/loading.cuh>
+#include <axisfold/detail/select/launch.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// Stands for the load step of a plain input.
+struct no_load_step {
+  static constexpr bool masks = false;
+  struct line {};
+
+  AXISFOLD_DEVICE static line find_line(int64_t /*number*/) { return {}; }
+
+  template <class Batch>
+  AXISFOLD_DEVICE static Batch load(const Batch& stored, const line& /*in*/, const places& /*at*/) {
+    return stored;
+  }
+};
+
+/// Stands for the operator of a selection that needs no sum of exponentials.
+struct no_exp_sum {
+  struct state {};
+  struct accumulator {
+    AXISFOLD_DEVICE explicit accumulator(const no_exp_sum& /*op*/) {}
+    template <class Batch>
+    AXISFOLD_DEVICE static void add(const no_exp_sum& /*op*/, const Batch& /*x*/, const places& /*at*/) {}
+    AXISFOLD_DEVICE static state total(const no_exp_sum& /*op*/, const ruler& /*from*/, int /*slot*/) { return {}; }
+  };
+
+  AXISFOLD_DEVICE static no_exp_sum for_line(int64_t /*number*/) { return {}; }
+};
+
+/// `Format` is what the load step gives, and `Task` holds the operation's own arguments.
+template <class Source, class Step, class Format, class ExpSum, class Task>
+struct selection_job : selection_schedule {
+  using stored = typename Source::element;
+  using step_type = Step;
+  using format = Format;
+  using key = word_of<Format>;
+  using real = real_of<Format>;
+  using exp_sum_type = ExpSum;
+
+  static constexpr bool has_exp_sum = !std::is_same_v<ExpSum, no_exp_sum>;
+  /// A unit is a vector of the input, unless that would load to less than a word, or to more than two vectors.
+  static constexpr auto unit_elements = static_cast<int>(
+      floor_power_of_two(clamp(per_vector<stored>, greater(per_word<Format>, 2), 2 * per_vector<Format>)));
+  static constexpr int turn_units = unit_elements > per_vector<Format> ? 2 : 4;
+
+  order<Format> rule;
+  key least_key;  ///< An element with a lower key does not count.
+  ExpSum exponentials;
+  Source source;
+  Task task;
+  Step load_step;
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t ordinal_of_thread() const {
+    return first_line + int64_t{blockIdx.x} * planned.lines_per_block() + (thread_in_block() >> planned.lane_shift);
+  }
+
+  /// Here lines are counted in the order of memory.
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t ordinal) const { return origin.plus(lines.locate(ordinal)); }
+
+  [[nodiscard]] AXISFOLD_DEVICE real real_of_key(key some) const { return to_real(rule.element(some)); }
+
+  /// The part of the scratch that has a line's summaries.
+  [[nodiscard]] AXISFOLD_DEVICE key* scratch_of(int64_t ordinal) const {
+    return reinterpret_cast<key*>(static_cast<unsigned char*>(scratch) + ordinal * planned.summary_bytes);
+  }
+};
+
+template <class T>
+no_load_step load_step_of(const T* /*x*/, const request& /*call*/) {
+  return {};
+}
+
+template <class T, class Declared, class Types>
+auto load_step_of(const computed<T, Declared, Types>& elements, const request& call) {
+  return typename computed<T, Declared, Types>::step(elements.x, call);
+}
+
+/// `x` is a pointer to a format, or is computed as one.
+template <class Input, class ExpSum, class Task>
+auto make_selection_job(const request& call, const Input& x, const order<element_of<Input>>& rule,
+                        word_of<element_of<Input>> least_key, const ExpSum& exponentials, const Task& task) {
+  using job_type = selection_job<decltype(source_of(x, call.input)), decltype(load_step_of(x, call)), element_of<Input>,
+                                 ExpSum, Task>;
+  return job_type{{}, rule, least_key, exponentials, source_of(x, call.input), task, load_step_of(x, call)};
+}
+
+template <class Job>
+failure launch_selection(const selection_kernels& kernels, Job& work, const selection_needs& needs, const request& call,
+                         cudaStream_t stream) {
+  selection_task sizes{needs};
+  sizes.element_bytes = sizeof(typename Job::stored);
+  sizes.unit_elements = Job::unit_elements;
+  sizes.turn_units = Job::turn_units;
+  sizes.key_bytes = sizeof(typename Job::key);
+  return launch_selection(kernels, call, sizes, &work, work, stream);
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

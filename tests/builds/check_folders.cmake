@@ -1,0 +1,22 @@
+# Fails if a header of DETAIL includes one from a later folder. That keeps the folders free of cycles.
+set(order layout contract plan device kernels operands launch select calls reference)
+
+file(GLOB_RECURSE headers RELATIVE ${DETAIL} ${DETAIL}/*)
+if(NOT headers)
+  message(FATAL_ERROR "No headers in ${DETAIL}")
+endif()
+foreach(header IN LISTS headers)
+  cmake_path(GET header PARENT_PATH folder)
+  list(FIND order "${folder}" place)  # The headers outside all folders come first.
+  if(folder AND place EQUAL -1)
+    message(SEND_ERROR "${folder}/ has no place in the order")
+  endif()
+  file(STRINGS ${DETAIL}/${header} includes REGEX "^#include <axisfold/detail/[a-z]+/")
+  list(TRANSFORM includes REPLACE ".*detail/([a-z]+)/.*" "\\1")
+  foreach(included IN LISTS includes)
+    list(FIND order ${included} included_place)
+    if(included_place GREATER place)
+      message(SEND_ERROR "${header} includes a header of ${included}/, which comes later")
+    endif()
+  endforeach()
+endforeach()
