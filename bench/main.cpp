@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "harness/green_context.hpp"
 #include "harness/knobs.hpp"
 #include "tuner.hpp"
 
@@ -34,6 +35,7 @@ How:
   --host_time             the time that a call keeps the host, beyond its bare launches
   --no_rivals             leave out the named strategies, CUB, cuDNN and FlashInfer
   --with_workspace        give the calls a workspace; --no_workspace, the default, does not
+  --multiprocessors=N     run on a green context with that many, so that each gets more of the memory's speed
   --set=NAME=VALUE,...    override values of tuning.hpp
 
 Google Benchmark's flags, of which --benchmark_out=FILE writes JSON:
@@ -50,7 +52,7 @@ flags parse_flags(int argc, char** argv) {
     for (const char* name : names) known.push_back({name, argument, nullptr, 0});
   };
   add(required_argument, {"workload", "shape", "op", "dtype", "axis", "softmax_axis", "strides", "options", "seed",
-                          "set", "least_kb", "most_kb"});
+                          "set", "least_kb", "most_kb", "multiprocessors"});
   add(optional_argument, {"sweep", "scratch_cost", "tune"});
   add(no_argument, {"list", "host_time", "no_rivals", "no_workspace", "with_workspace", "awkward", "views", "operands",
                     "candidates"});
@@ -154,6 +156,17 @@ void print_worst(std::vector<bench::scratch_cost> costs) {
   }
 }
 
+harness::stream_owner choose_stream(const flags& given) {
+  if (given.count("multiprocessors") == 0) return harness::make_stream();
+#if CUDA_VERSION >= 12050
+  const harness::green_context green(count_flag(given, "multiprocessors", 1));
+  benchmark::AddCustomContext("multiprocessors", std::to_string(green.multiprocessors));
+  return {green.stream, cudaStreamDestroy};
+#else
+  throw std::invalid_argument("--multiprocessors needs CUDA 12.5");
+#endif
+}
+
 int run(const flags& given) {
   const auto has = [&](const char* name) { return given.count(name) != 0; };
   const std::vector<bench::workload> workloads = choose_workloads(given);
@@ -168,7 +181,7 @@ int run(const flags& given) {
   cudaDeviceProp device{};
   harness::check(cudaGetDeviceProperties(&device, 0));
   benchmark::AddCustomContext("gpu", device.name);
-  bench::suite measurements;
+  bench::suite measurements(choose_stream(given));
   for (const bench::workload& work : workloads) {
     if (has("tune")) {
       add_candidates(measurements, work, how, depth);

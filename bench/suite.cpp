@@ -53,7 +53,7 @@ testbed& suite::testbed_for(const workload& work) {
   if (loaded_ != &work) {
     loaded_ = nullptr;
     testbed_.reset();
-    testbed_ = std::make_unique<testbed>(work);
+    testbed_ = std::make_unique<testbed>(work, stream_);
     loaded_ = &work;
   }
   return *testbed_;

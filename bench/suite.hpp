@@ -42,6 +42,8 @@ class suite {
     bool workspace = false;
   };
 
+  explicit suite(harness::stream_owner stream) : stream_(std::move(stream)) {}
+
   void add_library(const workload& work, const variant& how);
   void add_floor(const workload& work);
   /// The two named strategies, CUB, cuDNN and FlashInfer, each where it applies.
@@ -71,6 +73,7 @@ class suite {
   void record(const workload& work, const std::string& name, const std::string& plan, double seconds,
               benchmark::State& state);
 
+  harness::stream_owner stream_;
   const workload* loaded_ = nullptr;
   std::unique_ptr<testbed> testbed_;
   std::vector<measurement> results_;

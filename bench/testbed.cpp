@@ -105,7 +105,8 @@ contender testbed::library_call(const harness::call& what) const {
   return {[this, what](const harness::operands& memory, cudaStream_t stream) { run(what, memory, stream); }};
 }
 
-testbed::testbed(const workload& work) : what_(work.what), form_(work.operands), is_one_of_many_(work.is_one_of_many) {
+testbed::testbed(const workload& work, harness::stream_owner stream)
+    : what_(work.what), form_(work.operands), is_one_of_many_(work.is_one_of_many), stream_(std::move(stream)) {
   const domain input = what_.input();
   const int64_t span = input.highest - input.lowest + 1;
   // In floating point first, so that an absurd shape is reported before its bytes overflow.

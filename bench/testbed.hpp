@@ -19,7 +19,7 @@ struct contender {
 class testbed {
  public:
   /// Throws if the workload does not fit in memory. Any earlier testbed loses its memory to this one.
-  explicit testbed(const workload& work);
+  testbed(const workload& work, harness::stream_owner stream);
 
   /// The workload's call, with its lengths and a workspace.
   [[nodiscard]] const harness::call& what() const { return what_; }
@@ -65,7 +65,7 @@ class testbed {
   unsigned char* outputs_;
   std::optional<harness::device_array<int64_t>> lengths_;
   std::optional<line_inputs> line_inputs_;
-  harness::stream_owner stream_ = harness::make_stream();
+  harness::stream_owner stream_;
   double floor_seconds_ = 0;
 };
 

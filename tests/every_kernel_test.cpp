@@ -14,7 +14,8 @@ std::set<std::string> kernels_of(const call& what) {
   if (what.is_fused()) kernels.insert({"fused", "strategy"});
   const bool picks_alone = what.is_ordered() && what.operation != op::aminmax;
   if (picks_alone && size_of(what.element) <= 4) kernels.insert("atomics");
-  if ((what.is_fused() || what.is_ordered()) && size_of(what.element) <= 2) kernels.insert("packed");
+  if (!what.maps() || what.is_fused()) kernels.insert("words");
+  if (picks_alone || what.is_fused()) kernels.insert("columns");
   return kernels;
 }
 
@@ -23,12 +24,12 @@ void cross_off(std::set<std::string>& missing, const call& what, const std::stri
     missing.erase("strategy");
     return;
   }
-  for (const char* own_kernel : {"fused", "packed"}) {
+  for (const char* own_kernel : {"fused", "words"}) {
     if (kind.find(own_kernel) == std::string::npos) continue;
     missing.erase(own_kernel);
     return;
   }
-  for (const char* word : {"rows", "tiles", "direct", "registers", "partials", "atomics"}) {
+  for (const char* word : {"rows", "columns", "tiles", "direct", "registers", "partials", "atomics"}) {
     if (kind.find(word) != std::string::npos) missing.erase(word);
   }
 }

@@ -92,9 +92,9 @@ std::string kind_of(const axisfold::detail::plan& planned) {
   std::string kind;
   const std::string text = to_string(planned);
   for (const char* word :
-       {"rows",   "tiles",    "direct",      "far",       "across",  "transposed", "/rows",  "/outers",
-        "rounds", "held",     "slices",      "registers", "aligned", "fused",      "packed", "staged",
-        "bulk",   "gathered", "overwritten", "split",     "cluster", "partials",   "atomics"}) {
+       {"rows",  "columns",  "words",       "backwards", "tiles",   "direct",    "far",     "across", "transposed",
+        "/rows", "/outers",  "rounds",      "held",      "slices",  "registers", "aligned", "fused",  "staged",
+        "bulk",  "gathered", "overwritten", "split",     "cluster", "partials",  "atomics"}) {
     if ((' ' + text).find(' ' + std::string(word)) != std::string::npos) {
       kind += (kind.empty() ? "" : " ") + std::string(word);
     }

@@ -47,7 +47,7 @@ std::string failure_of(const experiment& it, outcome& result, const caller& make
 /// Performs it, and requires the reference's results.
 outcome verify(const experiment& it, const caller& make_call = call_directly);
 
-/// Which kernels a plan runs, and how: "tiles packed bulk atomics", for one.
+/// Which kernels a plan runs, and how: "columns words atomics", for one.
 std::string kind_of(const axisfold::detail::plan& planned);
 
 }  // namespace harness

@@ -23,19 +23,18 @@ problem problem_of(const view& layout, const axisfold::axes& reduced, bool maps 
 }
 
 job_traits argmax_of(int element_bytes) {
-  const int lines = greater(4 / element_bytes, 1);
   return {element_bytes,
           16,
-          lines > 1 ? 4 : 2 * element_bytes,
-          lines,
+          element_bytes < 4 ? 4 : 2 * element_bytes,
+          {vector_bytes, 2 * element_bytes, 1 << lesser(8 * element_bytes, 30)},
           lesser(4, vector_bytes / element_bytes),
-          lines == 2 ? 65535 : 1 << 23,
+          element_bytes == 2 ? 65535 : 1 << 23,
           element_bytes < 8};
 }
 
 job_traits softmax_of(int element_bytes) {
   const int real_bytes = greater(element_bytes, 4);
-  return {element_bytes, 2 * real_bytes, 3 * real_bytes, 1, 2 * vector_bytes / element_bytes, 1 << 30,
+  return {element_bytes, 2 * real_bytes, 3 * real_bytes, {}, 2 * vector_bytes / element_bytes, 1 << 30,
           false,         element_bytes,  3 * real_bytes};
 }
 
@@ -110,8 +109,8 @@ TEST_CASE("A small input with a strided axis of a few hundred takes one launch",
 TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[planner]") {
   using axisfold::strided;
   const auto kind = [](const problem& layout) { return plan_for(layout, argmax_of(2)).kind; };
-  CHECK(kind(problem_of(strided({999, 500, 64}, {1, 999, 499500}), 1)) == geometry::tiles);
-  CHECK(kind(problem_of(strided({8, 300, 200, 19}, {1140000, 200, 1, 60000}), 3)) == geometry::tiles);
+  CHECK(kind(problem_of(strided({999, 500, 64}, {1, 999, 499500}), 1)) == geometry::columns);
+  CHECK(kind(problem_of(strided({80, 300, 200, 19}, {1140000, 200, 1, 60000}), 3)) == geometry::columns);
   CHECK(kind(problem_of(strided({100000, 19}, {24, 1}), 1)) == geometry::tiles);
   CHECK(kind(problem_of(strided({800, 50257}, {50304, 1}), 1)) == geometry::rows);
   CHECK(kind(problem_of({256, 17, 96, 72}, {2, 3})) == geometry::rows);

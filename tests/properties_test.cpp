@@ -34,10 +34,26 @@ TEST_CASE("Order-based calls match the reference", "[properties]") {
   check_random_experiments({op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index,
                             op::argmax_keys, op::argmin_keys, op::aminmax},
                            3000,
-                           {"rows", "rows cluster", "rows partials", "rows atomics", "tiles", "tiles bulk",
-                            "tiles registers", "tiles slices", "tiles slices packed", "tiles slices packed bulk",
-                            "tiles slices partials", "tiles slices atomics", "tiles slices packed partials",
-                            "tiles slices packed bulk atomics", "direct", "direct partials", "direct atomics"});
+                           {"rows",
+                            "rows cluster",
+                            "rows partials",
+                            "rows atomics",
+                            "tiles",
+                            "tiles bulk",
+                            "tiles registers",
+                            "tiles slices",
+                            "tiles slices partials",
+                            "tiles slices atomics",
+                            "columns",
+                            "columns words",
+                            "columns backwards",
+                            "columns words backwards",
+                            "columns partials",
+                            "columns atomics",
+                            "columns words atomics",
+                            "direct",
+                            "direct partials",
+                            "direct atomics"});
 }
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
@@ -49,15 +65,17 @@ TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
 }
 
 TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
-  check_random_experiments({op::logsumexp, op::argmax_logprob}, 1000,
-                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
-                            "tiles slices partials", "direct", "direct partials"});
+  check_random_experiments(
+      {op::logsumexp, op::argmax_logprob}, 1000,
+      {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers", "tiles slices partials",
+       "columns words", "columns words partials", "direct", "direct partials"});
 }
 
 TEST_CASE("Sums, means and variances match the reference", "[properties]") {
-  check_random_experiments({op::sum, op::mean, op::var_mean}, 2000,
-                           {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
-                            "tiles slices partials", "direct", "direct partials"});
+  check_random_experiments(
+      {op::sum, op::mean, op::var_mean}, 2000,
+      {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers", "tiles slices partials",
+       "columns", "columns words", "columns partials", "direct", "direct partials"});
 }
 
 TEST_CASE("reduce and reduce_map match the reference", "[properties]") {
@@ -157,10 +175,37 @@ TEST_CASE("Lines of a few elements match the reference", "[properties]") {
     it.what.options.last_tie = operation == op::max_with_index && random.one_in(2);
     it.what.options.skip_nan = !it.what.is_softmax_family() && random.one_in(2);
     it.span = random.data(it.what, it.what.input().size());
-    it.tuned.candidate = 1;
+    it.tuned.candidate = inner * size_of(it.what.element) < 32 ? 1 : 2;  // Wider ones get columns first.
     in_registers += static_cast<int>(verify(it).planned.tile.in_registers);
   }
   CHECK(in_registers >= 200);
+}
+
+TEST_CASE("Columns match the reference at every misalignment of the input and of its rows", "[properties]") {
+  std::set<std::string> reached;
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    CAPTURE(seed);
+    generator random(seed);
+    const auto operation = random.pick<op>({op::max_with_index, op::argmin, op::amin, op::sum, op::logsumexp});
+    const int64_t inner = random.between(2, 70);
+    const int64_t length = random.between(2, seed % 50 == 0 ? 600 : 70);  // A byte counts up to 256 steps.
+    const int64_t pitch = inner + random.pick<int>({0, 0, 1, 5});
+    experiment it;
+    it.what = {operation, random.pick(types_of(operation)), {random.between(1, 3), length, inner}, {1}};
+    it.what.strides = {length * pitch + random.between(0, 1), random.one_in(5) ? -pitch : pitch, 1};
+    it.what.options.last_tie = operation == op::max_with_index && random.one_in(2);
+    it.what.options.skip_nan = it.what.is_ordered() && random.one_in(2);
+    it.span = random.data(it.what, it.what.input().highest - it.what.input().lowest + 1);
+    it.input_shift = static_cast<int>(random.between(0, 15));
+    it.guarded = false;
+    if (random.one_in(2)) it.tuned = random.tiny_tuning();
+    it.tuned.candidate = 1;
+    reached.insert(kind_of(verify(it).planned));
+  }
+  for (const std::string kind : {"columns", "columns words", "columns backwards", "columns words backwards"}) {
+    CAPTURE(kind);
+    CHECK(reached.count(kind) == 1);
+  }
 }
 
 TEST_CASE("A repeated call gives the same bits", "[properties]") {

@@ -16,7 +16,7 @@ void verify_every_kind(const caller& make_call) {
     CAPTURE(seed);
     kinds += kind_of(verify(any_experiment(seed), make_call).planned) + ',';
   }
-  std::vector<std::string> wanted = {"rows,", "rows held", "rows partials", "tiles,", "packed",
+  std::vector<std::string> wanted = {"rows,", "rows held", "rows partials", "tiles,", "columns,", "columns words",
                                      "fused", "gathered",  "overwritten",   "direct", "atomics"};
   if (kernels_have_sm90()) wanted.emplace_back("cluster");
   if (kernels_have_bulk_copies()) wanted.emplace_back("bulk");

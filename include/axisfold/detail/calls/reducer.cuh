@@ -3,6 +3,7 @@
 #pragma once
 
 #include <axisfold/detail/contract/validate.hpp>
+#include <axisfold/detail/kernels/columns.cuh>
 #include <axisfold/detail/kernels/direct.cuh>
 #include <axisfold/detail/kernels/finish.cuh>
 #include <axisfold/detail/kernels/rows.cuh>
@@ -18,6 +19,21 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// batch_invariant has a kernel of its own beside that.
 enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant };
 
+template <class Job>
+constexpr column_traits column_traits_of() {
+  using element = typename Job::element;
+  using op = typename Job::op_type;
+  if constexpr (Job::maps || op::has_load_step || !fits_words<element>) {
+    return {};
+  } else {
+    constexpr int word_bytes = sizeof(word_of<element>);
+    constexpr int of_word = sizeof(typename column_walker<Job, word_bytes>::accumulators);
+    constexpr int register_bytes = 96;  // With more for its accumulators, a thread would spill.
+    const auto words = static_cast<int>(floor_power_of_two(register_bytes / of_word));
+    return {lesser(words * word_bytes, vector_bytes), of_word / per_word<element>, op::max_word_steps};
+  }
+}
+
 template <class Job, names_strategy Strategy>
 kernel_table kernels_of() {
   constexpr bool is_planned_freely = Strategy == names_strategy::no || Strategy == names_strategy::perhaps;
@@ -27,8 +43,11 @@ kernel_table kernels_of() {
     kernels.far_direct = handle_of(direct_kernel<far_walk, Job>);
   }
   if constexpr (is_planned_freely && fits_words<typename Job::element>) {
-    kernels.tiles = handle_of(tiles_kernel<Job, 1>);
-    kernels.packed_tiles = handle_of(tiles_kernel<Job, Job::lines_per_word>);
+    kernels.tiles = handle_of(tiles_kernel<Job>);
+    if constexpr (constexpr int widest = column_traits_of<Job>().widest_load; widest != 0) {
+      kernels.wide_columns = handle_of(columns_kernel<Job, widest>);
+      kernels.word_columns = handle_of(columns_kernel<Job, sizeof(word_of<typename Job::element>)>);
+    }
     if constexpr (!Job::source_type::folds) {
       kernels.rows = handle_of(rows_kernel<Job>);
       kernels.near_direct = handle_of(direct_kernel<near_walk, Job>);
@@ -52,7 +71,7 @@ job_traits traits_of(const Job& work) {
   traits.input_misalignment = work.source.misalignment(0);
   traits.state_bytes = sizeof(typename Job::state);
   traits.accumulator_bytes = sizeof(typename op::accumulator);
-  traits.lines_per_word = Job::lines_per_word;
+  traits.columns = column_traits_of<Job>();
   traits.register_elements = Job::register_elements;
   traits.max_steps = op::max_steps;
   traits.combines_atomically = op::combines_atomically;
@@ -105,8 +124,10 @@ struct reducer : request {
     const problem whole = simplify(input, operands, order);
     job_type work{{}, source, op, store};
     void* spare_words = !HasTensorOutputs || has_dense_outputs() ? store.spare_words() : nullptr;
-    AXISFOLD_TRY(launcher(kernels_of<job_type, Strategy>(), whole, &work, work, stream)
-                     .run(traits_of(work), options, spare_words));
+    job_traits traits = traits_of(work);
+    traits.prefers_last = options.last_tie;
+    AXISFOLD_TRY(
+        launcher(kernels_of<job_type, Strategy>(), whole, &work, work, stream).run(traits, options, spare_words));
     if (launched != nullptr) *launched = work.planned.bands > 0;
     return {};
   }

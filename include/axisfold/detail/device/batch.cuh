@@ -30,6 +30,14 @@ struct plain_batch {
 
   AXISFOLD_DEVICE const T& operator[](int i) const { return at[i]; }
 
+  /// Takes the first value out, and moves the others up. A loop can so go through registers, which cannot be indexed.
+  AXISFOLD_DEVICE T pop_front() {
+    const T first = at[0];
+    AXISFOLD_UNROLL
+    for (int i = 1; i < Count; ++i) at[i - 1] = at[i];
+    return first;
+  }
+
   /// Gathers read(0), read(1) and so on.
   template <class Read>
   AXISFOLD_DEVICE static plain_batch of(Read read) {

@@ -82,55 +82,102 @@ struct extremum : default_hooks<extremum<Format>> {
     return at_step(static_cast<word>(merged >> 32), {}, rule.precedence(static_cast<uint32_t>(merged)));
   }
 
-  /// Follows one line through batches of elements, or `Lines` lines through batches of words.
-  template <int Lines>
-  class stepping_accumulator {
+  class accumulator {
    public:
-    AXISFOLD_DEVICE explicit stepping_accumulator(const extremum& /*op*/) {}
+    AXISFOLD_DEVICE explicit accumulator(const extremum& /*op*/) {}
 
     template <class Batch>
-    AXISFOLD_DEVICE void add(const extremum& op, Batch x, const places& at) {
-      AXISFOLD_UNROLL
-      for (word& slotted : x.words) slotted = op.rule.keys(slotted);
-      add_keys(op, x, at);
-    }
-
-    template <class Batch>
-    AXISFOLD_DEVICE void add_keys(const extremum& op, const Batch& keys, const places& at) {
+    AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
       const uint32_t first = op.step_precedence(at.from, at.first);
       const uint32_t rise = op.step_precedence(at.from, at.stride) - op.step_precedence(at.from, 0);
       AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size * Lines; ++i) {
-        const uint32_t precedence = first + static_cast<uint32_t>(i / Lines) * rise;
-        offer(best_[i % Lines], keys.words[i / pattern::slots], i % pattern::slots, precedence);
+      for (int i = 0; i < Batch::size; ++i) {
+        offer(op.rule.keys(x.words[i / pattern::slots]), i % pattern::slots, first + static_cast<uint32_t>(i) * rise);
       }
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int slot) const {
+    AXISFOLD_DEVICE void offer(word keys, [[maybe_unused]] int slot, uint32_t precedence) {
       if constexpr (shares_word) {
-        return op.at_step(best_[slot] & ~step_mask, from, op.step_precedence(from, best_[slot]) & step_mask);
+        const int selector = pattern::slots == 2 ? 0x1054 + 0x2200 * slot : 0x0654 + 0x1000 * slot;
+        best_ = greater(best_, pick_bytes(keys, precedence, static_cast<uint32_t>(selector)));
+      } else if (const entry offered{keys, precedence}; offered.beats(best_)) {
+        best_ = offered;
+      }
+    }
+
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int /*slot*/) const {
+      if constexpr (shares_word) {
+        return op.at_step(best_ & ~step_mask, from, op.step_precedence(from, best_) & step_mask);
       } else {
-        return op.at_step(best_[slot].key, from, op.step_precedence(from, best_[slot].precedence));
+        return op.at_step(best_.key, from, op.step_precedence(from, best_.precedence));
       }
     }
 
    private:
     using entry = std::conditional_t<shares_word, uint32_t, candidate<word, uint32_t>>;
 
-    AXISFOLD_DEVICE static void offer(entry& best, word keys, [[maybe_unused]] int slot, uint32_t precedence) {
-      if constexpr (shares_word) {
-        const int selector = pattern::slots == 2 ? 0x1054 + 0x2200 * slot : 0x0654 + 0x1000 * slot;
-        best = greater(best, pick_bytes(keys, precedence, static_cast<uint32_t>(selector)));
-      } else if (const entry offered{keys, precedence}; offered.beats(best)) {
-        best = offered;
+    entry best_ = {};
+  };
+
+  /// Keeps a running maximum for each slot, and the step at which that last changed. So the first of a tie stays.
+  class rising_maxima {
+   public:
+    AXISFOLD_DEVICE explicit rising_maxima(const extremum& op) : best_(op.rule.least_merits()) {}
+
+    template <class Words>
+    AXISFOLD_DEVICE void add(const extremum& op, const Words& words, const places& at) {
+      op.rule.with_maximum([&](auto maximum) {
+        AXISFOLD_UNROLL
+        for (int i = 0; i < Words::size; ++i) {
+          const word next = maximum(best_, op.rule.merits(words[i]));
+          const auto step = static_cast<uint32_t>(at.first + i);
+          if constexpr (pattern::slots == 1) {
+            if (next != best_) steps_ = step;
+          } else {  // A half is 1 where it changed and 0 elsewhere. Steps rise, so the greatest is the latest.
+            steps_ = greater_halves(steps_, lesser_halves(next ^ best_, pattern::each_slot) * step);
+          }
+          best_ = next;
+        }
+      });
+    }
+
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int slot) const {
+      const uint32_t step = pattern::slots == 1 ? steps_ : steps_ >> slot * 16 & UINT16_MAX;
+      return op.at_step(pattern::on_top(op.rule.keys_of_merits(best_), slot) & pattern::top_slot, from, step);
+    }
+
+   private:
+    word best_;
+    uint32_t steps_ = 0;  ///< One in each slot.
+  };
+
+  /// The same for bytes. Each key gets its inverted step as a low byte, and one instruction then follows two lines.
+  class rising_bytes {
+   public:
+    AXISFOLD_DEVICE explicit rising_bytes(const extremum& /*op*/) {}
+
+    template <class Words>
+    AXISFOLD_DEVICE void add(const extremum& op, const Words& words, const places& at) {
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Words::size; ++i) {
+        const uint32_t keys = op.rule.keys(words[i]);
+        const uint32_t earliness = ~static_cast<uint32_t>(at.first + i);
+        pairs_[0] = greater_halves(pairs_[0], pick_bytes(keys, earliness, 0x1404));
+        pairs_[1] = greater_halves(pairs_[1], pick_bytes(keys, earliness, 0x3424));
       }
     }
 
-    entry best_[Lines] = {};
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int slot) const {
+      const uint32_t entry = pairs_[slot / 2] >> slot % 2 * 16;
+      return op.at_step(entry << 16 & pattern::top_slot, from, ~entry & UINT8_MAX);
+    }
+
+   private:
+    uint32_t pairs_[2] = {};
   };
 
-  using accumulator = stepping_accumulator<1>;
-  using word_accumulator = stepping_accumulator<pattern::slots>;
+  using word_accumulator = std::conditional_t<sizeof(Format) == 1, rising_bytes, rising_maxima>;
+  static constexpr int max_word_steps = 1 << lesser(pattern::slot_bits, 30);
 
   /// Keeps the winning vector, and looks for the index within it only at the end.
   class vector_accumulator {
@@ -140,33 +187,40 @@ struct extremum : default_hooks<extremum<Format>> {
     /// A load step may have made the elements wider or narrower than those of the vector that was read.
     template <class Batch>
     AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
+      count_ = lesser(Batch::size, per_vector<Format>);
       AXISFOLD_UNROLL
       for (int first = 0; first < Batch::size; first += per_vector<Format>) {
-        vector_of<Format> keys{};
+        constexpr int words = lesser(Batch::word_count, vector::word_count);
+        vector part{};
         AXISFOLD_UNROLL
-        for (int i = 0; i < lesser(Batch::word_count, keys.word_count); ++i) {
-          keys.words[i] = op.rule.keys(x.words[first / pattern::slots + i]);
-        }
-        if constexpr (Batch::size < pattern::slots) keys.words[0] &= (word{1} << Batch::size * pattern::slot_bits) - 1;
-        const candidate<word, uint32_t> offered{pattern::greatest_slot(keys) & pattern::top_slot,
+        for (int i = 0; i < words; ++i) part.words[i] = x.words[first / pattern::slots + i];
+        if constexpr (Batch::size < pattern::slots) part = vector::of([&](int i) { return x[i % Batch::size]; });
+        const candidate<word, uint32_t> offered{op.rule.template rank<words>([&](int i) { return part.words[i]; }),
                                                 op.step_precedence(at.from, at.first + first)};
         if (offered.beats(best_)) {
           best_ = offered;
-          best_keys_ = keys;
+          best_elements_ = part;
         }
       }
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, ruler from, int /*slot*/) const {
-      accumulator search(op);
       from.origin += op.step_precedence(from, best_.precedence);
-      search.add_keys(op, best_keys_, {from});
-      return search.total(op, from, 0);
+      accumulator search(op);
+      AXISFOLD_UNROLL
+      for (int i = 0; i < vector::size; ++i) {
+        const word keys = op.rule.keys(best_elements_.words[i / pattern::slots]);
+        if (i < count_) search.offer(keys, i % pattern::slots, op.step_precedence(from, i));
+      }
+      return best_.key == 0 ? identity() : search.total(op, from, 0);
     }
 
    private:
+    using vector = vector_of<Format>;
+
     candidate<word, uint32_t> best_{};
-    vector_of<Format> best_keys_{};
+    vector best_elements_{};
+    int count_ = vector::size;  ///< Of the elements that the vector has.
   };
 
   /// Steps take precedence as their indices do, which may fall as the steps rise. This is its own inverse.

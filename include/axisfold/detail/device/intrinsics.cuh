@@ -68,6 +68,7 @@ inline constexpr bool has_paired_maximum = AXISFOLD_ARCH >= 900;
 
 /// The greater of each pair of unsigned 16-bit slots.
 AXISFOLD_DEVICE uint32_t greater_halves(uint32_t slots, uint32_t others) { return __vmaxu2(slots, others); }
+AXISFOLD_DEVICE uint32_t lesser_halves(uint32_t slots, uint32_t others) { return __vminu2(slots, others); }
 
 template <class T>
 inline constexpr bool has_packed_maximum = is_one_of<T, float, __half, __nv_bfloat16> && AXISFOLD_ARCH >= 800;
@@ -94,8 +95,21 @@ AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t slots, uint32_t others) {
 template <class T>
 inline constexpr bool has_packed_fma = has_packed_maximum<T> || (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
 
-/// `slots * factors + 0` on each T of a word, which makes every zero +0. PTX leaves the bits of a NaN from fma open, so
-/// a second step makes it the canonical NaN. Written as PTX, this keeps subnormals under --use_fast_math.
+/// `slots * factors + 0` on each T of a word, which makes every zero +0. Written as PTX, this keeps subnormals under
+/// --use_fast_math.
+template <class T>
+AXISFOLD_DEVICE uint32_t packed_product(uint32_t slots, uint32_t factors) {
+  if constexpr (std::is_same_v<T, float>) {
+    asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
+  } else if constexpr (std::is_same_v<T, __half>) {
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
+  } else {
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
+  }
+  return slots;
+}
+
+/// The same, and every NaN becomes the canonical one. PTX leaves the bits of a NaN from fma open.
 template <class T, class Word>
 AXISFOLD_DEVICE Word canonical_product(Word slots, Word factors) {
   if constexpr (std::is_same_v<T, double>) {
@@ -104,13 +118,7 @@ AXISFOLD_DEVICE Word canonical_product(Word slots, Word factors) {
         : "l"(factors), "l"(Word{0}), "n"(INT64_MAX));
     return slots;
   } else {
-    if constexpr (std::is_same_v<T, float>) {
-      asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
-    } else if constexpr (std::is_same_v<T, __half>) {
-      asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
-    } else {
-      asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
-    }
+    slots = packed_product<T>(slots, factors);
     return packed_maximum<T>(slots, slots);
   }
 }
@@ -147,18 +155,18 @@ AXISFOLD_DEVICE void await_earlier_kernels() {
   admit_next_kernel();
 }
 
-/// Reads `*from`, and has the L2 cache fetch the memory around it, for loads that sweep through a run.
+/// Reads `*from` at this point of the code. The compiler would put a plain load off until its use.
 template <class Unit>
-AXISFOLD_DEVICE Unit load_from_run(const Unit* from) {
-  if constexpr (AXISFOLD_ARCH >= 800 && sizeof(Unit) == sizeof(uint4)) {
+AXISFOLD_DEVICE Unit load_once(const Unit* from) {
+  if constexpr (sizeof(Unit) == sizeof(uint4)) {
     uint4 words;  // NOLINT(misc-const-correctness): the PTX writes it.
-    asm volatile("ld.global.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                  : "l"(from));
     return bit_cast<Unit>(words);
-  } else if constexpr (AXISFOLD_ARCH >= 800 && sizeof(Unit) == sizeof(uint2)) {
+  } else if constexpr (sizeof(Unit) == sizeof(uint2)) {
     uint2 words;  // NOLINT(misc-const-correctness)
-    asm volatile("ld.global.L2::256B.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
+    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
     return bit_cast<Unit>(words);
   } else {
     return *from;

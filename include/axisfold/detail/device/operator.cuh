@@ -37,6 +37,8 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
   static constexpr bool uses_indices = true;
   /// The most steps that an accumulator can count.
   static constexpr int max_steps = 1 << 30;
+  /// The same for a word accumulator.
+  static constexpr int max_word_steps = 1 << 30;
   /// Lines up to this length stay in one thread's registers. Each length costs code of its own.
   static constexpr int register_elements = 4;
   /// Whether `padding()` is an element that changes no state. Lengths up to a power of two then share their code.
@@ -54,7 +56,8 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
   using accumulator = state_accumulator<Op>;
   /// An accumulator for whole vectors of a contiguous line, or void to use the one above.
   using vector_accumulator = void;
-  /// An accumulator for words, in which each slot belongs to another line, or void for none.
+  /// An accumulator for words, in which each slot belongs to another line, or void for none. It first gets its steps in
+  /// order, counted from 0, and is not changed by one that comes again. Its operator is the same for all lines.
   using word_accumulator = void;
 
   /// The operator for the line with that number.

@@ -51,27 +51,64 @@ class order {
   }
 
   /// The greatest key in some words, on top of a word. Where the GPU can compare the elements themselves, only the best
-  /// become keys.
+  /// becomes a key.
   template <int Count, class WordAt>
   [[nodiscard]] AXISFOLD_DEVICE word greatest_key(WordAt word_at) const {
     if constexpr (has_packed_maximum<Format>) {
-      const word mirror = negate_ ^ (invert_ & signs);
-      const auto best = [&](auto keeps_nan) {
-        word top = word_at(0) ^ mirror;
-        AXISFOLD_UNROLL
-        for (int i = 1; i < Count; ++i) {
-          top = packed_maximum<Format, decltype(keeps_nan)::value>(top, word_at(i) ^ mirror);
-        }
-        return top ^ mirror;
-      };
-      const word_batch<Format, pattern::slots> top{
-          {keys(invert_ == 0 ? best(std::true_type{}) : best(std::false_type{}))}};
-      return pattern::greatest_slot(top) & pattern::top_slot;
+      return keys_of_merits(greatest_merit<Count>(word_at)) & pattern::top_slot;
     } else {
       word_batch<Format, Count * pattern::slots> all;
       AXISFOLD_UNROLL
       for (int i = 0; i < Count; ++i) all.words[i] = keys(word_at(i));
       return pattern::greatest_slot(all) & pattern::top_slot;
+    }
+  }
+
+  /// A number that compares as that key does, and is 0 where it is, in fewer instructions.
+  template <int Count, class WordAt>
+  [[nodiscard]] AXISFOLD_DEVICE word rank(WordAt word_at) const {
+    if constexpr (has_packed_maximum<Format>) {
+      const word best = greatest_merit<Count>(word_at);
+      const word ordered = best ^ (bit_patterns<float>::spread(best) | bit_patterns<float>::signs);
+      // NaN now has every bit set. Where it is skipped, adding 1 takes it around to 0.
+      return (ordered | ~pattern::top_slot) + (invert_ & 1);
+    } else {
+      return greatest_key<Count>(word_at);
+    }
+  }
+
+  // A running maximum needs no keys where the GPU can compare the elements themselves. It works on *merits*: the
+  // elements, negated for a minimum, or else their keys. Equal merits have equal bits.
+
+  [[nodiscard]] AXISFOLD_DEVICE word merits(word elements) const {
+    if constexpr (has_packed_maximum<Format>) {
+      return packed_product<Format>(elements, factors_ ^ (invert_ & signs));
+    } else {
+      return keys(elements);
+    }
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE word least_merits() const {
+    return has_packed_maximum<Format> ? (invert_ != 0 ? pattern::absent : pattern::minus_infinity) * pattern::each_slot
+                                      : 0;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE word keys_of_merits(word merits) const {
+    return has_packed_maximum<Format> ? keys(merits ^ mirror()) : merits;
+  }
+
+  /// Returns `use(maximum)`, where that takes the greater merit in each slot of two words. The rule for NaN costs one
+  /// branch here, and not one for each word.
+  template <class Use>
+  AXISFOLD_DEVICE auto with_maximum(Use use) const {
+    if constexpr (has_packed_maximum<Format>) {
+      if (invert_ != 0) return use([](word a, word b) { return packed_maximum<Format, false>(a, b); });
+      return use([](word a, word b) { return packed_maximum<Format>(a, b); });
+    } else if constexpr (pattern::slots == 2) {
+      return use([](word a, word b) { return greater_halves(a, b); });
+    } else {
+      static_assert(pattern::slots == 1);
+      return use([](word a, word b) { return greater(a, b); });
     }
   }
 
@@ -110,6 +147,21 @@ class order {
 
  private:
   static constexpr word signs = pattern::signs;
+
+  /// It is in the top slot.
+  template <int Count, class WordAt>
+  [[nodiscard]] AXISFOLD_DEVICE word greatest_merit(WordAt word_at) const {
+    return with_maximum([&](auto maximum) {
+      word top = merits(word_at(0));
+      AXISFOLD_UNROLL
+      for (int i = 1; i < Count; ++i) top = maximum(top, merits(word_at(i)));
+      // One maximum at least has to pass over a NaN, to make it the canonical one.
+      return Count > 1 && pattern::slots == 1 ? top : maximum(top, top << pattern::top_shift);
+    });
+  }
+
+  /// The signs, for a minimum.
+  [[nodiscard]] AXISFOLD_DEVICE word mirror() const { return negate_ ^ (invert_ & signs); }
 
   word negate_ = 0;
   word factors_ = 0;  ///< 1 or -1 in each slot.

@@ -40,7 +40,7 @@ AXISFOLD_DEVICE void follow_band(const Job& job, const block_place& block, seat 
 template <template <class> class Walk, class Job>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE direct_kernel(const __grid_constant__ Job job) {
   const plan& planned = job.planned;
-  const auto [rest, patch] = planned.tile.per_row.divide(job.block_number());
+  const auto [rest, patch] = planned.per_row.divide(job.block_number());
   const auto [band, piece] = planned.pieces.divide(static_cast<uint32_t>(rest));
   const int rounds = Walk<Job>::takes_rounds ? planned.rounds : 1;
   const seat mine = planned.seats.reader(threadIdx.x);

@@ -85,9 +85,9 @@ struct folded_source {
       for_each_row([&](uint32_t i) {
         const auto* unit = reinterpret_cast<const raw_unit*>(first + uint64_t{lesser(row + i, last_row)} * row_bytes);
         if constexpr (std::is_same_v<Unit, T>) {
-          loaded[i].words[0] = load_from_run(unit);
+          loaded[i].words[0] = load_once(unit);
         } else {
-          loaded[i] = load_from_run(unit);
+          loaded[i] = load_once(unit);
         }
       });
       for_each_row([&](uint32_t i) {

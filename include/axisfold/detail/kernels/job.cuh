@@ -42,7 +42,6 @@ struct job : schedule {
   /// Whether each element has an output, which is made from the element and its line's result.
   static constexpr bool maps = Store::maps;
   static constexpr bool has_strided_results = StridedResults;
-  static constexpr int lines_per_word = std::is_void_v<typename op_type::word_accumulator> ? 1 : per_word<element>;
   static constexpr bool pads = op_type::has_padding;
   static constexpr int register_elements =
       pads ? 2 * per_vector<element> : lesser(op_type::register_elements, per_vector<element>);

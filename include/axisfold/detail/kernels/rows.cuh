@@ -165,16 +165,18 @@ class row_walker {
       if (is_misaligned() && !is_held()) return in_turns<Unit, 2>(units, gather, visit_at);
     }
     if constexpr (op_type::has_load_step) {
-      if (op.template can_fetch<Unit::size>(places_of(0))) {
+      // A job that maps holds all but the longest rows. A choice within the loop would make the loads wait for each
+      // other.
+      if (is_held() == Job::maps && op.template can_fetch<Unit::size>(places_of(0))) {
         // More than eight vectors in flight, over all operands, would not fit the registers.
         constexpr int fitting = 8 * vector_bytes / (Unit::size * greater(op_type::fetched_bytes, 1));
         const auto fetch = [&](const Unit* from, int v) {
-          return op.fetch(is_held() ? held_unit(v) : load_from_run(from), {places_of(v)});
+          return op.fetch(Job::maps ? held_unit(v) : load_once(from), {places_of(v)});
         };
         return in_turns<Unit, clamp(fitting, 1, depth)>(units, fetch, visit_at);
       }
     }
-    const auto load = [](const Unit* from, int /*v*/) { return load_from_run(from); };
+    const auto load = [](const Unit* from, int /*v*/) { return load_once(from); };
     // Here a load step waits for each of its operands in turn, and more loads would only spill registers.
     if (!is_held()) return in_turns<Unit, op_type::has_load_step ? 2 : depth>(units, load, visit_at);
     AXISFOLD_NO_UNROLL

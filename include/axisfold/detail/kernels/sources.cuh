@@ -38,6 +38,12 @@ struct tensor_source {
 
   [[nodiscard]] AXISFOLD_DEVICE T read(int64_t offset) const { return data[offset]; }
 
+  /// Whether all of `count` elements are within the span.
+  [[nodiscard]] AXISFOLD_DEVICE bool spans(const T* first, int count) const {
+    const int64_t byte = (first - data) * int64_t{sizeof(T)};
+    return byte >= span_begin && byte + count * int64_t{sizeof(T)} <= span_end;
+  }
+
   /// A source to read from, whose offset 0 is that one.
   [[nodiscard]] AXISFOLD_DEVICE tensor_source from(int64_t offset) const { return {data + offset, 0, 0}; }
 

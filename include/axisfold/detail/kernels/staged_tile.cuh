@@ -183,8 +183,9 @@ class staged_tile {
   [[nodiscard]] AXISFOLD_DEVICE place find_place() const {
     // Blocks go through memory in order, but the pieces of a cluster have to be neighbours.
     const bool clustered = is_clustered();
-    const auto [rest, fast] = (clustered ? job_.planned.pieces : shape_.per_row).divide(job_.block_number());
-    const auto [band, slow] = (clustered ? shape_.per_row : job_.planned.pieces).divide(static_cast<uint32_t>(rest));
+    const auto [rest, fast] = (clustered ? job_.planned.pieces : job_.planned.per_row).divide(job_.block_number());
+    const auto [band, slow] =
+        (clustered ? job_.planned.per_row : job_.planned.pieces).divide(static_cast<uint32_t>(rest));
     const int64_t column = int64_t{clustered ? slow : fast} * shape_.width;
     const int piece = clustered ? fast : slow;
     if (shape_.outer_run == 0) {

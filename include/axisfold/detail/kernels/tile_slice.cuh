@@ -6,11 +6,11 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// A slice is every `stride`-th row of a line, or of `Lines` neighbouring lines that share a word.
+/// A slice is every `stride`-th row of a line.
 ///
 /// `Aligned` promises a whole, contiguous line that starts on a vector. Such a line moves four elements at a time,
 /// since single ones would meet those of the warp's other threads in a few banks.
-template <class Job, int Lines>
+template <class Job>
 class tile_slice {
  public:
   AXISFOLD_DEVICE tile_slice(const Job& job, const staged_tile<Job>& tile, const offsets& line, int outer, int column,
@@ -49,7 +49,7 @@ class tile_slice {
  private:
   using element = typename Job::element;
 
-  /// Calls `visit(batch, places)` with the elements that count. For several lines, the batch holds their words.
+  /// Calls `visit(batch, places)` with the elements that count.
   template <bool Aligned, class Visit>
   AXISFOLD_DEVICE void read(const typename Job::op_type& op, const stage& rows, const ruler& from,
                             Visit visit_fetched) const {
@@ -58,21 +58,17 @@ class tile_slice {
     const int first_row = rows.first_row + first_row_;
     const int first_byte = tile_.byte_at(rows, outer_, column_, first_row);
     const auto* next = shared_at<unsigned char>(first_byte);
-    const auto ahead = [&](int bytes) { return next + bytes; };
     auto fetch = tile_.fetcher(op, {from, first_row, stride_}, rows, first_byte);
     const auto visit = [&](const auto& stored, const auto& at) { visit_fetched(fetch(stored, at), at); };
-    [[maybe_unused]] const auto singly = [&](int i) { return *reinterpret_cast<const element*>(ahead(i * hop)); };
+    const auto singly = [&](int i) { return *reinterpret_cast<const element*>(next + i * hop); };
     in_batches(first_row, lesser(rows.end_row, counted_rows_), stride_, [&](int row, auto count) {
-      using stored = word_batch<std::conditional_t<Lines == 1, element, uint32_t>, decltype(count)::value>;
+      using stored = word_batch<element, decltype(count)::value>;
       const places at{from, row, stride_};
-      // Four hops make whole words, so every batch of four starts as far into a word as the first one.
-      const int phase = stored::size == 4 ? first_byte : first_byte + (row - first_row) * row_pitch;
-      if constexpr (Lines > 1) {
-        visit(stored::of([&](int i) { return unaligned_word(ahead(i * hop), phase + i * hop); }), at);
-      } else if constexpr (Aligned && stored::size == 4) {
+      if constexpr (Aligned && stored::size == 4) {
         visit(stored(*reinterpret_cast<const stored*>(next)), contiguous_places{at});
       } else if constexpr (sizeof(element) == 1 && stored::size == 4) {
-        hop == 1 ? visit(stored{{unaligned_word(next, phase)}}, contiguous_places{at}) : visit(stored::of(singly), at);
+        hop == 1 ? visit(stored{{unaligned_word(next, first_byte)}}, contiguous_places{at})
+                 : visit(stored::of(singly), at);
       } else {
         visit(stored::of(singly), at);
       }

@@ -9,8 +9,8 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// One block's work. A thread follows `Lines` neighbouring lines at once.
-template <class Job, int Lines>
+/// One block's work.
+template <class Job>
 class tile_block {
  public:
   AXISFOLD_DEVICE explicit tile_block(const Job& job) : job_(job), shape_(job.planned.tile), tile_(job) {}
@@ -18,17 +18,14 @@ class tile_block {
   AXISFOLD_DEVICE void run() {
     if (tile_.is_clustered()) cluster_announce();
     tile_.request(0);
-    if constexpr (Lines == 1) {
-      if (shape_.whole_lines) return follow_whole_lines();
-    }
-    follow_slices();
+    shape_.whole_lines ? follow_whole_lines() : follow_slices();
   }
 
  private:
   using op_type = typename Job::op_type;
   using state = typename Job::state;
-  using accumulator = std::conditional_t<Lines == 1, typename op_type::accumulator, typename op_type::word_accumulator>;
-  using slice = tile_slice<Job, Lines>;
+  using accumulator = typename op_type::accumulator;
+  using slice = tile_slice<Job>;
 
   /// Where lines are short, a thread takes one whole line after another, and has nothing to merge.
   AXISFOLD_DEVICE void follow_whole_lines() {
@@ -57,11 +54,11 @@ class tile_block {
   AXISFOLD_DEVICE void follow_slices() {
     stage last{};
     if (!job_.only_maps()) {
-      const auto [rest, word] = shape_.words.divide(threadIdx.x);
+      const auto [rest, column] = shape_.width.divide(threadIdx.x);
       const auto [outer, row] = shape_.slices.divide(static_cast<uint32_t>(rest));
-      const bool has_slice = outer < tile_.outers() && word * Lines < tile_.columns();
+      const bool has_slice = outer < tile_.outers() && column < tile_.columns();
       const int my_outer = has_slice ? outer : 0;
-      const int my_column = has_slice ? word * Lines : 0;
+      const int my_column = has_slice ? column : 0;
       const slice mine(job_, tile_, tile_.line_at(my_outer, my_column), my_outer, my_column, row, shape_.slices);
       const op_type op = job_.op.for_line(mine.line().number());
       accumulator running(op);
@@ -157,12 +154,12 @@ class tile_block {
   /// Combines one lane's share of a line's slices.
   [[nodiscard]] AXISFOLD_DEVICE state merge_share(const op_type& op, const offsets& line, int outer, int column,
                                                   int lane) const {
-    const int top = outer * shape_.slices * shape_.words + static_cast<int>(static_cast<unsigned>(column) / Lines);
+    const int top = outer * shape_.slices * shape_.width + column;
     state total = op.identity();
     AXISFOLD_NO_UNROLL
     for (int row = lane; row < shape_.slices; row += shape_.merge_lanes) {
-      const accumulator& of_slice = accumulators()[top + row * shape_.words];
-      total = op.combine(total, of_slice.total(op, job_.ruler_at(line, tile_.first_position()), column & (Lines - 1)));
+      const accumulator& of_slice = accumulators()[top + row * shape_.width];
+      total = op.combine(total, of_slice.total(op, job_.ruler_at(line, tile_.first_position()), 0));
     }
     return total;
   }
@@ -196,9 +193,9 @@ class tile_block {
   staged_tile<Job> tile_;
 };
 
-template <class Job, int Lines>
+template <class Job>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE tiles_kernel(const __grid_constant__ Job job) {
-  tile_block<Job, Lines> block(job);
+  tile_block<Job> block(job);
   if constexpr (!Job::source_type::folds) await_earlier_kernels();  // A source that folds waits by itself.
   block.run();
 }

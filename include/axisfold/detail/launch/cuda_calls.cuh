@@ -33,11 +33,11 @@ class relaxed_capture {
 };
 
 /// The runtime hands out the driver's functions, so that users need not link the driver's library. Every driver that
-/// can start the runtime has these, and nothing asks for one before the runtime has started.
-inline void* driver_function(const char* name) {
+/// can start the runtime has those of version 12.0, and nothing asks for one before the runtime has started.
+inline void* driver_function(const char* name, [[maybe_unused]] unsigned version = 12000) {
   void* function = nullptr;
 #if CUDART_VERSION >= 12050
-  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableLegacyStream);
+  cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableLegacyStream);
 #else
   cudaGetDriverEntryPoint(name, &function, cudaEnableLegacyStream);
 #endif

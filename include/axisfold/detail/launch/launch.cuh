@@ -13,8 +13,9 @@ struct kernel_table {
   kernel_handle near_direct;
   kernel_handle far_direct;
   kernel_handle rows;
+  kernel_handle wide_columns;
+  kernel_handle word_columns;
   kernel_handle tiles;
-  kernel_handle packed_tiles;
   kernel_handle finish;
   kernel_handle clear;
 };
@@ -84,14 +85,17 @@ class launcher {
     return traits.maps() ? launch_geometry(traits) : failure{};
   }
 
+  [[nodiscard]] kernel_handle kernel_of(const plan& planned) const {
+    if (planned.kind == geometry::rows) return kernels_.rows;
+    if (planned.kind == geometry::tiles) return kernels_.tiles;
+    if (planned.kind == geometry::direct) return planned.walks_near ? kernels_.near_direct : kernels_.far_direct;
+    return planned.columns.is_wide ? kernels_.wide_columns : kernels_.word_columns;
+  }
+
   failure launch_geometry(const job_traits& traits) {
     const plan& planned = timetable_.planned;
     timetable_.layout = arranged(whole_, planned, traits);
-    const kernel_handle kernel = planned.kind == geometry::direct
-                                     ? (planned.walks_near ? kernels_.near_direct : kernels_.far_direct)
-                                 : planned.kind == geometry::rows ? kernels_.rows
-                                 : planned.tile.packed            ? kernels_.packed_tiles
-                                                                  : kernels_.tiles;
+    const kernel_handle kernel = kernel_of(planned);
     const int64_t bands_per_grid = max_grid_blocks / planned.blocks_per_band();
     for (timetable_.first_band = 0; timetable_.first_band < planned.bands; timetable_.first_band += bands_per_grid) {
       const int64_t bands = lesser(bands_per_grid, planned.bands - timetable_.first_band);

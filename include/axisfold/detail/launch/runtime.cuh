@@ -59,7 +59,20 @@ AXISFOLD_SELDOM inline failure query_cluster_limit(cudaStream_t stream, kernel_h
   return {};
 }
 
-AXISFOLD_SELDOM inline failure query_limits(int device, cudaStream_t stream, kernel_handle kernel,
+/// A green context has only some of the device's multiprocessors. Toolkits before 12.5 cannot ask.
+inline std::optional<int> multiprocessors_of_green_context([[maybe_unused]] CUcontext context) {
+#if CUDART_VERSION >= 12050
+  const auto get_resource =
+      reinterpret_cast<decltype(&cuCtxGetDevResource)>(driver_function("cuCtxGetDevResource", 12040));
+  CUdevResource resource{};
+  if (get_resource(context, &resource, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS) {
+    return static_cast<int>(resource.sm.smCount);
+  }
+#endif
+  return std::nullopt;
+}
+
+AXISFOLD_SELDOM inline failure query_limits(int device, CUcontext context, cudaStream_t stream, kernel_handle kernel,
                                             device_limits& limits) {
   const relaxed_capture relaxed;
   int driver_version = 0;
@@ -86,6 +99,9 @@ AXISFOLD_SELDOM inline failure query_limits(int device, cudaStream_t stream, ker
   limits.has_bulk_copies = built_for_sm90 && toolkit_has_bulk_copies;
   limits.overlaps_launches = built_for_sm90 && driver_version >= 12030;  // Older drivers cannot capture the overlap.
   AXISFOLD_TRY(check_cuda(code, "querying the device"));
+  if (driver_version >= 12040) {
+    limits.multiprocessors = multiprocessors_of_green_context(context).value_or(limits.multiprocessors);
+  }
   return has_clusters ? query_cluster_limit(stream, kernel, limits) : failure{};
 }
 
@@ -112,7 +128,7 @@ inline failure find_limits(cudaStream_t stream, kernel_handle sample, bool may_o
   if (!slot.known || slot.context_id != context_id) {
     int device = 0;
     AXISFOLD_TRY(find_device(device));
-    AXISFOLD_TRY(query_limits(device, stream, sample, limits));
+    AXISFOLD_TRY(query_limits(device, context, stream, sample, limits));
     slot = {true, context_id, limits, &scratch_pool::of(device)};
   }
   limits = slot.limits;

@@ -174,6 +174,15 @@ AXISFOLD_SELDOM inline problem split_along(const problem& whole, int main_axis) 
   return split;
 }
 
+/// Turns the one reduced axis round.
+inline problem reversed(problem layout) {
+  axis& along = layout.reduced.axes[0];
+  layout.origin = layout.origin.plus(along.stride, along.extent - 1);
+  along.stride = offsets{}.plus(along.stride, -1);
+  layout.index_step = -layout.index_step;
+  return layout;
+}
+
 /// Makes all the kept axes outer ones.
 AXISFOLD_NO_INLINE inline problem flattened(problem layout) {
   axis_list kept = kept_axes(layout);

@@ -135,7 +135,7 @@ class tensor_reader : public laid_out<max_rank - 1> {
   template <int Count>
   AXISFOLD_DEVICE static batch<T, Count> read_aligned(const T* first) {
     if constexpr (is_whole_words<Count>) {
-      return load_from_run(reinterpret_cast<const batch<T, Count>*>(first));
+      return load_once(reinterpret_cast<const batch<T, Count>*>(first));
     } else {
       return batch<T, Count>::of([&](int i) { return first[i]; });
     }

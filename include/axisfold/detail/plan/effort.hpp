@@ -31,6 +31,15 @@ inline thread_effort effort_of_rows(const plan& planned, const task& call) {
           planned.held_vectors != 0 ? 1 : batches};
 }
 
+inline thread_effort effort_of_columns(const plan& planned, const task& call) {
+  const column_shape& shape = planned.columns;
+  const double steps = turns(planned.piece_length, shape.down);
+  const double totals =
+      turns(int64_t{shape.width} * shape.merge_lanes, shape.outer_threads) * turns(shape.down, shape.merge_lanes);
+  return {steps * static_cast<double>(call.elements_in(shape.load_bytes)), totals, floor_log2(shape.merge_lanes),
+          std::ceil(steps / column_depth(shape.load_bytes))};
+}
+
 inline thread_effort effort_of_tiles(const plan& planned, const task& call) {
   const tile_shape& tile = planned.tile;
   const int64_t lines = int64_t{tile.outers} * tile.width;
@@ -58,6 +67,7 @@ inline thread_effort effort_of_direct(const plan& planned, const task& call) {
 }
 
 inline thread_effort effort_of(const plan& planned, const task& call) {
+  if (planned.kind == geometry::columns) return effort_of_columns(planned, call);
   thread_effort work = planned.kind == geometry::rows    ? effort_of_rows(planned, call)
                        : planned.kind == geometry::tiles ? effort_of_tiles(planned, call)
                                                          : effort_of_direct(planned, call);

@@ -17,6 +17,7 @@ struct instructions {
   double line;
 };
 inline constexpr instructions rows{98, 2.7, 13};
+inline constexpr instructions columns{300, 0.5, 45};
 inline constexpr instructions slices{110, 3.8, 200};
 inline constexpr instructions whole_lines{210, 5.4, 47};
 inline constexpr instructions register_lines{100, 8.3, 19};
@@ -26,9 +27,8 @@ inline constexpr double direct_operand = 4;  ///< For each element, where thread
 inline constexpr double line_through_axes = 24;
 inline constexpr double merged_word = 2.5;
 
-// Factors on an element's instructions.
+// A factor on an element's instructions.
 inline constexpr double mapped = 2;
-inline constexpr double packed = 0.58;
 
 // Nanoseconds.
 inline constexpr double launch = 510;
@@ -63,6 +63,7 @@ inline constexpr double cache = 0.088;
 
 inline const cost::instructions& instructions_of(const plan& planned) {
   if (planned.kind == geometry::rows) return cost::rows;
+  if (planned.kind == geometry::columns) return cost::columns;
   if (planned.kind == geometry::direct) return planned.walks_near ? cost::near_walk : cost::far_walk;
   return planned.tile.in_registers ? cost::register_lines : planned.tile.whole_lines ? cost::whole_lines : cost::slices;
 }
@@ -70,8 +71,7 @@ inline const cost::instructions& instructions_of(const plan& planned) {
 inline double thread_instructions(const plan& planned, const task& call, const thread_effort& work) {
   const cost::instructions& each = instructions_of(planned);
   const double loading = planned.kind == geometry::direct ? cost::direct_operand * call.traits.loaded_operands : 0;
-  const double element =
-      (each.element + loading) * (call.traits.maps() ? cost::mapped : 1) * (planned.tile.packed ? cost::packed : 1);
+  const double element = (each.element + loading) * (call.traits.maps() ? cost::mapped : 1);
   const double line = each.line + (call.layout.is_flat ? 0 : cost::line_through_axes);
   return each.start + work.elements * element + work.lines * line +
          work.merges * cost::merged_word * (1 + call.traits.state_bytes / 4.0);

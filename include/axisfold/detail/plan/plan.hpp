@@ -3,6 +3,7 @@
 
 #include <axisfold/detail/failure.hpp>
 #include <axisfold/detail/layout/problem.hpp>
+#include <axisfold/detail/plan/column_shape.hpp>
 #include <axisfold/detail/plan/seating.hpp>
 #include <axisfold/detail/plan/tile_shape.hpp>
 #include <axisfold/options.hpp>
@@ -39,7 +40,7 @@ struct launch_shape {
   int cluster_blocks = 1;
 };
 
-enum class geometry : std::uint8_t { rows, tiles, direct };
+enum class geometry : std::uint8_t { rows, columns, tiles, direct };
 
 /// Where the pieces of a line are merged.
 enum class meeting : std::uint8_t {
@@ -54,14 +55,16 @@ struct plan {
   int threads = warp_size;
   int shared_bytes = 0;
   int64_t bands = 0;  ///< A band is the lines that share their blocks. Each takes blocks_per_band() consecutive blocks.
+  divisor per_row;    ///< The blocks of a band that lie side by side, each on its own lines.
 
   divisor pieces;
   int64_t piece_length = 0;
   meeting meet = meeting::none;
-  int64_t scratch_bytes = 0;  ///< 0 with atomics means that the words live in an output.
-  double nanoseconds = 0;     ///< The estimate, where there was a choice.
-  bool transposes = false;    ///< Whether the geometry walks the kept axes in the order of the output.
-  int main_axis = -1;         ///< Where lines are split, the one reduced axis that the geometry follows.
+  int64_t scratch_bytes = 0;    ///< 0 with atomics means that the words live in an output.
+  double nanoseconds = 0;       ///< The estimate, where there was a choice.
+  bool transposes = false;      ///< Whether the geometry walks the kept axes in the order of the output.
+  bool runs_backwards = false;  ///< Whether it walks the lines against the order of memory.
+  int main_axis = -1;           ///< Where lines are split, the one reduced axis that the geometry follows.
 
   // The finishing launch. Partial k of line n is at n * line_step + k * partial_step in scratch.
   int partials = 0;
@@ -79,9 +82,10 @@ struct plan {
   int lines_per_block = 1;
   int held_vectors = 0;  ///< Shared memory for each line, where it is held there.
 
+  column_shape columns;
   tile_shape tile;
 
-  [[nodiscard]] int64_t blocks_per_band() const { return int64_t{pieces} * tile.per_row; }
+  [[nodiscard]] int64_t blocks_per_band() const { return int64_t{pieces} * per_row; }
   [[nodiscard]] int64_t blocks() const { return bands * blocks_per_band(); }
   [[nodiscard]] AXISFOLD_HOST_DEVICE bool needs_finish() const {
     return meet == meeting::partials || meet == meeting::atomics;
@@ -128,7 +132,6 @@ inline std::string to_string(const tile_shape& tile) {
   if (!tile.whole_lines) text += " slices=" + to_text(int{tile.slices});
   if (tile.in_registers) text += " registers";
   if (tile.aligned_lines) text += " aligned";
-  if (tile.packed) text += " packed";
   if (tile.load_bytes != 0) text += " fused=" + to_text(tile.load_bytes);
   if (tile.order != written_by::columns) text += tile.order == written_by::rows ? " /rows" : " /outers";
   if (tile.buffer_elements != 0) text += " staged";
@@ -139,13 +142,18 @@ inline std::string to_string(const tile_shape& tile) {
 }
 
 inline std::string to_string(const plan& planned) {
-  constexpr const char* geometries[] = {"rows", "tiles", "direct"};
+  constexpr const char* geometries[] = {"rows", "columns", "tiles", "direct"};
   constexpr const char* meetings[] = {"", "cluster", "partials", "atomics"};
   std::string text = geometries[static_cast<int>(planned.kind)];
   const auto add = [&](const char* name, int64_t value) { text += ' ' + (name + ('=' + std::to_string(value))); };
   add("threads", planned.threads);
   if (planned.kind == geometry::tiles) {
     text += to_string(planned.tile);
+  } else if (planned.kind == geometry::columns) {
+    const column_shape& shape = planned.columns;
+    text += joined({" patch=", shape.outers, "x", int{shape.down}, "x", shape.width});
+    text += shape.is_wide ? " wide" : " words";
+    if (planned.runs_backwards) text += " backwards";
   } else if (planned.kind == geometry::direct) {
     constexpr const char* sides[] = {"along", "across", "outers"};
     add("lanes", planned.seats.lanes);

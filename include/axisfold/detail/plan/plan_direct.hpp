@@ -31,7 +31,7 @@ inline void take_seats(plan& planned, const task& call, const seating& seats) {
   planned.threads = seats.threads();
   planned.shared_bytes = seats.shared_bytes(call.traits.state_bytes);
   planned.bands = ceil_div(call.layout.outer.size, seats.outers);
-  planned.tile.per_row = divisor(ceil_div(call.layout.inner.size, seats.columns));
+  planned.per_row = divisor(ceil_div(call.layout.inner.size, seats.columns));
 }
 
 /// `call` has a flattened layout. This needs no scratch.

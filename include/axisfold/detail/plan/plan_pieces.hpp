@@ -63,10 +63,10 @@ inline int64_t fitting_partials(const task& call) {
 }
 
 /// Cuts lines into about `wanted` pieces that meet in global memory, or into as many as the scratch allows.
-/// `planned.tile` is already set.
+/// `planned.per_row` is already set.
 inline void cut_lines_in_memory(plan& planned, const task& call, int64_t wanted, int64_t granule) {
   constexpr int64_t most_pieces = 1 << 14;
-  wanted = clamp<int64_t>(wanted, 1, lesser(most_pieces, max_grid_blocks / planned.tile.per_row));
+  wanted = clamp<int64_t>(wanted, 1, lesser(most_pieces, max_grid_blocks / planned.per_row));
   const int64_t fitting = fitting_partials(call);
   // Atomics take a launch more, so they pay only where the partials would be many.
   const int partials_limit = call.is_quick() ? call.tuned.quick_partials : call.tuned.finished_partials;

@@ -42,8 +42,7 @@ class tile_planner {
 
     const int threads = threads_for_tile(room_for(tile_.elements()));
     assign_slices(threads);
-    if (across() > plan_.threads) pack(false);
-    tile_.whole_lines = tile_.slices == 1 && !tile_.packed && plan_.pieces == 1 && layout_.is_in_order();
+    tile_.whole_lines = tile_.slices == 1 && plan_.pieces == 1 && layout_.is_in_order();
     // Long lines that are contiguous in the output are better written by a warp each than gathered.
     if (tile_.order == written_by::rows && tile_.rows >= warp_size && across() <= plan_.threads) {
       tile_.whole_lines = false;
@@ -71,7 +70,7 @@ class tile_planner {
         clamp<int64_t>(call_.input_part(wanted_bytes), tuned_.least_stage_row_bytes, call_.input_part(widest)));
 
     const int64_t piece_rows = greater(lesser(lengthened(tuned_.piece_bytes), share) / row_bytes, least_piece_rows());
-    const int64_t tiles = layout_.outer.size * tile_.per_row;
+    const int64_t tiles = layout_.outer.size * plan_.per_row;
     const int64_t to_fill = tiles < call_.filling_blocks() ? ceil_div(call_.balancing_blocks() / 2, tiles) : 1;
     int64_t pieces = greater(layout_.length() / piece_rows, to_fill);
     if (!is_cheap_to_cut()) {  // Such pieces are long, so they come in whole waves.
@@ -124,7 +123,7 @@ class tile_planner {
   [[nodiscard]] int result_rows() const { return call_.traits.maps() ? 0 : 1; }
 
   /// The threads that one row of the tile takes.
-  [[nodiscard]] int64_t across() const { return int64_t{tile_.outers} * tile_.words; }
+  [[nodiscard]] int64_t across() const { return int64_t{tile_.outers} * tile_.width; }
 
   /// One block takes a tile of up to twice the `wanted` bytes, or more while the blocks still fill the GPU.
   [[nodiscard]] int64_t blocks_for_tile(int64_t wanted) const {
@@ -164,7 +163,7 @@ class tile_planner {
     const int64_t granule = columns_in(on_cache_lines ? cache_line_bytes : sector_bytes);
     const int64_t count = 2 * inner <= 3 * wanted ? 1 : ceil_div(inner, round_up(wanted, granule));
     tile_.width = divisor(lesser(lesser(inner, most), round_up(ceil_div(inner, count), granule)));
-    tile_.per_row = divisor(ceil_div(inner, tile_.width));
+    plan_.per_row = divisor(ceil_div(inner, tile_.width));
   }
 
   AXISFOLD_SELDOM void choose_outers(int64_t bytes, int64_t least) {
@@ -201,8 +200,7 @@ class tile_planner {
                           : has_long_pieces ? tuned_.stage_bytes / 2 * 3
                                             : tuned_.stage_bytes;
     const int64_t bytes = call_.block_bytes(call_.input_part(lesser(preferred, call_.device.block_shared_bytes / 3)));
-    const int64_t lines = may_pack() ? call_.traits.lines_per_word : 1;
-    choose_width(columns_in(lesser(wanted_row_bytes, bytes / 2)), call_.threads(max_block_size) * lines);
+    choose_width(columns_in(lesser(wanted_row_bytes, bytes / 2)), call_.threads(max_block_size));
     const int64_t span = greater<int64_t>(
         row_elements(call_, tile_), rows_are_close(call_, tile_) ? layout_.pitch() : call_.elements_in(sector_bytes));
     tile_.rows = static_cast<int>(clamp<int64_t>(call_.elements_in(bytes) / span, 1, layout_.length()));
@@ -224,20 +222,8 @@ class tile_planner {
            numbers_spanned <= INT32_MAX;
   }
 
-  [[nodiscard]] bool may_pack() const {
-    const int64_t lines = call_.traits.lines_per_word;
-    return lines > 1 && !call_.has_lengths && layout_.column_step() == 1 &&
-           layout_.length() >= tuned_.packed_elements / lines && 4 * layout_.inner.size >= 3 * lines;
-  }
-
-  void pack(bool packed) {
-    tile_.packed = packed;
-    tile_.words = divisor(ceil_div(int{tile_.width}, packed ? call_.traits.lines_per_word : 1));
-  }
-
   /// Gives a thread to each slice of each line, about `preferred` in all.
   void assign_slices(int preferred) {
-    pack(may_pack());
     const int64_t most = call_.threads(greater(preferred, max_block_size / 2));  // A larger block runs alone.
     const int64_t slices = lesser(preferred + across() / 4, most) / across();
     tile_.slices = divisor(clamp<int64_t>(slices, 1, tile_.rows / tuned_.slice_rows));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <axisfold/detail/plan/estimate.hpp>
+#include <axisfold/detail/plan/plan_columns.hpp>
 #include <axisfold/detail/plan/plan_direct.hpp>
 #include <axisfold/detail/plan/plan_folded.hpp>
 #include <axisfold/detail/plan/plan_rows.hpp>
@@ -13,6 +14,7 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// The layout that a plan's geometry walks.
 inline problem arranged(const problem& whole, const plan& planned, const job_traits& traits) {
+  if (planned.runs_backwards) return reversed(planned.main_axis >= 0 ? split_along(whole, planned.main_axis) : whole);
   if (planned.main_axis >= 0) return split_along(whole, planned.main_axis);
   if (planned.transposes) return transposed(whole, traits.written());
   return planned.kind == geometry::direct ? flattened(whole) : whole;
@@ -54,7 +56,12 @@ template <class Propose>
 AXISFOLD_SELDOM void propose_vector_plans(const task& call, Propose propose) {
   if (!can_move_vectors(call)) return;
   if (call.layout.pitch() != 1) {
-    if (call.traits.has_cursors && has_close_columns(call)) propose(plan_tiles(call));
+    const auto columns = suits_columns(call) ? plan_columns(call) : std::nullopt;
+    propose(columns);
+    // Beside columns, only tiles that hold whole lines are worth a look.
+    if (call.traits.has_cursors && has_close_columns(call)) {
+      propose(columns ? plan_reducing_tiles(call) : plan_tiles(call));
+    }
     return;
   }
 
@@ -136,9 +143,11 @@ AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
   const bool is_forced = call.tuned.candidate != by_estimate;
   std::optional<plan> best;
   int seen = 0;
+  bool is_first = true;
   for_each_candidate(call, [&](const plan& planned, const task& variant) {
     const double to_beat = best && !is_forced ? best->nanoseconds : INFINITY;
-    const bool is_preferred = !best && planned.kind != geometry::direct;
+    const bool is_preferred = is_first && planned.kind != geometry::direct;
+    is_first = is_first && planned.kind == geometry::columns;  // The tiles that follow are as much a first choice.
     const double nanoseconds = estimate.time(planned, variant, to_beat) * (is_preferred ? cost::preferred : 1);
     if (!best || is_forced || nanoseconds < to_beat) (best = planned)->nanoseconds = nanoseconds;
     return ++seen < call.tuned.candidate;

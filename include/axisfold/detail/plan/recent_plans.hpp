@@ -19,15 +19,14 @@ class task_key {
     const auto& [layout, traits, device, tuned, strategy, block_size, has_lengths, has_spare_words, scratch] = call;
     const auto& [multiprocessors, shared_bytes, cluster_blocks, pools, bulk_copies, overlaps, bandwidth, cache] =
         device;
-    const auto& [element, state, accumulator, lines_per_word, register_elements, max_steps, atomic, output, result,
+    const auto& [element, state, accumulator, columns, register_elements, max_steps, atomic, output, result,
                  input_words, output_words, input_misalignment, output_misalignment, folded, strided_results,
-                 loaded_operands, fetched, staged, cursors] = traits;
+                 loaded_operands, fetched, staged, prefers_last, cursors] = traits;
     append(tuned, strategy, block_size, has_lengths, has_spare_words, scratch);
     append(multiprocessors, shared_bytes, cluster_blocks, pools, bulk_copies, overlaps, bandwidth, cache);
-    append(element, state, accumulator, lines_per_word, register_elements, max_steps, atomic, output, result,
-           input_words, output_words, input_misalignment, output_misalignment, folded.length, folded.pitch,
-           folded.misalignment);
-    append(strided_results, loaded_operands, fetched, staged, cursors, layout.origin);
+    append(element, state, accumulator, columns, register_elements, max_steps, atomic, output, result, input_words,
+           output_words, input_misalignment, output_misalignment, folded.length, folded.pitch, folded.misalignment);
+    append(strided_results, loaded_operands, fetched, staged, prefers_last, cursors, layout.origin);
     auto mixed = static_cast<uint64_t>(int64_t{element} + int64_t{16} * state + int64_t{1024} * output);
     for (const axis_span& group : layout.groups()) {
       append(group.rank);

@@ -24,12 +24,19 @@ struct staged_operands {
   void add(int element_bytes) { *this = {count + 1, bytes + element_bytes, lesser(narrowest, element_bytes)}; }
 };
 
+/// What the columns kernels of a job can do.
+struct column_traits {
+  int widest_load = 0;        ///< In bytes. It is 0 where the job has no such kernels.
+  int accumulator_bytes = 0;  ///< For each line.
+  int max_steps = 1 << 30;    ///< The most rows of one thread.
+};
+
 /// The sizes and abilities of a job's source, operator and store. Misalignments are bytes past a vector's boundary.
 struct job_traits {
   int element_bytes = 4;
   int state_bytes = 16;
   int accumulator_bytes = 8;  ///< For each line that a thread follows.
-  int lines_per_word = 1;
+  column_traits columns = {};
   int register_elements = 4;
   int max_steps = 1 << 30;
   bool combines_atomically = false;
@@ -44,7 +51,8 @@ struct job_traits {
   int loaded_operands = 0;  ///< The other tensors, which a load step reads.
   int fetched_bytes = 0;    ///< What it reads for each element, with the input's own.
   staged_operands staged = {};
-  bool has_cursors = true;  ///< Each operand is staged, or has even steps along a line, as tiles need.
+  bool prefers_last = false;  ///< The highest index wins a tie.
+  bool has_cursors = true;    ///< Each operand is staged, or has even steps along a line, as tiles need.
 
   /// Those that even tiles read from global memory.
   [[nodiscard]] int unstaged_operands() const { return loaded_operands - staged.count; }

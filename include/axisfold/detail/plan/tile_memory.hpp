@@ -23,6 +23,8 @@ inline bool outers_are_close(const task& call, int64_t slab) {
   return step >= 0 && may_join(call, greater(step, slab), slab);
 }
 
+inline bool is_full_width(const task& call, const tile_shape& tile) { return tile.width == call.layout.inner.size; }
+
 /// The span of one row of a tile.
 inline int64_t row_elements(const task& call, const tile_shape& tile) {
   return (tile.width - 1) * call.layout.column_step() + 1;
@@ -35,7 +37,7 @@ inline bool rows_are_close(const task& call, const tile_shape& tile) {
   if (layout.length() == 1) return true;
   if (layout.reduced.rank > 1 || layout.pitch() < 0) return false;
   if (layout.pitch() < layout.column_step()) return true;
-  return tile.per_row == 1 && may_join(call, layout.pitch(), row_elements(call, tile));
+  return is_full_width(call, tile) && may_join(call, layout.pitch(), row_elements(call, tile));
 }
 
 /// The span of the runs of one outer position.
@@ -48,7 +50,8 @@ inline int64_t slab_elements(const task& call, const tile_shape& tile) {
 /// Threads that read one run each would meet in a few banks at a multiple of 32 bytes, so `staggers` avoids that.
 /// Staged operands share the pitch in elements, so the vector is that of the narrowest.
 inline int64_t padded_pitch(const task& call, const tile_shape& tile, int64_t span_bytes, int64_t step, bool staggers) {
-  const bool aligned_tiles = tile.per_row == 1 || call.is_whole(tile.width * call.layout.column_step(), vector_bytes);
+  const bool aligned_tiles =
+      is_full_width(call, tile) || call.is_whole(tile.width * call.layout.column_step(), vector_bytes);
   const bool aligned = aligned_tiles && call.aligned_outers() && call.aligned_rows() && call.traits.staged.count == 0;
   const int64_t vector = call.bytes_of(call.copied_together());
   const int64_t least = span_bytes + (aligned ? 0 : vector);
@@ -96,10 +99,10 @@ inline bool outputs_are_one_run(const task& call, const tile_shape& tile) {
   const int64_t row_step = layout.reduced.step().output();
   const int64_t column_step = layout.inner.step().output();
   const bool by_columns =
-      tile.per_row == 1 && (tile.width == 1 || column_step == 1) && (tile.rows == 1 || row_step == tile.width);
+      is_full_width(call, tile) && (tile.width == 1 || column_step == 1) && (tile.rows == 1 || row_step == tile.width);
   const bool by_rows = row_step == 1 && column_step == tile.rows;
   const bool outers_follow =
-      tile.outers == 1 || (tile.per_row == 1 && tile.outer_step.output() == int64_t{tile.rows} * tile.width);
+      tile.outers == 1 || (is_full_width(call, tile) && tile.outer_step.output() == int64_t{tile.rows} * tile.width);
   return tile.is_flat && tile.rows == layout.length() && (by_columns || by_rows) && outers_follow;
 }
 
@@ -146,8 +149,7 @@ inline bool lay_out_shared_memory(plan& planned, const task& call) {
 
   const int64_t lines = int64_t{tile.outers} * tile.width;
   if (!tile.whole_lines) {
-    tile.accumulators_at =
-        take(int64_t{planned.threads} * (tile.packed ? call.traits.lines_per_word : 1) * call.traits.accumulator_bytes);
+    tile.accumulators_at = take(int64_t{planned.threads} * call.traits.accumulator_bytes);
     tile.results_at = take(lines * call.traits.result_bytes);
   }
   if (planned.meet == meeting::cluster) tile.piece_totals_at = take(lines * planned.pieces * call.traits.state_bytes);

@@ -21,14 +21,12 @@ struct tile_shape {
   divisor outers;
   int rows = 1;
   divisor width;
-  divisor per_row;  ///< Tiles side by side.
   /// The bands along the innermost outer axis, where tiles keep to that axis. Otherwise it is 1, and `outer_run` is 0.
   divisor bands_per_run;
   int outer_run = 0;
   bool is_flat = true;  ///< Its lines are `outer_step` and the inner axis's stride apart, in every operand.
   offsets outer_step;
 
-  divisor words;          ///< Threads across one row.
   divisor slices;         ///< Threads down one line,
   divisor output_slices;  ///< and those that write its outputs.
   divisor merge_lanes;
@@ -36,7 +34,6 @@ struct tile_shape {
   bool whole_lines = false;    ///< A thread takes whole lines, one after another, not one slice.
   bool in_registers = false;   ///< And keeps each, a very short line, in its registers.
   bool aligned_lines = false;  ///< Whole lines are contiguous, and start on vectors.
-  bool packed = false;         ///< A thread follows all the lines of a 32-bit word.
 
   // A run of bytes takes in a row's columns, and also the rows and the outer positions where those are close.
   bool joins_rows = true;

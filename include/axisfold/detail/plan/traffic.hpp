@@ -85,6 +85,14 @@ inline block_traffic traffic_of_rows(const plan& planned, const task& call) {
   return moved;
 }
 
+inline block_traffic traffic_of_columns(const plan& planned, const task& call) {
+  const column_shape& shape = planned.columns;
+  const box part{planned.piece_length, shape.width, shape.outers};
+  const double cache_lines =
+      footprint_of(part, call.layout, input_operand, call.traits.element_bytes).units(cache_line_bytes);
+  return count_traffic(call, cache_lines, part, box{1, shape.width, shape.outers}.of_warp(side::columns));
+}
+
 inline block_traffic traffic_of_tiles(const plan& planned, const task& call) {
   const tile_shape& tile = planned.tile;
   const box part{planned.piece_length, tile.width, tile.outers};
@@ -118,6 +126,7 @@ inline block_traffic traffic_of_direct(const plan& planned, const task& call) {
 
 inline block_traffic traffic_of(const plan& planned, const task& call) {
   if (planned.kind == geometry::rows) return traffic_of_rows(planned, call);
+  if (planned.kind == geometry::columns) return traffic_of_columns(planned, call);
   return planned.kind == geometry::tiles ? traffic_of_tiles(planned, call) : traffic_of_direct(planned, call);
 }
 

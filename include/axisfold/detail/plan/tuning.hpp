@@ -41,12 +41,24 @@ struct tuning {
   int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much, scaled.
   int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
   int row_threads = 256;                   ///< Any other block on one row.
-  int lane_vectors = 8;                    ///< A thread's share of a row,
-  int least_lane_vectors = 4;              ///< or of a very short one.
+  int lane_vectors = 16;                   ///< A thread's share of a row,
+  int least_lane_vectors = 8;              ///< or of a very short one.
   int one_wave_bytes = 160 * mib;          ///< Up to this input, a few long rows run as one wave of large blocks.
   int whole_row_bytes = 320 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
   int row_piece_bytes = 32 * kib;          ///< into pieces of this size.
   int held_piece_bytes = 55 * kib;         ///< A block's share of a held row, while the cluster can grow.
+
+  // Columns.
+  int column_threads = 128;              ///< A block,
+  int column_row_bytes = 512;            ///< which is this wide
+  int column_steps = 32;                 ///< if that leaves a thread this many rows.
+  int column_filling_threads = 2048;     ///< To give a multiprocessor this many threads,
+  int most_column_threads = 512;         ///< blocks grow up to this size,
+  int least_across = 32;                 ///< or narrow down to this many loads,
+  int least_column_steps = 8;            ///< or leave a thread as few rows as this.
+  int column_thread_bytes = kib;         ///< A thread's share of a piece.
+  int column_piece_bytes = 512;          ///< The least for a piece of a line, where atomics merge them,
+  int contended_piece_bytes = 16 * kib;  ///< and where those all fall on one cache line.
 
   // The direct geometry.
   int direct_threads = 256;
@@ -76,9 +88,8 @@ struct tuning {
   int piece_per_partial = 512;      ///< Or this many times its partial, where the merge is a launch of its own.
 
   // All tiles.
-  int packed_elements = 128;  ///< A thread follows all the 8- or 16-bit lines of a word if they hold this many.
-  int slice_rows = 16;        ///< Threads share a line only if each gets this many elements.
-  int long_run_bytes = 320;   ///< Runs from this size on go by bulk copies.
+  int slice_rows = 16;       ///< Threads share a line only if each gets this many elements.
+  int long_run_bytes = 320;  ///< Runs from this size on go by bulk copies.
 
   // Tiles whose source folds, which fuses two passes into one.
   int fused_threads = 256;

@@ -9,18 +9,31 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 namespace loops {
 
-/// Adds term(element) in halves, so that a long line rounds no more than a short one.
-template <class T, class Term>
+/// A term is (element - first - shift) * factor, or its square. It is no lambda, since --expt-relaxed-constexpr would
+/// compile that for the device too, and warn of its long double.
+struct deviation {
+  long double first = 0;
+  long double shift = 0;
+  long double factor = 1;
+  bool is_squared = false;
+};
+
+/// Adds in halves, so that a long line rounds no more than a short one.
+template <class T>
 // NOLINTNEXTLINE(misc-no-recursion): one level for each halving.
-long double add_up(const line<T>& values, int64_t begin, int64_t end, const Term& term) {
-  if (end - begin <= 1) return begin == end ? 0 : term(static_cast<long double>(number_of(values[begin])));
+long double add_up(const line<T>& values, int64_t begin, int64_t end, const deviation& term) {
+  if (begin == end) return 0;
+  if (end - begin == 1) {
+    const long double distance = (number_of(values[begin]) - term.first - term.shift) * term.factor;
+    return term.is_squared ? distance * distance : distance;
+  }
   const int64_t middle = begin + (end - begin) / 2;
   return add_up(values, begin, middle, term) + add_up(values, middle, end, term);
 }
 
 template <class T>
 long double total_of(const line<T>& values) {
-  return add_up(values, 0, values.count(), [](long double number) { return number; });
+  return add_up(values, 0, values.count(), {});
 }
 
 template <class T>
@@ -34,9 +47,9 @@ double variance_of(const line<T>& values, double correction) {
   if (count == 0 || !(static_cast<double>(count) > correction)) return nan;
   // Deviations from an element are exact, however large the mean.
   const long double first = number_of(values[0]);
-  const long double shift = add_up(values, 0, count, [&](long double number) { return number - first; }) / count;
-  const auto square = [&](long double number) { return (number - first - shift) * (number - first - shift); };
-  return static_cast<double>(add_up(values, 0, count, square) / (static_cast<double>(count) - correction));
+  const long double shift = add_up(values, 0, count, {first}) / count;
+  return static_cast<double>(add_up(values, 0, count, {first, shift, 1, true}) /
+                             (static_cast<double>(count) - correction));
 }
 
 template <class T, class Out>

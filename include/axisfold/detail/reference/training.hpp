@@ -14,10 +14,9 @@ namespace loops {
 /// Its terms are weighted before they are scaled, since one alone may overflow where the loss does not.
 template <class T>
 double loss_of(const line<T>& values, const log_sum& sum, double of_target, double smoothing) {
-  const auto half_gap = [&](long double number) { return number / 2 - sum.greatest / 2; };
-  const auto share_of_mean = [&](long double number) { return half_gap(number) / values.count(); };
-  long double half_gaps = (1 - smoothing) * half_gap(of_target);
-  if (smoothing > 0) half_gaps += smoothing * add_up(values, 0, values.count(), share_of_mean);
+  long double half_gaps = (1 - smoothing) * (of_target / 2.0L - sum.greatest / 2);
+  if (smoothing > 0)
+    half_gaps += smoothing * add_up(values, 0, values.count(), {sum.greatest, 0, 0.5L / values.count()});
   return static_cast<double>(sum.of_rest - half_gaps * sum.scale * 2);
 }
 

@@ -53,20 +53,10 @@ AXISFOLD_DEVICE void put_in_order(Entry& better, Entry& worse) {
 
 /// The `Count` greatest of the entries that it was offered, the best first.
 template <class Entry, int Count>
-struct best_few {
-  Entry at[Count] = {};
-
+struct best_few : plain_batch<Entry, Count> {
   AXISFOLD_DEVICE void offer(Entry next) {
     AXISFOLD_UNROLL
-    for (Entry& held : at) put_in_order(held, next);
-  }
-
-  /// Takes the best out.
-  AXISFOLD_DEVICE Entry pop() {
-    const Entry best = at[0];
-    AXISFOLD_UNROLL
-    for (int i = 1; i < Count; ++i) at[i - 1] = at[i];
-    return best;
+    for (Entry& held : this->at) put_in_order(held, next);
   }
 };
 
@@ -77,7 +67,7 @@ AXISFOLD_DEVICE auto find_few(const line_units<Job>& line, bool has_ceiling, con
   using entry = typename Entries::entry;
   // The smallest list leaves registers for more loads in flight.
   constexpr uint32_t turn = sizeof(best_few<entry, Count>) <= 8 && !Job::has_exp_sum ? Job::turn_units : 2;
-  best_few<entry, Count> best;
+  best_few<entry, Count> best{};
   AXISFOLD_NO_UNROLL
   for (uint32_t first = 0; first < line.units(); first += turn) {
     const auto units = line.template read<turn>([&](int i) { return first + static_cast<uint32_t>(i); });

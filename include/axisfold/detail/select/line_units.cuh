@@ -149,8 +149,7 @@ class line_units {
     };
     if constexpr (fits_words<stored>) {
       const auto vector_of_unit = [&](int i) {
-        return load_from_run(reinterpret_cast<const stored_unit*>(job_.source.address(line_.input()) - lead_) +
-                             number(i));
+        return load_once(reinterpret_cast<const stored_unit*>(job_.source.address(line_.input()) - lead_) + number(i));
       };
       if constexpr (has_load_step) {
         if (has_vectors_ && job_.load_step.template has_aligned_runs<size>(in_, (size - lead_) % size)) {

@@ -1,6 +1,7 @@
 // The CPU runner's version of the library's header.
 #pragma once
 
+#include <cuda_fp16.h>
 #include <vector_types.h>
 
 #include <axisfold/detail/arithmetic.hpp>
@@ -64,21 +65,42 @@ inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits) {
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> bits % 32);
 }
 
-/// The 16-bit types take the integer path here, which is bfloat16's before sm_80.
+/// bfloat16 takes the integer path here, as it does before sm_80.
 template <class T>
-inline constexpr bool has_packed_fma = std::is_same_v<T, float>;
+inline constexpr bool has_packed_maximum = is_one_of<T, float, __half>;
+template <class T>
+inline constexpr bool has_packed_fma = has_packed_maximum<T>;
 
-template <class T>
-uint32_t canonical_product(uint32_t lanes, uint32_t factors) {
-  const float product = bit_cast<float>(lanes) * bit_cast<float>(factors) + 0.0F;
-  return std::isnan(product) ? 0x7FFFFFFFU : bit_cast<uint32_t>(product);
+/// Applies `combine` to each pair of slots, and makes every NaN the canonical one.
+template <class T, class Combine>
+uint32_t for_each_slot(uint32_t slots, uint32_t others, Combine combine) {
+  constexpr int slot_bits = 8 * sizeof(T);
+  uint32_t combined = 0;
+  for (int shift = 0; shift < 32; shift += slot_bits) {
+    const auto number_in = [&](uint32_t word) -> float { return bit_cast<T>(static_cast<bits_of<T>>(word >> shift)); };
+    const float number = combine(number_in(slots), number_in(others));
+    combined |= (std::isnan(number) ? ~0U >> (33 - slot_bits) : bit_cast<bits_of<T>>(static_cast<T>(number))) << shift;
+  }
+  return combined;
 }
 
 template <class T>
-inline constexpr bool has_packed_maximum = false;
+uint32_t packed_product(uint32_t slots, uint32_t factors) {
+  return for_each_slot<T>(slots, factors, [](float a, float b) { return a * b + 0.0F; });
+}
+
+template <class T>
+uint32_t canonical_product(uint32_t slots, uint32_t factors) {
+  return packed_product<T>(slots, factors);
+}
 
 template <class T, bool KeepsNan = true>
-uint32_t packed_maximum(uint32_t slots, uint32_t others);
+uint32_t packed_maximum(uint32_t slots, uint32_t others) {
+  return for_each_slot<T>(slots, others, [](float a, float b) {
+    if (KeepsNan && std::isunordered(a, b)) return NAN;
+    return a == b && std::signbit(a) ? b : std::fmax(a, b);  // A GPU takes +0 to be above -0.
+  });
+}
 
 inline constexpr bool has_paired_maximum = true;
 
@@ -86,12 +108,14 @@ inline uint32_t greater_halves(uint32_t slots, uint32_t others) {
   return greater(slots & 0xFFFF0000U, others & 0xFFFF0000U) | greater(slots & 0xFFFFU, others & 0xFFFFU);
 }
 
+inline uint32_t lesser_halves(uint32_t slots, uint32_t others) { return ~greater_halves(~slots, ~others); }
+
 inline float reciprocal_of(float number) { return 1 / number; }
 
 inline float power_of_two(float exponent) { return std::exp2(exponent); }
 
 template <class Unit>
-Unit load_from_run(const Unit* from) {
+Unit load_once(const Unit* from) {
   return *from;
 }
 
