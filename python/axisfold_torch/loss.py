@@ -56,7 +56,7 @@ def _check_weighted(input: Tensor, target: Tensor, weight: Tensor | None, ignore
         error = ValueError if target.shape[:1] != lines[:1] else RuntimeError
         raise error(f"the target has shape {list(target.shape)}; expected {list(lines)}, or {list(input.shape)}")
     if target.dtype not in (torch.int64, torch.uint8):
-        raise RuntimeError(f"class indices have type {target.dtype}; expected torch.int64")
+        raise NotImplementedError(f"class indices have type {target.dtype}; expected torch.int64")
     if weight is not None and weight.dtype != input.dtype and not torch.is_autocast_enabled():
         raise RuntimeError(f"weight has type {weight.dtype}; expected the input's, {input.dtype}")
 

@@ -72,7 +72,7 @@ class scratch_pool {
     CUresult create() {
       cudaStream_t stream = nullptr;
       const CUresult code = driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
-      owner_.reset(stream);
+      if (code == CUDA_SUCCESS) owner_.reset(stream);  // A failure may leave a handle that is not valid.
       return code;
     }
     [[nodiscard]] cudaStream_t get() const { return owner_.get(); }
