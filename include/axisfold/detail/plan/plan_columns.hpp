@@ -36,15 +36,6 @@ inline column_loads choose_column_loads(const task& call) {
   return has_rows && wastes_little ? wide : column_loads(call, greater(call.traits.element_bytes, 4));
 }
 
-/// A piece has to be worth its merge, which costs most where it leaves a partial. Atomics on one cache line wait for
-/// each other, so a few lines need longer pieces.
-inline int64_t worthwhile_rows(const task& call) {
-  const tuning& tuned = call.tuned;
-  if (!atomics_work(call)) return 1 + call.elements_in(int64_t{tuned.piece_per_partial} * call.traits.state_bytes);
-  const int64_t cache_lines = ceil_div(call.layout.whole_lines(), cache_line_bytes / int64_t{sizeof(uint64_t)});
-  return 1 + call.elements_in(greater<int64_t>(tuned.column_piece_bytes, tuned.contended_piece_bytes / cache_lines));
-}
-
 /// Threads go down the lines once a row is wide enough, unless that leaves each a few steps. More of them do where the
 /// GPU would otherwise be idle.
 inline int64_t threads_down(const task& call, const column_loads& loads) {
@@ -60,21 +51,6 @@ inline int64_t threads_down(const task& call, const column_loads& loads) {
   const int64_t most = lesser(call.threads(tuned.most_column_threads) / lesser<int64_t>(covering, tuned.least_across),
                               length / tuned.least_column_steps);
   return greater<int64_t>(greater(usual, lesser(filling, most)) / loads.period, 1) * loads.period;
-}
-
-/// Blocks with short pieces sweep memory in order, and end together. Where there are few, they come in whole waves.
-inline int64_t column_pieces(const plan& planned, const task& call) {
-  const tuning& tuned = call.tuned;
-  const int64_t length = call.layout.length();
-  const int64_t down = planned.columns.down;
-  const int64_t rows = greater(worthwhile_rows(call), down * tuned.column_thread_bytes / planned.columns.load_bytes);
-  const int64_t patches = lesser(planned.blocks(), max_grid_blocks);
-  const int64_t wave = int64_t{call.device.multiprocessors} * greater(tuned.resident_threads / planned.threads, 1);
-  const int64_t waves = greater<int64_t>(length / rows * patches / wave, 1);
-  const int64_t wanted =
-      waves > 3 ? length / rows : lesser(waves * wave / patches, length / (down * tuned.least_column_steps));
-  return greater(wanted,
-                 ceil_div(length, lesser<int64_t>(call.traits.max_steps / 2, down * call.traits.columns.max_steps)));
 }
 
 inline bool suits_columns(const task& call) {
@@ -123,7 +99,11 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_columns(const task& call) {
   planned.runs_backwards = call.traits.prefers_last != (call.layout.index_step < 0);
   shape.hop_bytes = call.layout.pitch() * (planned.runs_backwards ? -down : down) * call.traits.element_bytes;
 
-  cut_lines_in_memory(planned, call, column_pieces(planned, call), down * column_depth(loads.bytes));
+  const int64_t pieces = count_pieces(planned, call, down * tuned.column_thread_bytes / loads.bytes,
+                                      down * tuned.least_column_steps, tuned.resident_threads / planned.threads);
+  const int64_t most_rows = lesser<int64_t>(call.traits.max_steps / 2, down * call.traits.columns.max_steps);
+  cut_lines_in_memory(planned, call, greater(pieces, ceil_div(call.layout.length(), most_rows)),
+                      down * column_depth(loads.bytes));
   const bool can_count = planned.piece_length <= call.traits.max_steps &&
                          ceil_div(planned.piece_length, down) <= call.traits.columns.max_steps;
   if (!can_count || planned.shared_bytes > call.device.block_shared_bytes) return std::nullopt;

@@ -62,6 +62,32 @@ inline int64_t fitting_partials(const task& call) {
   return call.scratch_bytes / call.traits.state_bytes / call.layout.lines;
 }
 
+/// The shortest piece of a strided line that is worth its merge. That costs most where it leaves a partial which no
+/// second read dwarfs. Atomics on one cache line wait for each other, so a few lines need longer pieces too.
+inline int64_t worthwhile_rows(const task& call) {
+  const tuning& tuned = call.tuned;
+  const int64_t cache_lines = ceil_div(call.layout.whole_lines(), cache_line_bytes / int64_t{sizeof(uint64_t)});
+  int64_t bytes = tuned.piece_line_bytes;
+  if (atomics_work(call)) {
+    bytes = greater(bytes, tuned.contended_piece_bytes / cache_lines);
+  } else if (!call.traits.maps()) {
+    bytes = int64_t{tuned.piece_per_partial} * call.traits.state_bytes;
+  }
+  return 1 + call.elements_in(bytes);
+}
+
+/// Strided lines get pieces of about `rows`, since blocks with short pieces sweep memory in order and end together.
+/// Where that makes few blocks, they come in whole waves of `resident` on each multiprocessor, with at least
+/// `least_rows`.
+inline int64_t count_pieces(const plan& uncut, const task& call, int64_t rows, int64_t least_rows, int64_t resident) {
+  const int64_t length = call.layout.length();
+  const int64_t pieces = length / greater(rows, worthwhile_rows(call));
+  const int64_t blocks = lesser(uncut.blocks(), max_grid_blocks);
+  const int64_t wave = call.device.multiprocessors * greater<int64_t>(resident, 1);
+  const int64_t waves = greater<int64_t>(pieces * blocks / wave, 1);
+  return waves > 3 ? pieces : lesser(waves * wave / blocks, length / least_rows);
+}
+
 /// Cuts lines into about `wanted` pieces that meet in global memory, or into as many as the scratch allows.
 /// `planned.per_row` is already set.
 inline void cut_lines_in_memory(plan& planned, const task& call, int64_t wanted, int64_t granule) {

@@ -62,26 +62,15 @@ class tile_planner {
   AXISFOLD_SELDOM std::optional<plan> long_lines() {
     // Wide rows read best, but narrower ones make enough blocks without cutting lines too finely.
     const int64_t share = call_.input_bytes() / call_.balancing_blocks();
-    const int64_t wanted_bytes = floor_power_of_two(share / least_piece_rows());
-    // Rows that split sectors share them with the next tile, and whole lines drift too far apart to find them in the
-    // cache.
-    const int widest = tuned_.stage_row_bytes * (is_cheap_to_cut() || call_.aligned_rows() ? 1 : 2);
-    const int64_t row_bytes = choose_stage(
-        clamp<int64_t>(call_.input_part(wanted_bytes), tuned_.least_stage_row_bytes, call_.input_part(widest)));
-
-    const int64_t piece_rows = greater(lesser(lengthened(tuned_.piece_bytes), share) / row_bytes, least_piece_rows());
-    const int64_t tiles = layout_.outer.size * plan_.per_row;
-    const int64_t to_fill = tiles < call_.filling_blocks() ? ceil_div(call_.balancing_blocks() / 2, tiles) : 1;
-    int64_t pieces = greater(layout_.length() / piece_rows, to_fill);
-    if (!is_cheap_to_cut()) {  // Such pieces are long, so they come in whole waves.
-      const int64_t per_multiprocessor =
-          call_.device.block_shared_bytes / (2 * call_.with_operands(row_bytes) * tile_.rows + int64_t{4} * kib);
-      const int64_t wave =
-          call_.device.multiprocessors * clamp<int64_t>(per_multiprocessor, 1, tuned_.resident_threads / plan_.threads);
-      const int64_t waves = greater<int64_t>(layout_.length() / piece_rows * tiles / wave, tiles < wave ? 1 : 2);
-      pieces = waves * wave / tiles;
-    }
-    cut_lines_in_memory(plan_, call_, pieces, tile_.rows);
+    const int64_t wanted_bytes = floor_power_of_two(share / lesser(worthwhile_rows(call_), layout_.length()));
+    const int64_t row_bytes = choose_stage(clamp<int64_t>(call_.input_part(wanted_bytes), tuned_.least_stage_row_bytes,
+                                                          call_.input_part(tuned_.stage_row_bytes)));
+    const int64_t shared_bytes = 2 * call_.with_operands(row_bytes) * tile_.rows + int64_t{4} * kib;
+    const int64_t resident =
+        lesser<int64_t>(call_.device.block_shared_bytes / shared_bytes, tuned_.resident_threads / plan_.threads);
+    plan_.bands = layout_.outer.size;
+    const int64_t rows = lesser(call_.scaled(tuned_.piece_bytes), share) / row_bytes;
+    cut_lines_in_memory(plan_, call_, count_pieces(plan_, call_, rows, tile_.rows, resident), tile_.rows);
     return complete();
   }
 
@@ -91,13 +80,6 @@ class tile_planner {
   /// The shared memory for so many elements of each operand, and the other way round.
   [[nodiscard]] int64_t room_for(int64_t elements) const { return call_.with_operands(call_.bytes_of(elements)); }
   [[nodiscard]] int64_t elements_within(int64_t bytes) const { return call_.elements_in(call_.input_part(bytes)); }
-
-  /// The instructions that are left over for merges run out quickly as memory gets faster.
-  [[nodiscard]] int64_t lengthened(int piece_bytes) const {
-    return std::llround(piece_bytes * std::pow(call_.haste(), 4));
-  }
-
-  [[nodiscard]] bool is_cheap_to_cut() const { return call_.traits.combines_atomically || call_.traits.maps(); }
 
   /// The elements of shared memory that a line takes, with the gaps that are copied along.
   [[nodiscard]] int64_t line_elements() const {
@@ -145,15 +127,6 @@ class tile_planner {
     return 2 * lines <= threads ? lines : greater<int64_t>((lines + threads / 3) / threads, 1) * threads;
   }
 
-  /// Blocks with short pieces sweep memory in order, and end together. But a piece has to be worth its merge, which
-  /// costs most where it leaves a partial that a second read does not dwarf.
-  [[nodiscard]] int64_t least_piece_rows() const {
-    const job_traits& traits = call_.traits;
-    if (call_.line_bytes() < tuned_.cut_line_bytes) return layout_.length();
-    if (is_cheap_to_cut()) return ceil_div(lengthened(tuned_.piece_line_bytes), traits.element_bytes);
-    return lesser(call_.elements_in(int64_t{tuned_.piece_per_partial} * traits.state_bytes) + 1, layout_.length());
-  }
-
   /// Near `wanted`, with tiles of equal width that start on whole sectors, or on cache lines if all their rows can.
   void choose_width(int64_t wanted, int64_t most) {
     const int64_t inner = layout_.inner.size;
@@ -191,14 +164,10 @@ class tile_planner {
 
   /// Returns the bytes that each of the stage's rows takes.
   AXISFOLD_SELDOM int64_t choose_stage(int64_t wanted_row_bytes) {
-    // A few lines that leave partials are cut into long pieces, which larger stages read faster.
-    const bool has_long_pieces =
-        !is_cheap_to_cut() && call_.bytes_of(layout_.lines) < call_.filling_blocks() * tuned_.least_stage_row_bytes;
     // A load step waits for the cache, which takes many blocks at once to hide.
     const int preferred = call_.traits.unstaged_operands() > 0 && call_.traits.element_bytes > 1
                               ? ceil_div(tuned_.stage_bytes, 8) * 3
-                          : has_long_pieces ? tuned_.stage_bytes / 2 * 3
-                                            : tuned_.stage_bytes;
+                              : tuned_.stage_bytes;
     const int64_t bytes = call_.block_bytes(call_.input_part(lesser(preferred, call_.device.block_shared_bytes / 3)));
     choose_width(columns_in(lesser(wanted_row_bytes, bytes / 2)), call_.threads(max_block_size));
     const int64_t span = greater<int64_t>(

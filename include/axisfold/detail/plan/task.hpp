@@ -82,7 +82,7 @@ struct task {
   }
 
   /// How much faster than on the tuned GPU memory feeds each multiprocessor, and at least 1. Fewer instructions are
-  /// then left over for the start of a block and for the merge of a piece.
+  /// then left over for the start of a block.
   [[nodiscard]] double haste() const {
     return clamp(static_cast<double>(scaled(tuned.tuned_multiprocessors * kib)) / kib / device.multiprocessors, 1.0,
                  2.0);

@@ -24,11 +24,14 @@ struct tuning {
   int least_piece_bytes = 8 * kib;  ///< A smaller share of the input is not worth a block.
 
   // Merging the pieces of a line.
-  int finished_partials = 4096;      ///< More make the finishing launch slow.
-  int quick_partials = 64 * kib;     ///< In a small input, as many still cost less than clearing atomic words.
-  int cluster_blocks = 16;           ///< The largest cluster; 1 for none.
-  int quick_input_bytes = 12 * mib;  ///< Up to this size, a launch is a large part of a call.
-  int lone_block_bytes = 64 * kib;   ///< The most for one block of a single launch that cannot fill the GPU.
+  int finished_partials = 4096;          ///< More make the finishing launch slow.
+  int quick_partials = 64 * kib;         ///< In a small input, as many still cost less than clearing atomic words.
+  int cluster_blocks = 16;               ///< The largest cluster; 1 for none.
+  int quick_input_bytes = 12 * mib;      ///< Up to this size, a launch is a large part of a call.
+  int lone_block_bytes = 64 * kib;       ///< The most for one block of a single launch that cannot fill the GPU.
+  int piece_line_bytes = 512;            ///< The least for a piece of a strided line,
+  int contended_piece_bytes = 16 * kib;  ///< or where all atomics fall on one cache line,
+  int piece_per_partial = 512;           ///< or so many times its partial where it leaves one.
 
   // Rows.
   int shortest_row_bytes = 512;            ///< Shorter rows go to tiles,
@@ -49,16 +52,14 @@ struct tuning {
   int held_piece_bytes = 55 * kib;         ///< A block's share of a held row, while the cluster can grow.
 
   // Columns.
-  int column_threads = 128;              ///< A block,
-  int column_row_bytes = 512;            ///< which is this wide
-  int column_steps = 32;                 ///< if that leaves a thread this many rows.
-  int column_filling_threads = 2048;     ///< To give a multiprocessor this many threads,
-  int most_column_threads = 512;         ///< blocks grow up to this size,
-  int least_across = 32;                 ///< or narrow down to this many loads,
-  int least_column_steps = 8;            ///< or leave a thread as few rows as this.
-  int column_thread_bytes = kib;         ///< A thread's share of a piece.
-  int column_piece_bytes = 512;          ///< The least for a piece of a line, where atomics merge them,
-  int contended_piece_bytes = 16 * kib;  ///< and where those all fall on one cache line.
+  int column_threads = 128;           ///< A block,
+  int column_row_bytes = 512;         ///< which is this wide
+  int column_steps = 32;              ///< if that leaves a thread this many rows.
+  int column_filling_threads = 2048;  ///< To give a multiprocessor this many threads,
+  int most_column_threads = 512;      ///< blocks grow up to this size,
+  int least_across = 32;              ///< or narrow down to this many loads,
+  int least_column_steps = 8;         ///< or leave a thread as few rows as this.
+  int column_thread_bytes = kib;      ///< A thread's share of a piece.
 
   // The direct geometry.
   int direct_threads = 256;
@@ -82,10 +83,7 @@ struct tuning {
   int stage_bytes = 32 * kib;       ///< Shared memory for each of a block's two stages.
   int stage_row_bytes = 1024;       ///< The width of a stage,
   int least_stage_row_bytes = 512;  ///< which narrows down to this to make enough blocks.
-  int cut_line_bytes = 2 * kib;     ///< Shorter lines are cut only to fill the GPU.
-  int piece_bytes = 64 * kib;       ///< The input for a piece of a tile, scaled,
-  int piece_line_bytes = 256;       ///< and the least for a piece of a line, which has to be worth its merge.
-  int piece_per_partial = 512;      ///< Or this many times its partial, where the merge is a launch of its own.
+  int piece_bytes = 128 * kib;      ///< The input for a piece of a tile, scaled.
 
   // All tiles.
   int slice_rows = 16;       ///< Threads share a line only if each gets this many elements.
