@@ -124,9 +124,10 @@ TEST_CASE("A few large elements do not take var_mean's mean out of its bound", "
   generator random(0);
   for (const type element : {type::f32, type::f64}) {
     for (const std::size_t length : {2, 9, 16, 36, 72, 73, 137, 1000}) {
-      for (const std::ptrdiff_t large : {1, 2}) {
+      for (const std::ptrdiff_t large : {1, 2, 4, 8}) {
         std::vector<double> line(length, large == 1 ? 0 : 1e-3 * random.fraction());
-        std::fill_n(line.begin(), large, large == 1 ? 1.7 : 1 + random.fraction());
+        std::fill_n(line.begin(), std::min(large, static_cast<std::ptrdiff_t>(length)),
+                    large == 1 ? 1.7 : 1 + random.fraction());
         for (const experiment& it : every_way(op::var_mean, element, line, 2)) verify(it);
       }
     }

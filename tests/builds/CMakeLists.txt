@@ -7,6 +7,7 @@ endfunction()
 check_one_call(kernels_argmax KERNELS=8 "argmax(halves, index, shape, 1)")
 check_one_call(kernels_softmax KERNELS=7 "softmax(halves, x, shape, 1)")
 check_one_call(kernels_fused KERNELS=14 "min_softmax<__half, 2, 1>(halves, x, shape)")
+check_one_call(kernels_var_mean KERNELS=7 "var_mean(x, x, x, shape, 1)")
 check_one_call(kernels_topk KERNELS=4 "topk(x, x, index, shape, 1, 5)")
 check_one_call(kernels_strategy KERNELS=2 "argmax(x, index, shape, 1, stream, strategy::block_per_output)")
 

@@ -44,7 +44,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(light_row_threads), {64, 128, 256, 512}, {64, 96}},
       {KNOB(row_threads), {128, 256, 512, k}, {64, 96}},
       {KNOB(lane_vectors), {4, 8, 16, 32}, {1, 8}},
-      {KNOB(least_lane_vectors), {2, 4, 8, 16}, {1, 5}},
+      {KNOB(least_lane_vectors), {1, 2, 4, 8}, {1, 5}},
       {KNOB(one_wave_bytes), {1, 128 * k * k, never}, {1, 1, never}},
       {KNOB(whole_row_bytes), {32 * k, 320 * k, k * k}, {256, never}},
       {KNOB(row_piece_bytes), {16 * k, 32 * k, 64 * k, 128 * k, 256 * k}, {200, 2 * k}},

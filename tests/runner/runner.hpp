@@ -1,6 +1,6 @@
 // Runs the library's real kernels on the CPU, a fiber for each CUDA thread, so that sanitizers can watch them.
 //
-// The headers under axisfold/ here come first in the include path, and replace the library's platform layer.
+// The headers under axisfold/ here come first in the include path, and replace the library's PTX and runtime calls.
 // Clusters run one after another in a shuffled order, each warp runs as far ahead as barriers let it, and
 // asynchronous copies land only at their wait. Races between blocks and memory ordering need a GPU to show.
 #pragma once

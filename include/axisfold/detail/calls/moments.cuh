@@ -17,7 +17,6 @@ struct deviations {
   Real shift = 0;
   Real sum = -Real{0};
   Real squares = -Real{0};
-  Real sum_of_elements = -Real{0};
   int count = 0;
 
   /// Adds element(0), element(1) and so on.
@@ -27,15 +26,7 @@ struct deviations {
     Real more_squares = squares;
     AXISFOLD_UNROLL
     for (int i = 0; i < Count; ++i) more_squares = std::fma(deviation(i), deviation(i), more_squares);
-    return {shift, sum + pairwise_sum<Count>(deviation), more_squares, sum_of_elements + pairwise_sum<Count>(element),
-            count + Count};
-  }
-
-  /// Where the shift is far from the elements, their deviations have rounded by more than the elements would.
-  [[nodiscard]] AXISFOLD_DEVICE compensated<Real> mean(Real over_count) const {
-    const Real offset = sum * over_count;
-    if (2 * std::fabs(offset) < std::fabs(shift)) return {shift, offset};
-    return {sum_of_elements * over_count, 0};
+    return {shift, sum + pairwise_sum<Count>(deviation), more_squares, count + Count};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE Real squares_around_mean(Real over_count) const {
@@ -63,29 +54,31 @@ struct moments : default_hooks<moments<T>> {
     return {{to_real(x), 0}, 1, {is_finite(to_real(x)) ? 0 : not_a_number<real>}};
   }
 
-  /// Deviations are taken from the first element, so they are exact where the elements are close.
+  /// Deviations are taken from a first, rounded mean, and their sum then corrects it.
   template <class Batch>
   AXISFOLD_DEVICE static state lift_batch(const Batch& x, const places& /*at*/) {
     constexpr real over_count = real{1} / Batch::size;
     const auto run_of = [&](real factor) {
-      return deviations<real>{to_real(x[0]) * factor}.template plus<Batch::size>(
-          [&](int i) { return to_real(x[i]) * factor; });
+      const auto element = [&](int i) { return to_real(x[i]) * factor; };
+      return deviations<real>{pairwise_sum<Batch::size>(element) * over_count}.template plus<Batch::size>(element);
     };
-    if (const auto run = run_of(1); is_finite(run.squares)) {
-      return {run.mean(over_count), Batch::size, {run.squares_around_mean(over_count)}};
-    }
+    if (const auto run = run_of(1); is_finite(run.squares)) return state_of(run, over_count);
+
     constexpr real root_of_shrink = 0x1p-32;
-    const auto run = run_of(root_of_shrink);
-    const compensated<real> mean = run.mean(over_count);
-    return {{mean.high / root_of_shrink, mean.low / root_of_shrink},
-            Batch::size,
-            {run.squares_around_mean(over_count), 0, true}};
+    const state shrunk = state_of(run_of(root_of_shrink), over_count);
+    const real low = is_finite(shrunk.mean.low) ? shrunk.mean.low / root_of_shrink : 0;
+    return {{shrunk.mean.high / root_of_shrink, low}, Batch::size, {shrunk.squares.high, 0, true}};
   }
 
   /// The smaller part moves the mean of the larger one, so that the rounding of that move is small too.
   AXISFOLD_DEVICE static state combine(const state& a, const state& b) {
-    const bool swaps = a.count < b.count;
-    return absorb(swaps ? b : a, swaps ? a : b);
+    state large = a;
+    state little = b;
+    if (a.count < b.count) {  // A choice between references would put both states in local memory.
+      large = b;
+      little = a;
+    }
+    return absorb(large, little);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE pair_of<real, real> finish(const state& total, int64_t count) const {
@@ -94,28 +87,28 @@ struct moments : default_hooks<moments<T>> {
             count > 0 ? total.mean.value() : not_a_number<real>};
   }
 
-  /// Chan's rule is slow, so a run of elements first adds up plain deviations from the mean so far. A run is never much
-  /// longer than what came before it, which keeps that mean from being far off in comparison.
+  /// Chan's rule is slow, so a run of elements first adds up plain deviations from a shift. A run is never much longer
+  /// than what came before it, which keeps the shift from being far off in comparison.
   class accumulator {
    public:
     AXISFOLD_DEVICE explicit accumulator(const moments& /*op*/) {}
 
     template <class Batch>
-    AXISFOLD_DEVICE void add(const moments& op, const Batch& x, const places& at) {
-      if (total_.count == 0) return start_run(lift_batch(x, at), 8 * Batch::size);
-      if (run_.count >= limit_) start_run(total(op, {}, 0), most_additions * Batch::size);
-      const auto longer = run_.template plus<Batch::size>([&](int i) { return to_real(x[i]); });
-      if (is_finite(longer.squares)) {
-        run_ = longer;
-      } else {
-        total_ = combine(total_, lift_batch(x, at));
+    AXISFOLD_DEVICE void add(const moments& /*op*/, const Batch& x, const places& at) {
+      bool joins_run = false;
+      if (limit_ != 0) {
+        const auto longer = run_.template plus<Batch::size>([&](int i) { return to_real(x[i]); });
+        joins_run = is_finite(longer.squares);
+        if (joins_run) run_ = longer;
+        if (joins_run && run_.count < limit_) return;
       }
+      const state part = joins_run ? state_of_run() : lift_batch(x, at);
+      total_ = limit_ == 0 ? part : combine(total_, part);
+      if (joins_run || limit_ == 0) start_run(lesser(most_additions * Batch::size, longest_run));
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const moments& /*op*/, const ruler& /*from*/, int /*slot*/) const {
-      if (run_.count == 0) return total_;
-      const real over_count = reciprocal_of(static_cast<real>(run_.count));
-      return combine(total_, {run_.mean(over_count), run_.count, {run_.squares_around_mean(over_count)}});
+      return run_.count == 0 ? total_ : combine(total_, state_of_run());
     }
 
    private:
@@ -123,10 +116,18 @@ struct moments : default_hooks<moments<T>> {
     static constexpr int most_additions = 16;
     static constexpr int longest_run = 64;
 
-    AXISFOLD_DEVICE void start_run(const state& so_far, int length) {
-      total_ = so_far;
-      run_ = {is_finite(so_far.mean.value()) ? so_far.mean.value() : 0};
-      limit_ = lesser(length, longest_run);
+    [[nodiscard]] AXISFOLD_DEVICE state state_of_run() const {
+      return state_of(run_, reciprocal_of(static_cast<real>(run_.count)));
+    }
+
+    /// Deviations round by as much as their shift does, which the mean must not show if the next elements are small.
+    /// So the shift is 0 unless the mean so far dwarfs the spread, and a run with a shift only doubles the count.
+    AXISFOLD_DEVICE void start_run(int longest) {
+      const int count = static_cast<int>(total_.count);
+      const real mean = total_.mean.value();
+      const bool shifts = is_finite(mean) && !(mean * mean * static_cast<real>(count) < total_.squares.times(16));
+      run_ = {shifts ? mean : 0};
+      limit_ = lesser(lesser(count, longest) * (shifts ? 1 : 8), longest);
     }
 
     state total_ = identity();
@@ -135,6 +136,10 @@ struct moments : default_hooks<moments<T>> {
   };
 
  private:
+  AXISFOLD_DEVICE static state state_of(const deviations<real>& run, real over_count) {
+    return {{run.shift, run.sum * over_count}, run.count, {run.squares_around_mean(over_count)}};
+  }
+
   AXISFOLD_DEVICE static state absorb(const state& large, const state& little) {
     const int64_t count = large.count + little.count;
     const real share = static_cast<real>(little.count) * reciprocal_of(static_cast<real>(greater<int64_t>(count, 1)));

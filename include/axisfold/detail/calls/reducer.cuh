@@ -19,6 +19,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// batch_invariant has a kernel of its own beside that.
 enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant };
 
+/// Columns take the widest loads whose accumulators fit the registers.
 template <class Job>
 constexpr column_traits column_traits_of() {
   using element = typename Job::element;
@@ -29,6 +30,7 @@ constexpr column_traits column_traits_of() {
     constexpr int word_bytes = sizeof(word_of<element>);
     constexpr int of_word = sizeof(typename column_walker<Job, word_bytes>::accumulators);
     constexpr int register_bytes = 96;  // With more for its accumulators, a thread would spill.
+    if (of_word > register_bytes) return {};
     const auto words = static_cast<int>(floor_power_of_two(register_bytes / of_word));
     return {lesser(words * word_bytes, vector_bytes), of_word / per_word<element>, op::max_word_steps};
   }

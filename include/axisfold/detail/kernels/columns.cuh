@@ -44,6 +44,7 @@ struct column_patch {
   }
 };
 
+/// What one thread does with its patch. A *step* is one of its own rows, which are `down` apart.
 template <class Job, int LoadBytes>
 class column_walker {
  public:
@@ -63,12 +64,13 @@ class column_walker {
 
   /// The elements between the start of a row's first load and its first line.
   [[nodiscard]] AXISFOLD_DEVICE int lead_of(int row) const {
-    const auto first = static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(patch_.start)) / sizeof(element);
+    const auto first =
+        static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(patch_.start)) / uint32_t{sizeof(element)};
     return static_cast<int>((first + static_cast<uint32_t>(row) * static_cast<uint32_t>(job_.layout.pitch())) % lines);
   }
 
-  /// Folds the rows `row`, `row + down` and so on, of the lines from `column` on. That is below 0 where loads hang
-  /// over.
+  /// Folds the rows `row`, `row + down` and so on, of the lines from `column` on. Where loads hang over the start of
+  /// their rows, `column` is below 0.
   [[nodiscard]] AXISFOLD_DEVICE accumulators fold(int column, int row) const {
     const offsets first_line = takes_words ? offsets{} : patch_.first_line(job_.layout);
     const auto line_of = [&](int i) {
@@ -108,7 +110,8 @@ class column_walker {
   using load = word_batch<element, lines>;
   static constexpr int depth = column_depth(LoadBytes);
 
-  /// Calls `visit(loads, step)` for all the thread's rows in order, `depth` at a time and the rest singly.
+  /// Calls `visit(loads, step)` for all the thread's rows in order, `depth` at a time. What is left over is loaded at
+  /// once and visited singly. A load that would leave the input is put together from single elements.
   template <class Visit>
   AXISFOLD_DEVICE void walk(int column, int row, Visit visit) const {
     const int64_t hop = shape_.hop_bytes;

@@ -97,11 +97,11 @@ class row_walker {
  private:
   using bits = bits_of<element>;
 
-  /// The loads that a thread has in flight. Arithmetic on doubles, or loading and mapping, would spill registers with
-  /// more.
+  /// The loads that a thread has in flight. With more, these jobs would spill registers.
+  static constexpr int accumulator_bytes = sizeof(typename op_type::accumulator);
   static constexpr bool is_heavy = sizeof(element) == 8
-                                       ? Job::maps || sizeof(typename op_type::accumulator) > vector_bytes
-                                       : Job::maps&& op_type::has_load_step;
+                                       ? Job::maps || accumulator_bytes > vector_bytes
+                                       : Job::maps && (op_type::has_load_step || accumulator_bytes > 2 * vector_bytes);
   static constexpr int depth = is_heavy ? 2 : 4;
 
   /// Whether the piece waits in shared memory until its line's result is known, so that it is read only once.
@@ -165,8 +165,8 @@ class row_walker {
       if (is_misaligned() && !is_held()) return in_turns<Unit, 2>(units, gather, visit_at);
     }
     if constexpr (op_type::has_load_step) {
-      // A job that maps holds all but the longest rows. A choice within the loop would make the loads wait for each
-      // other.
+      // A job that maps holds all but the longest rows. The choice stays out of the loop, where it would make the
+      // operands' loads wait for each other.
       if (is_held() == Job::maps && op.template can_fetch<Unit::size>(places_of(0))) {
         // More than eight vectors in flight, over all operands, would not fit the registers.
         constexpr int fitting = 8 * vector_bytes / (Unit::size * greater(op_type::fetched_bytes, 1));

@@ -60,7 +60,10 @@ class tile_slice {
     const auto* next = shared_at<unsigned char>(first_byte);
     auto fetch = tile_.fetcher(op, {from, first_row, stride_}, rows, first_byte);
     const auto visit = [&](const auto& stored, const auto& at) { visit_fetched(fetch(stored, at), at); };
-    const auto singly = [&](int i) { return *reinterpret_cast<const element*>(next + i * hop); };
+    const auto singly = [&](int i) {
+      const int offset = i * hop;  // Shared memory needs no more than 32 bits.
+      return *reinterpret_cast<const element*>(next + offset);
+    };
     in_batches(first_row, lesser(rows.end_row, counted_rows_), stride_, [&](int row, auto count) {
       using stored = word_batch<element, decltype(count)::value>;
       const places at{from, row, stride_};

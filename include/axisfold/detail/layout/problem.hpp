@@ -105,7 +105,7 @@ using axis_group = group_of<max_rank>;
 inline constexpr int max_inner_axes = 3;
 
 /// One line starts at each pair of an outer and an inner position, and runs through the reduced positions.
-/// For rows and tiles, inner positions are evenly spaced and close together in the input.
+/// For rows, columns and tiles, inner positions are evenly spaced and close together in the input.
 struct problem {
   int64_t lines = 1;
   int64_t parts = 1;         ///< Where it is above 1, this many lines make up one of the caller's,

@@ -28,10 +28,11 @@ struct laid_out {
   [[nodiscard]] AXISFOLD_DEVICE int64_t offset_of(int64_t count, uint64_t step, int first_term, int end_term) const {
     const auto dividend = static_cast<uint64_t>(count);
     uint64_t offset = dividend * step;
+    // With an index in place of this pointer, nvcc reads much of the kernel's argument early, and then spills it.
     AXISFOLD_NO_UNROLL
-    for (int i = first_term; i < end_term; ++i) {
-      const quotient_term& term = layout.terms[i];
-      offset += term.weight * ((high_product(dividend, term.multiplier) + dividend) >> layout.shifts[i]);
+    for (const quotient_term* term = layout.terms + first_term; term != layout.terms + end_term; ++term) {
+      const int shift = layout.shifts[term - layout.terms];
+      offset += term->weight * ((high_product(dividend, term->multiplier) + dividend) >> shift);
     }
     return static_cast<int64_t>(offset);
   }

@@ -7,7 +7,7 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-/// These were fitted to the times of all the candidates for 2,000 random calls, as docs/tuning.md describes.
+/// These were fitted to the times of all the candidates for random calls, as docs/tuning.md describes.
 namespace cost {
 
 /// The instructions of a thread.
@@ -52,7 +52,7 @@ inline constexpr double contended_atomic = 1.4;
 inline constexpr double memory = 0.64;         ///< On that of the bytes at memory's peak.
 inline constexpr double second_launch = 1.2;   ///< Where a job maps in a launch of its own.
 inline constexpr double waiting_slices = 1.3;  ///< Where the slices of a tile wait for an operand that is not staged.
-inline constexpr double preferred = 0.9;       ///< For the first vector plan, which tuning.hpp was made for.
+inline constexpr double preferred = 0.9;       ///< For the first vector plans, which tuning.hpp was made for.
 
 /// What memory loses on each separate run.
 inline constexpr double run_start_bytes = 28;

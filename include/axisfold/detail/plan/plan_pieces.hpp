@@ -77,8 +77,8 @@ inline int64_t worthwhile_rows(const task& call) {
 }
 
 /// Strided lines get pieces of about `rows`, since blocks with short pieces sweep memory in order and end together.
-/// Where that makes few blocks, they come in whole waves of `resident` on each multiprocessor, with at least
-/// `least_rows`.
+/// Where that makes few blocks, they come in whole waves of `resident` blocks for each multiprocessor, as long as a
+/// piece keeps `least_rows`.
 inline int64_t count_pieces(const plan& uncut, const task& call, int64_t rows, int64_t least_rows, int64_t resident) {
   const int64_t length = call.layout.length();
   const int64_t pieces = length / greater(rows, worthwhile_rows(call));

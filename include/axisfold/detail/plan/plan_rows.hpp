@@ -43,12 +43,10 @@ inline int shared_row_threads(const plan& planned, const task& call, int64_t lan
 AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, int threads) {
   const tuning& tuned = call.tuned;
   const int64_t vectors = ceil_div(call.bytes_of(planned.piece_length), vector_bytes);
-  // A vector takes about twice as long where it is also mapped, or comes with other operands.
-  const int64_t visits = call.traits.maps() || call.traits.loaded_operands > 0 ? 2 * vectors : vectors;
   const int64_t resident = resident_lanes(planned, call);
   if (resident > warp_size) {
     // Too few pieces to hide latency, so each gets all the threads that it can keep busy.
-    const int64_t lanes = greater(visits / tuned.lane_vectors, lesser(resident, ceil_div(vectors, 2)));
+    const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(resident, ceil_div(vectors, 2)));
     const int most_threads = greater(threads, static_cast<int>(resident) / warp_size * warp_size);
     return assign_lanes(planned, call, lanes, most_threads, tuned.shared_row_threads);
   }
@@ -57,13 +55,17 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   const int64_t wanted = splits_outputs && call.traits.element_bytes < 8 ? warp_size : 4;
   // Where other operands at least double a row's bytes, it is worth twice the lanes.
   const int64_t weight = call.traits.fetched_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
-  int64_t lanes = greater(visits / tuned.lane_vectors, lesser(weight * visits / tuned.least_lane_vectors, wanted));
-  // A warp takes long over a long row, which only many waves of them hide.
+  // Fast memory leaves a light job too few instructions for each lane's start and end, which for bytes is the longest.
   const bool merges_slowly = call.traits.state_bytes > vector_bytes;
+  const bool is_light = !call.traits.maps() && call.traits.loaded_operands == 0 && !merges_slowly;
+  const int64_t stretch = is_light && call.haste() > 1.25 ? 2 : 1;
+  const int64_t least_share = tuned.least_lane_vectors * (call.traits.element_bytes == 1 ? stretch : 1);
+  int64_t lanes = greater(vectors / (stretch * tuned.lane_vectors), lesser(weight * vectors / least_share, wanted));
+  // A warp takes long over a long row, which only many waves of them hide.
   const bool many_waves = (merges_slowly ? 2 : 4) * resident < warp_size && !call.traits.maps();
   // Where a merge takes long, fewer lanes share a row.
-  if (merges_slowly && many_waves && lanes <= int64_t{2} * warp_size) {
-    lanes = lesser<int64_t>(lanes, greater<int64_t>(lanes / 2, warp_size / 2));
+  if (merges_slowly && many_waves && lanes <= int64_t{4} * warp_size) {
+    lanes = lesser<int64_t>(lanes, greater<int64_t>(lanes / 4, warp_size / 2));
   }
   const int warp_row_bytes = many_waves ? tuned.longest_warp_row_bytes : tuned.warp_row_bytes;
   // Other operands are loaded again for the outputs, so a row should be done before they leave the cache.

@@ -70,7 +70,11 @@ class tile_planner {
         lesser<int64_t>(call_.device.block_shared_bytes / shared_bytes, tuned_.resident_threads / plan_.threads);
     plan_.bands = layout_.outer.size;
     const int64_t rows = lesser(call_.scaled(tuned_.piece_bytes), share) / row_bytes;
-    cut_lines_in_memory(plan_, call_, count_pieces(plan_, call_, rows, tile_.rows, resident), tile_.rows);
+    // A wave is so few blocks that the last ones would leave memory idle. Where a merge is cheap, more pieces help.
+    const bool cuts_further = plan_.blocks() < call_.filling_blocks() && (atomics_work(call_) || call_.traits.maps());
+    const int64_t least = cuts_further ? ceil_div(call_.balancing_blocks() / 2, plan_.blocks()) : 1;
+    cut_lines_in_memory(plan_, call_, greater(count_pieces(plan_, call_, rows, tile_.rows, resident), least),
+                        tile_.rows);
     return complete();
   }
 

@@ -30,8 +30,8 @@ inline int shortest_row_bytes(const task& call) {
   return realigns ? tuned.shortest_split_row_bytes : tuned.shortest_row_bytes;
 }
 
-/// Rows and tiles move aligned vectors, and find their way through several axes in 32 bits. Only a tile's rows can come
-/// from several reduced axes, and only if they are aligned alike.
+/// Rows, columns and tiles move aligned vectors, and find their way through several axes in 32 bits. Only a tile's rows
+/// can come from several reduced axes, and only if they are aligned alike.
 inline bool can_move_vectors(const task& call) {
   const problem& layout = call.layout;
   const bool is_narrow = layout.is_flat || (layout.outer.is_narrow() && layout.inner.is_narrow());

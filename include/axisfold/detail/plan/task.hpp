@@ -153,8 +153,7 @@ struct task {
     return vector_bytes / lesser(traits.element_bytes, traits.staged.narrowest);
   }
 
-  /// Whether the rows of a tile are whole vectors apart in every tensor that it copies, or are single elements of one
-  /// run.
+  /// Whether the rows of a tile are whole vectors apart in every tensor that it copies, or lie in one run.
   [[nodiscard]] bool aligned_rows() const {
     bool aligned = true;
     for (int i = 0; i < layout.reduced.rank; ++i) {

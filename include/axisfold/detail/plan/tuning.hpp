@@ -1,5 +1,5 @@
-// Every tuned number. They were measured on an H100; docs/tuning.md says how to measure them on another GPU.
-// Any positive values give right results.
+// Every tuned number. Those of columns were measured on an H200 and the others on an H100; docs/tuning.md says how to
+// measure them on another GPU. Any positive values give right results.
 #pragma once
 
 #include <axisfold/detail/config.hpp>
@@ -44,8 +44,8 @@ struct tuning {
   int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much, scaled.
   int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
   int row_threads = 256;                   ///< Any other block on one row.
-  int lane_vectors = 16;                   ///< A thread's share of a row,
-  int least_lane_vectors = 8;              ///< or of a very short one.
+  int lane_vectors = 8;                    ///< A thread's share of a row,
+  int least_lane_vectors = 4;              ///< or of a very short one. Fast memory may double them.
   int one_wave_bytes = 160 * mib;          ///< Up to this input, a few long rows run as one wave of large blocks.
   int whole_row_bytes = 320 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
   int row_piece_bytes = 32 * kib;          ///< into pieces of this size.

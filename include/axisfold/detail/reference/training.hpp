@@ -15,8 +15,9 @@ namespace loops {
 template <class T>
 double loss_of(const line<T>& values, const log_sum& sum, double of_target, double smoothing) {
   long double half_gaps = (1 - smoothing) * (of_target / 2.0L - sum.greatest / 2);
-  if (smoothing > 0)
+  if (smoothing > 0) {
     half_gaps += smoothing * add_up(values, 0, values.count(), {sum.greatest, 0, 0.5L / values.count()});
+  }
   return static_cast<double>(sum.of_rest - half_gaps * sum.scale * 2);
 }
 
