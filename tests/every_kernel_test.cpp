@@ -14,7 +14,7 @@ std::set<std::string> kernels_of(const call& what) {
   if (what.is_fused()) kernels.insert({"fused", "strategy"});
   const bool picks_alone = what.is_ordered() && what.operation != op::aminmax;
   if (picks_alone && size_of(what.element) <= 4) kernels.insert("atomics");
-  const bool fills_registers = what.operation == op::var_mean && size_of(what.element) == 2;
+  const bool fills_registers = what.operation == op::var_mean;
   if ((!what.maps() && !fills_registers) || what.is_fused()) kernels.insert("words");
   if (picks_alone || what.is_fused()) kernels.insert("columns");
   return kernels;

@@ -85,7 +85,7 @@ void check_every_geometry(const std::string& kinds) {
 }  // namespace
 
 TEST_CASE("An operator with 32 bytes of state sees each element once, with argmax's index", "[operators]") {
-  CHECK(check_operator<std::uint16_t, census::state>(200, false, census{}, census{}).find("columns") !=
+  CHECK(check_operator<std::uint32_t, census::state>(200, false, census{}, census{}).find("columns") !=
         std::string::npos);
   check_every_geometry(check_operator<std::uint8_t, census::state>(600, false, census{}, census{}));
   check_every_geometry(check_operator<std::uint16_t, std::uint8_t>(600, false, census{}, census{}, stamp{}));

@@ -10,7 +10,7 @@ add_executable(axisfold_cpu_tests ${kernel_sources} fiber.cpp runner.cpp runner_
 target_include_directories(axisfold_cpu_tests BEFORE PRIVATE .)
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl)  # Where CUDA 13 keeps cuda/std.
 target_include_directories(axisfold_cpu_tests SYSTEM PRIVATE ${cccl})
-target_compile_options(axisfold_cpu_tests PRIVATE -Og -g1 -fno-strict-aliasing ${sanitizers} ${smaller_checks})
+target_compile_options(axisfold_cpu_tests PRIVATE -Og -g1 -fno-strict-aliasing -Wno-psabi ${sanitizers} ${smaller_checks})
 target_link_options(axisfold_cpu_tests PRIVATE ${sanitizers})
 target_link_libraries(axisfold_cpu_tests PRIVATE axisfold_test_bodies)
 set_target_properties(axisfold_cpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

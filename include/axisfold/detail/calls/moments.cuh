@@ -113,7 +113,7 @@ struct moments : default_hooks<moments<T>> {
 
    private:
     /// A run's sums are not compensated, and more additions could take its mean out of bounds.
-    static constexpr int most_additions = 16;
+    static constexpr int most_additions = 4 * sizeof(real);
     static constexpr int longest_run = 64;
 
     [[nodiscard]] AXISFOLD_DEVICE state state_of_run() const {
@@ -127,7 +127,8 @@ struct moments : default_hooks<moments<T>> {
       const real mean = total_.mean.value();
       const bool shifts = is_finite(mean) && !(mean * mean * static_cast<real>(count) < total_.squares.times(16));
       run_ = {shifts ? mean : 0};
-      limit_ = lesser(lesser(count, longest) * (shifts ? 1 : 8), longest);
+      // Runs end at multiples of the longest, so that the threads of a warp soon end theirs together again.
+      limit_ = lesser(lesser(count, longest) * (shifts ? 1 : 7), longest - count % longest);
     }
 
     state total_ = identity();

@@ -30,7 +30,8 @@ constexpr column_traits column_traits_of() {
     constexpr int word_bytes = sizeof(word_of<element>);
     constexpr int of_word = sizeof(typename column_walker<Job, word_bytes>::accumulators);
     constexpr int register_bytes = 96;  // With more for its accumulators, a thread would spill.
-    if (of_word > register_bytes) return {};
+    // An operator this large is bound by its arithmetic. Tiles go on copying while it works.
+    if (2 * of_word > register_bytes) return {};
     const auto words = static_cast<int>(floor_power_of_two(register_bytes / of_word));
     return {lesser(words * word_bytes, vector_bytes), of_word / per_word<element>, op::max_word_steps};
   }

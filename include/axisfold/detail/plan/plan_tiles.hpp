@@ -65,13 +65,14 @@ class tile_planner {
     const int64_t wanted_bytes = floor_power_of_two(share / lesser(worthwhile_rows(call_), layout_.length()));
     const int64_t row_bytes = choose_stage(clamp<int64_t>(call_.input_part(wanted_bytes), tuned_.least_stage_row_bytes,
                                                           call_.input_part(tuned_.stage_row_bytes)));
-    const int64_t shared_bytes = 2 * call_.with_operands(row_bytes) * tile_.rows + int64_t{4} * kib;
+    const int64_t shared_bytes = 2 * call_.with_operands(row_bytes) * tile_.rows +
+                                 int64_t{plan_.threads} * call_.traits.accumulator_bytes + int64_t{2} * kib;
     const int64_t resident =
         lesser<int64_t>(call_.device.block_shared_bytes / shared_bytes, tuned_.resident_threads / plan_.threads);
     plan_.bands = layout_.outer.size;
     const int64_t rows = lesser(call_.scaled(tuned_.piece_bytes), share) / row_bytes;
     // A wave is so few blocks that the last ones would leave memory idle. Where a merge is cheap, more pieces help.
-    const bool cuts_further = plan_.blocks() < call_.filling_blocks() && (atomics_work(call_) || call_.traits.maps());
+    const bool cuts_further = plan_.blocks() < call_.filling_blocks() && is_cheap_to_cut();
     const int64_t least = cuts_further ? ceil_div(call_.balancing_blocks() / 2, plan_.blocks()) : 1;
     cut_lines_in_memory(plan_, call_, greater(count_pieces(plan_, call_, rows, tile_.rows, resident), least),
                         tile_.rows);
@@ -84,6 +85,8 @@ class tile_planner {
   /// The shared memory for so many elements of each operand, and the other way round.
   [[nodiscard]] int64_t room_for(int64_t elements) const { return call_.with_operands(call_.bytes_of(elements)); }
   [[nodiscard]] int64_t elements_within(int64_t bytes) const { return call_.elements_in(call_.input_part(bytes)); }
+
+  [[nodiscard]] bool is_cheap_to_cut() const { return atomics_work(call_) || call_.traits.maps(); }
 
   /// The elements of shared memory that a line takes, with the gaps that are copied along.
   [[nodiscard]] int64_t line_elements() const {
@@ -168,10 +171,14 @@ class tile_planner {
 
   /// Returns the bytes that each of the stage's rows takes.
   AXISFOLD_SELDOM int64_t choose_stage(int64_t wanted_row_bytes) {
+    // A few lines that leave partials are cut into long pieces, which larger stages read faster.
+    const bool has_long_pieces =
+        !is_cheap_to_cut() && call_.bytes_of(layout_.lines) < call_.filling_blocks() * tuned_.least_stage_row_bytes;
     // A load step waits for the cache, which takes many blocks at once to hide.
     const int preferred = call_.traits.unstaged_operands() > 0 && call_.traits.element_bytes > 1
                               ? ceil_div(tuned_.stage_bytes, 8) * 3
-                              : tuned_.stage_bytes;
+                          : has_long_pieces ? tuned_.stage_bytes / 2 * 3
+                                            : tuned_.stage_bytes;
     const int64_t bytes = call_.block_bytes(call_.input_part(lesser(preferred, call_.device.block_shared_bytes / 3)));
     choose_width(columns_in(lesser(wanted_row_bytes, bytes / 2)), call_.threads(max_block_size));
     const int64_t span = greater<int64_t>(
