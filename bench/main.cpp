@@ -31,7 +31,7 @@ What to measure (by default, every listed workload):
 
 How:
   --tune[=2]              rank every plan within that many changes of the planner's
-  --candidates            briefly time each plan that the planner weighs, beside its estimate
+  --candidates            time the plan of each geometry, beside the planner's choice
   --host_time             the time that a call keeps the host, beyond its bare launches
   --no_rivals             leave out the named strategies, CUB, cuDNN and FlashInfer
   --with_workspace        give the calls a workspace; --no_workspace, the default, does not
@@ -186,7 +186,7 @@ int run(const flags& given) {
     if (has("tune")) {
       add_candidates(measurements, work, how, depth);
     } else if (has("candidates")) {
-      measurements.add_candidate_times(work, how);
+      measurements.add_geometries(work, how);
     } else if (has("scratch_cost")) {
       measurements.add_scratch_cost(work, how);
     } else if (has("host_time")) {

@@ -159,22 +159,15 @@ void suite::add_host_time(const workload& work, const variant& how) {
   });
 }
 
-void suite::add_candidate_times(const workload& work, const variant& how) {
-  add(work, "candidates", [this, &work, how](testbed& bed, benchmark::State& state) {
-    const axisfold::detail::plan chosen = plan_of(work, how);
-    variant forced = how;
-    std::string previous;
-    for (forced.tuned.candidate = 1;; ++forced.tuned.candidate) {
-      const axisfold::detail::plan planned = plan_of(work, forced);
-      if (std::exchange(previous, to_string(planned)) == to_string(planned)) break;
-      if (planned.nanoseconds > 5 * chosen.nanoseconds) continue;
-      const contender candidate = bed.library_call(vary(bed.what(), forced));
-      bed.check(candidate);
-      state.counters[previous] = bed.time_after_flush(candidate, 25) * 1e6;
-    }
-    state.SetIterationTime(chosen.nanoseconds * 1e-9);
-    state.SetLabel(to_string(work) + ": " + to_string(chosen));
-  });
+void suite::add_geometries(const workload& work, variant how) {
+  add_library(work, how);
+  for (const auto& [name, forced] : {std::pair{"vectors", axisfold::detail::by_vectors},
+                                     {"slab", axisfold::detail::by_slab},
+                                     {"direct", axisfold::detail::by_direct}}) {
+    how.name = name;
+    how.tuned.forced_geometry = forced;
+    add_library(work, how);
+  }
 }
 
 void suite::add_scratch_cost(const workload& work, const variant& how) {

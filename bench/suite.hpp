@@ -53,8 +53,8 @@ class suite {
   /// The default call beside the same call with a workspace, both launched plainly and replayed from a graph.
   void add_scratch_cost(const workload& work, const variant& how);
 
-  /// Each plan that the planner weighs, unless its estimate is hopeless. Each gets a counter of its microseconds.
-  void add_candidate_times(const workload& work, const variant& how);
+  /// The planner's choice, and the plan of each geometry.
+  void add_geometries(const workload& work, variant how);
 
   /// Only one workload is in memory at a time.
   testbed& testbed_for(const workload& work);

@@ -1,7 +1,7 @@
 #include "testbed.hpp"
 
 #include <algorithm>
-#include <axisfold/detail/plan/footprint.hpp>
+#include <axisfold/detail/plan/plan.hpp>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -60,14 +60,26 @@ double least_size_of(const harness::call& what) {
   return what.is_logarithmic() ? 1 : what.value_type() == type::f16 ? 0x1p-14 : 1e-30;
 }
 
+/// The bytes of the sectors that a view touches. It is made of equal runs, the first of which starts on a sector.
 int64_t touched_bytes(const domain& input, int64_t element_bytes) {
   std::multimap<int64_t, int64_t> extents_by_stride;
   for (int axis = 0; axis < input.rank; ++axis) {
     extents_by_stride.emplace(std::abs(input.strides[axis]), input.extents[axis]);
   }
-  axisfold::detail::footprint covered(axisfold::detail::input_operand, static_cast<int>(element_bytes));
-  for (const auto& [stride, extent] : extents_by_stride) covered.extend(stride, extent);
-  return std::llround(covered.units(axisfold::detail::sector_bytes) * axisfold::detail::sector_bytes);
+  constexpr int64_t sector = axisfold::detail::sector_bytes;
+  int64_t run_bytes = element_bytes;
+  int64_t runs = 1;
+  int64_t alignment = sector;
+  for (const auto& [stride, extent] : extents_by_stride) {
+    const int64_t step = stride * element_bytes;
+    if (step < run_bytes + sector) {
+      run_bytes += (extent - 1) * step;
+    } else {
+      runs *= extent;
+      alignment = std::gcd(alignment, step);
+    }
+  }
+  return runs * (std::max(run_bytes, alignment) + sector - alignment);
 }
 
 /// Two plans round differently, so a uniform that falls on the border of two tokens may draw either.
@@ -236,7 +248,7 @@ void testbed::check(const contender& it) const {
 }
 
 double testbed::time(const contender& it) const {
-  if (is_one_of_many_) return time_after_flush(it, 100);
+  if (is_one_of_many_) return time(it, std::clamp<int64_t>(2'000'000'000 / bytes_moved(), 2, 100), true, true);
   return time(it,
               copies_ * std::clamp<int64_t>(2'000'000'000 / (copies_ * bytes_moved()), 1,
                                             std::min<int64_t>(most_copies / copies_, 4)),
@@ -245,10 +257,6 @@ double testbed::time(const contender& it) const {
 
 double testbed::time_briefly(const contender& it, bool captured) const {
   return time(it, std::clamp<int64_t>(200'000'000 / bytes_moved(), 2, 24), captured);
-}
-
-double testbed::time_after_flush(const contender& it, int64_t most_calls) const {
-  return time(it, std::clamp<int64_t>(most_calls * 20'000'000 / bytes_moved(), 2, most_calls), true, true);
 }
 
 double testbed::time(const contender& it, int64_t calls, bool captured, bool flushes) const {

@@ -37,8 +37,6 @@ class testbed {
   double check_and_time(const contender& it);
   /// The same from a few calls, which may find their input in the cache. Calls that are not captured include the host.
   [[nodiscard]] double time_briefly(const contender& it, bool captured) const;
-  /// The same from up to `most_calls` captured calls, with the cache emptied before them.
-  [[nodiscard]] double time_after_flush(const contender& it, int64_t most_calls) const;
   double floor_seconds();
 
  private:

@@ -56,12 +56,9 @@ void add_candidates(suite& measurements, const workload& work, const suite::vari
   const harness::call& what = work.what;
   const bool has_template_form = (what.operation <= harness::op::argmin && what.axes.size() == 1) || what.is_fused();
   const std::vector<change> changes = all_changes();
-  const double expected = measurements.plan_of(work, base).nanoseconds;
   std::set<std::string> known;
   const auto add_if_new = [&](const suite::variant& how) {
-    const auto planned = measurements.plan_of(work, how);
-    // A forced candidate can leave the GPU so idle that one call takes seconds.
-    const bool is_new = planned.nanoseconds <= 5 * expected && known.insert(to_string(planned)).second;
+    const bool is_new = known.insert(to_string(measurements.plan_of(work, how))).second;
     if (is_new) measurements.add_library(work, how);
     return is_new;
   };

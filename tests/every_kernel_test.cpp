@@ -10,28 +10,20 @@ using namespace harness;
 namespace {
 
 std::set<std::string> kernels_of(const call& what) {
-  std::set<std::string> kernels = {"rows", "tiles", "direct", "partials", "registers"};
-  if (what.is_fused()) kernels.insert({"fused", "strategy"});
+  std::set<std::string> kernels = {"rows", "slab", "direct", "partials", "alone"};
+  if (what.is_fused()) kernels.insert({"rows fused", "columns fused", "direct fused"});
   const bool picks_alone = what.is_ordered() && what.operation != op::aminmax;
   if (picks_alone && size_of(what.element) <= 4) kernels.insert("atomics");
-  const bool fills_registers = what.operation == op::var_mean;
-  if ((!what.maps() && !fills_registers) || what.is_fused()) kernels.insert("words");
-  if (picks_alone || what.is_fused()) kernels.insert("columns");
+  const bool fills_registers = what.operation == op::var_mean && what.element == type::f64;
+  if (!fills_registers && !(what.operation == op::argmax_logprob && what.element == type::f64))
+    kernels.insert("columns");
   return kernels;
 }
 
-void cross_off(std::set<std::string>& missing, const call& what, const std::string& kind) {
-  if (what.is_fused() && what.options.strategy != axisfold::detail::strategy_kind::fastest) {
-    missing.erase("strategy");
-    return;
-  }
-  for (const char* own_kernel : {"fused", "words"}) {
-    if (kind.find(own_kernel) == std::string::npos) continue;
-    missing.erase(own_kernel);
-    return;
-  }
-  for (const char* word : {"rows", "columns", "tiles", "direct", "registers", "partials", "atomics"}) {
-    if (kind.find(word) != std::string::npos) missing.erase(word);
+void cross_off(std::set<std::string>& missing, const std::string& kind) {
+  const std::string suffix = kind.find("fused") != std::string::npos ? " fused" : "";
+  for (const char* word : {"rows", "columns", "slab", "direct", "alone", "partials", "atomics"}) {
+    if (kind.find(word) != std::string::npos) missing.erase(word + suffix);
   }
 }
 
@@ -40,7 +32,7 @@ void reach_kernels_of(const call& model, generator& random) {
   for (int attempt = 0; attempt < 1000 && !missing.empty(); ++attempt) {
     experiment it = random.next_like(model, 3000);
     it.guarded = false;
-    cross_off(missing, it.what, kind_of(verify(it).planned));
+    cross_off(missing, kind_of(verify(it).planned));
   }
   CAPTURE(to_string(model), missing);
   CHECK(missing.empty());

@@ -91,10 +91,8 @@ outcome verify(const experiment& it, const caller& make_call) {
 std::string kind_of(const axisfold::detail::plan& planned) {
   std::string kind;
   const std::string text = to_string(planned);
-  for (const char* word :
-       {"rows",  "columns",  "words",       "backwards", "tiles",   "direct",    "far",     "across", "transposed",
-        "/rows", "/outers",  "rounds",      "held",      "slices",  "registers", "aligned", "fused",  "staged",
-        "bulk",  "gathered", "overwritten", "split",     "cluster", "partials",  "atomics"}) {
+  for (const char* word : {"rows", "columns", "slab", "direct", "joined", "backwards", "runs", "aligned", "alone",
+                           "across", "far", "held", "fused", "transposed", "split", "cluster", "partials", "atomics"}) {
     if ((' ' + text).find(' ' + std::string(word)) != std::string::npos) {
       kind += (kind.empty() ? "" : " ") + std::string(word);
     }

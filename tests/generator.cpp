@@ -5,8 +5,6 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "harness/knobs.hpp"
-
 namespace harness {
 
 using axisfold::detail::strategy_kind;

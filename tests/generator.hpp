@@ -4,6 +4,7 @@
 #include <random>
 
 #include "experiment.hpp"
+#include "harness/knobs.hpp"
 
 namespace harness {
 

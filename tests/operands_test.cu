@@ -53,7 +53,7 @@ struct product {
 
 template <class Check>
 void check_axes_apart(Check check) {
-  harness::run_seeds(300, 100, {"tiles"}, [&](unsigned seed) {
+  harness::run_seeds(300, 100, {"direct"}, [&](unsigned seed) {
     scene it(seed, op::sum, reduced_axes::apart);
     CAPTURE(seed, to_string(it.what()));
     check(it);
@@ -73,7 +73,7 @@ void check_widths() {
   });
 }
 
-std::vector<const char*> staged_kinds() { return {"slices staged", "tiles staged", "registers staged"}; }
+std::vector<const char*> staged_kinds() { return {"slab alone", "slab runs", "columns"}; }
 
 }  // namespace
 
@@ -216,7 +216,7 @@ TEST_CASE("A fused call takes a map, and a strided output", "[operands]") {
     const af::softmax_axis normalized{it.what().axes[1]};
     ON_BOTH_SIDES(max_softmax, x.pointer(on), y.tensor(on), it.view(), folded, normalized, nullptr, it.options(on));
     y.require_alike(2e-5, 1e-25);
-    has_fused = has_fused || it.planned().tile.load_bytes != 0;
+    has_fused = has_fused || it.planned().is_fused;
     ON_BOTH_SIDES(min_softmax, af::map(difference{}, x.pointer(on), other.tensor(on)), y.tensor(on), it.view(), folded,
                   normalized, nullptr, it.options(on));
     y.require_alike(2e-5, 1e-25);

@@ -75,11 +75,15 @@ std::string check_operator(unsigned count, bool as_floats, const Op& on_device, 
   return kinds;
 }
 
-void check_every_geometry(const std::string& kinds) {
-  for (const std::string kind : {"rows", "tiles,", "tiles slices", "registers", "direct", "partials", "cluster"}) {
+void check_kinds(const std::string& kinds, const std::vector<std::string>& wanted) {
+  for (const std::string& kind : wanted) {
     CAPTURE(kind);
     CHECK((kinds.find(kind) != std::string::npos || (kind == "cluster" && !kernels_have_sm90())));
   }
+}
+
+void check_every_geometry(const std::string& kinds) {
+  check_kinds(kinds, {"rows", "slab", "slab runs", "alone", "direct", "partials", "cluster"});
 }
 
 }  // namespace
@@ -93,7 +97,8 @@ TEST_CASE("An operator with 32 bytes of state sees each element once, with argma
 
 TEST_CASE("Elements and outputs need not be machine words", "[operators]") {
   check_operator<pixel, std::uint64_t>(60, false, census{}, census{}, stamp{});
-  check_every_geometry(check_operator<std::uint32_t, pixel>(400, false, census{}, census{}, stamp{}));
+  check_kinds(check_operator<std::uint32_t, pixel>(400, false, census{}, census{}, stamp{}),
+              {"rows", "columns", "direct", "partials", "cluster"});
 }
 
 TEST_CASE("Welford's variance and a layer norm match the reference", "[operators]") {

@@ -46,7 +46,7 @@ experiment from_bits(const call& what, const std::vector<Bits>& elements) {
 }
 
 /// Line i of a square has `before` up to position i, `at` there and `after` beyond, so the change falls on each side
-/// of every boundary between vectors, warps, tiles and pieces. Its answer is i.
+/// of every boundary between vectors, warps, slabs and pieces. Its answer is i.
 void require_diagonal(call what, double before, double at, double after) {
   const int64_t side = device_is_fast() ? 601 : 83;
   const auto size = static_cast<std::size_t>(size_of(what.element));

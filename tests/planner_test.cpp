@@ -1,6 +1,6 @@
 // The planner, on problems and devices too large or too old to run here.
 #include <axisfold/detail/layout/simplify.hpp>
-#include <axisfold/detail/plan/recent_plans.hpp>
+#include <axisfold/detail/plan/planner.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 
@@ -10,9 +10,9 @@ using namespace axisfold::detail;
 
 namespace {
 
-constexpr device_limits h100{132, 227 * 1024, 16, true, true, true, 3352, 50 * mib};
-constexpr device_limits t4{40, 64 * 1024, 1, true, false, false, 320, 4 * mib};
-constexpr device_limits workstation{188, 99 * 1024, 8, true, true, true, 1792, 128 * mib};
+constexpr device_limits h100{132, 227 * 1024, 16, true, true, 3352};
+constexpr device_limits t4{40, 64 * 1024, 1, true, false, 320};
+constexpr device_limits workstation{188, 99 * 1024, 8, true, true, 1792};
 constexpr auto all_scratch = static_cast<int64_t>(axisfold::workspace_bytes());
 
 problem problem_of(const view& layout, const axisfold::axes& reduced, bool maps = false) {
@@ -25,17 +25,15 @@ problem problem_of(const view& layout, const axisfold::axes& reduced, bool maps 
 job_traits argmax_of(int element_bytes) {
   return {element_bytes,
           16,
-          element_bytes < 4 ? 4 : 2 * element_bytes,
-          {vector_bytes, 2 * element_bytes, 1 << lesser(8 * element_bytes, 30)},
-          lesser(4, vector_bytes / element_bytes),
-          element_bytes == 2 ? 65535 : 1 << 23,
+          {vector_bytes / element_bytes, 32, 1 << lesser(8 * element_bytes, 30)},
+          element_bytes == 2 ? 1 << 16 : 1 << 24,
           element_bytes < 8};
 }
 
 job_traits softmax_of(int element_bytes) {
   const int real_bytes = greater(element_bytes, 4);
-  return {element_bytes, 2 * real_bytes, 3 * real_bytes, {}, 2 * vector_bytes / element_bytes, 1 << 30,
-          false,         element_bytes,  3 * real_bytes};
+  return {element_bytes,  2 * real_bytes, {vector_bytes / real_bytes, 48}, 1 << 30, false, element_bytes,
+          3 * real_bytes, element_bytes};
 }
 
 plan plan_for(const problem& layout, const job_traits& traits, const device_limits& device = h100,
@@ -71,7 +69,6 @@ TEST_CASE("Every plan fits its device, its scratch and its block size", "[planne
     REQUIRE(it.blocks_per_band() <= max_grid_blocks);
     REQUIRE(it.pieces * it.piece_length >= layout.length());
     REQUIRE((it.meet != meeting::cluster || it.pieces <= device.cluster_blocks));
-    REQUIRE((device.has_bulk_copies || !it.tile.bulk));
     REQUIRE((block_size == any_block_size ||
              (it.threads == block_size && (!it.needs_finish() || it.finishing.threads() == block_size))));
   }
@@ -111,31 +108,30 @@ TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[plan
   const auto kind = [](const problem& layout) { return plan_for(layout, argmax_of(2)).kind; };
   CHECK(kind(problem_of(strided({999, 500, 64}, {1, 999, 499500}), 1)) == geometry::columns);
   CHECK(kind(problem_of(strided({80, 300, 200, 19}, {1140000, 200, 1, 60000}), 3)) == geometry::columns);
-  CHECK(kind(problem_of(strided({100000, 19}, {24, 1}), 1)) == geometry::tiles);
+  CHECK(kind(problem_of(strided({100000, 19}, {24, 1}), 1)) == geometry::slab);
   CHECK(kind(problem_of(strided({800, 50257}, {50304, 1}), 1)) == geometry::rows);
   CHECK(kind(problem_of({256, 17, 96, 72}, {2, 3})) == geometry::rows);
   CHECK(kind(problem_of({256, 64, 56, 56}, {0, 2, 3})) == geometry::rows);
 }
 
 TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
-  CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4)).held_vectors > 0);
-  CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4), t4).held_vectors == 0);
+  CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4)).holds());
+  CHECK_FALSE(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4), t4).holds());
   CHECK(plan_for(problem_of({64, 1000, 4096}, 1, true), softmax_of(4)).meet == meeting::cluster);
   const problem columns = problem_of({64, 500, 4096}, 1, true);
   const plan on_t4 = plan_for(columns, softmax_of(4), t4);
   CHECK(on_t4.meet == meeting::none);
-  CHECK(
-      (on_t4.kind == geometry::tiles ? on_t4.tile.rows == 500 : !reads_again(on_t4, {columns, softmax_of(4), t4, {}})));
+  CHECK(on_t4.holds());
 }
 
 TEST_CASE("A softmax row takes no cluster where a multiprocessor holds two such rows", "[planner]") {
   const problem rows = problem_of({4096, 50000}, 1, true);
-  for (const device_limits& device : {h100, workstation}) CHECK(plan_for(rows, softmax_of(2), device).held_vectors > 0);
+  for (const device_limits& device : {h100, workstation}) CHECK(plan_for(rows, softmax_of(2), device).holds());
   CHECK(plan_for(rows, softmax_of(2)).meet == meeting::none);
   CHECK(plan_for(rows, softmax_of(2), workstation).meet == meeting::cluster);
 }
 
-TEST_CASE("Two blocks of softmax tiles fit a multiprocessor, unless no cluster could hold the lines", "[planner]") {
+TEST_CASE("Two blocks of a strided softmax fit a multiprocessor, unless no cluster could hold the lines", "[planner]") {
   for (const int element_bytes : {2, 4, 8}) {
     for (int length = 2; length < 8000; length += 1 + length / 20) {
       for (const int inner : {9, 134, 4096, 14283}) {
@@ -154,7 +150,7 @@ TEST_CASE("A softmax never gives a row of whole vectors to a single lane", "[pla
       const problem layout = problem_of({1 << 20, vectors * vector_bytes / element_bytes}, 1, true);
       const plan it = plan_for(layout, softmax_of(element_bytes));
       CAPTURE(element_bytes, vectors, to_string(it));
-      CHECK((it.kind == geometry::tiles || it.lanes >= 2));
+      CHECK((it.kind == geometry::slab || it.lanes >= 2));
     }
   }
 }
@@ -164,39 +160,26 @@ TEST_CASE("Small inputs are spread over the device in one launch, and are not st
        {problem_of({1968, 57}, 1, true), problem_of({5000, 2}, 1, true), problem_of({1, 4095}, 0, true)}) {
     const plan it = plan_for(layout, softmax_of(2));
     CAPTURE(to_string(it));
-    CHECK(it.kind != geometry::tiles);
+    CHECK(it.kind != geometry::slab);
     CHECK(it.blocks() >= h100.multiprocessors / 2);
     CHECK_FALSE(it.needs_finish());
   }
 }
 
-TEST_CASE("Ten times the lines or the length take at most twelve times as long, by the estimate", "[planner]") {
+TEST_CASE("Ten times the lines or the length never leave a thread over twelve times the elements", "[planner]") {
+  const auto share_of = [](const std::vector<int64_t>& extents) {
+    const problem layout = problem_of(axisfold::shape(extents), 1);
+    const plan it = plan_for(layout, argmax_of(4));
+    const int64_t threads = lesser<int64_t>(it.blocks() * it.threads, int64_t{1024} * h100.multiprocessors);
+    return greater<int64_t>(layout.lines * layout.length() / threads, 64);  // Fewer take no longer than a launch.
+  };
   harness::generator random(1);
   for (int i = 0; i < 2000; ++i) {
     std::vector<int64_t> extents(3);
     for (int64_t& extent : extents) extent = static_cast<int64_t>(std::exp2(9 * random.fraction()));
-    const double before = plan_for(problem_of(axisfold::shape(extents), 1), argmax_of(4)).nanoseconds;
+    const int64_t before = share_of(extents);
     extents[random.pick<std::size_t>({0, 1, 2})] *= 10;
     CAPTURE(extents);
-    CHECK(plan_for(problem_of(axisfold::shape(extents), 1), argmax_of(4)).nanoseconds <= 12 * before);
-  }
-}
-
-TEST_CASE("A remembered plan is the one that the planner would make", "[planner]") {
-  harness::generator random(2);
-  for (int i = 0; i < 5000; ++i) {
-    // Few choices make most tasks repeat, or differ from an earlier one in a single respect.
-    const auto length = random.pick<int64_t>({64, 100000});
-    const problem layout = problem_of(axisfold::strided({300, length}, {length + random.pick<int>({0, 3}), 1}), 1);
-    task call{layout, argmax_of(random.pick<int>({2, 4})), random.one_in(8) ? t4 : h100, {}};
-    call.traits.input_misalignment = random.one_in(8) ? 4 : 0;
-    call.tuned.row_threads = random.one_in(8) ? 64 : 256;
-    call.block_size = random.one_in(8) ? 96 : any_block_size;
-    call.has_lengths = random.one_in(8);
-    call.scratch_bytes = random.one_in(8) ? 0 : all_scratch;
-    const plan made = make_plan(call).value_or(plan{});
-    const plan recalled = recall_plan(call).value_or(plan{});
-    REQUIRE(to_string(recalled) == to_string(made));
-    REQUIRE(recalled.nanoseconds == made.nanoseconds);
+    CHECK(share_of(extents) <= 12 * before);
   }
 }

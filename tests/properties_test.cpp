@@ -22,7 +22,6 @@ void check_random_experiments(const std::vector<op>& operations, int count, cons
   }
   for (const std::string& kind : kinds) {
     if (!kernels_have_sm90() && kind.find("cluster") != std::string::npos) continue;
-    if (!kernels_have_bulk_copies() && kind.find("bulk") != std::string::npos) continue;
     CAPTURE(kind);
     CHECK(reached.count(kind) == 1);
   }
@@ -31,65 +30,45 @@ void check_random_experiments(const std::vector<op>& operations, int count, cons
 }  // namespace
 
 TEST_CASE("Order-based calls match the reference", "[properties]") {
-  check_random_experiments({op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index,
-                            op::argmax_keys, op::argmin_keys, op::aminmax},
-                           3000,
-                           {"rows",
-                            "rows cluster",
-                            "rows partials",
-                            "rows atomics",
-                            "tiles",
-                            "tiles bulk",
-                            "tiles registers",
-                            "tiles slices",
-                            "tiles slices partials",
-                            "tiles slices atomics",
-                            "columns",
-                            "columns words",
-                            "columns backwards",
-                            "columns words backwards",
-                            "columns partials",
-                            "columns atomics",
-                            "columns words atomics",
-                            "direct",
-                            "direct partials",
-                            "direct atomics"});
+  check_random_experiments(
+      {op::argmax, op::argmin, op::amax, op::amin, op::max_with_index, op::min_with_index, op::argmax_keys,
+       op::argmin_keys, op::aminmax},
+      3000,
+      {"rows", "rows cluster", "rows partials", "rows atomics", "slab", "slab runs", "slab aligned alone", "slab alone",
+       "slab runs alone", "columns", "columns joined", "columns backwards", "columns partials", "columns atomics",
+       "columns joined atomics", "direct", "direct across", "direct partials", "direct atomics"});
 }
 
 TEST_CASE("softmax and log_softmax match the reference", "[properties]") {
-  check_random_experiments({op::softmax, op::log_softmax}, 2000,
-                           {"rows held", "rows held cluster", "rows partials", "tiles", "tiles bulk", "tiles registers",
-                            "tiles registers bulk", "tiles registers overwritten", "tiles slices gathered",
-                            "tiles overwritten", "tiles slices bulk overwritten partials", "tiles slices cluster",
-                            "tiles slices bulk cluster", "tiles slices partials", "direct", "direct partials"});
+  check_random_experiments(
+      {op::softmax, op::log_softmax}, 2000,
+      {"rows held", "rows held cluster", "rows partials", "slab", "slab runs", "slab aligned alone", "slab alone",
+       "columns held", "columns joined held", "columns held cluster", "columns joined held cluster", "columns partials",
+       "direct", "direct held", "direct partials"});
 }
 
 TEST_CASE("logsumexp and argmax_logprob match the reference", "[properties]") {
-  check_random_experiments(
-      {op::logsumexp, op::argmax_logprob}, 1000,
-      {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers", "tiles slices partials",
-       "columns words", "columns words partials", "direct", "direct partials"});
+  check_random_experiments({op::logsumexp, op::argmax_logprob}, 1000,
+                           {"rows", "rows cluster", "rows partials", "slab", "slab runs", "slab alone", "columns",
+                            "columns joined", "columns partials", "direct", "direct partials"});
 }
 
 TEST_CASE("Sums, means and variances match the reference", "[properties]") {
-  check_random_experiments(
-      {op::sum, op::mean, op::var_mean}, 2000,
-      {"rows", "rows cluster", "rows partials", "tiles", "tiles bulk", "tiles registers", "tiles slices partials",
-       "columns", "columns words", "columns partials", "direct", "direct partials"});
+  check_random_experiments({op::sum, op::mean, op::var_mean}, 2000,
+                           {"rows", "rows cluster", "rows partials", "slab", "slab runs", "slab alone", "columns",
+                            "columns joined", "columns partials", "direct", "direct partials"});
 }
 
 TEST_CASE("reduce and reduce_map match the reference", "[properties]") {
-  check_random_experiments(
-      {op::inverse_rms, op::rms_norm}, 1500,
-      {"rows", "rows held", "rows cluster", "rows held cluster", "rows partials", "tiles", "tiles registers",
-       "tiles slices cluster", "tiles slices partials", "direct", "direct partials"});
+  check_random_experiments({op::inverse_rms, op::rms_norm}, 1500,
+                           {"rows", "rows held", "rows cluster", "rows held cluster", "rows partials", "slab",
+                            "slab alone", "columns held cluster", "columns partials", "direct", "direct partials"});
 }
 
 TEST_CASE("Fused calls match the reference", "[properties]") {
-  check_random_experiments(
-      {op::min_softmax, op::max_softmax}, 3000,
-      {"rows", "tiles", "tiles bulk", "tiles fused", "tiles slices fused", "tiles slices fused cluster",
-       "tiles slices fused gathered", "tiles registers fused", "tiles registers fused gathered", "direct"});
+  check_random_experiments({op::min_softmax, op::max_softmax}, 3000,
+                           {"rows", "slab", "rows held fused", "columns held fused", "columns held fused cluster",
+                            "direct held fused", "direct across held fused"});
 }
 
 TEST_CASE("Fused calls over short last axes match the reference in a misaligned output", "[properties]") {
@@ -99,10 +78,8 @@ TEST_CASE("Fused calls over short last axes match the reference in a misaligned 
       it.what = {op::min_softmax, element, {4, 3, 40, channels}, {1, 3}};
       it.span = generator(static_cast<unsigned>(channels)).data(it.what, it.what.input().size());
       it.output_shift = 1;
-      it.tuned.candidate = 1;
-      const auto tile = verify(it).planned.tile;
-      CHECK(tile.outputs == axisfold::detail::outputs_by::gathering);
-      CHECK((tile.load_bytes != 0 && tile.whole_lines && !tile.in_registers));
+      it.tuned.forced_geometry = by_vectors;
+      CHECK(verify(it).planned.is_fused);
     }
   }
 }
@@ -110,17 +87,14 @@ TEST_CASE("Fused calls over short last axes match the reference in a misaligned 
 TEST_CASE("Softmax of short rows matches the reference in a misaligned output", "[properties]") {
   for (const type element : types_of(op::softmax)) {
     for (const int length : {3, 21}) {
-      for (const int long_run_bytes : {1, 1 << 30}) {
-        experiment it;
-        it.what = {op::softmax, element, {300, length}, {1}};
-        it.span = generator(static_cast<unsigned>(length)).data(it.what, it.what.input().size());
-        it.output_shift = 1;
-        it.tuned.candidate = 1;
-        it.tuned.long_run_bytes = long_run_bytes;
-        const auto tile = verify(it).planned.tile;
-        CHECK(tile.outputs == axisfold::detail::outputs_by::gathering);
-        CHECK((tile.whole_lines && tile.in_registers == (length == 3)));
-      }
+      experiment it;
+      it.what = {op::softmax, element, {300, length}, {1}};
+      it.span = generator(static_cast<unsigned>(length)).data(it.what, it.what.input().size());
+      it.output_shift = 1;
+      it.tuned.forced_geometry = by_slab;
+      const auto slab = verify(it).planned.slab;
+      CHECK(slab.output.first_byte != 0);
+      CHECK(slab.stages_outputs);
     }
   }
 }
@@ -157,14 +131,14 @@ TEST_CASE("Short rows that start on vectors match the reference", "[properties]"
     it.what.float_output = it.what.is_softmax_family() && size_of(it.what.element) == 2 && random.one_in(2);
     it.output_shift = random.one_in(4) ? 1 : 0;
     it.span = random.data(it.what, it.what.input().highest + 1);
-    it.tuned.candidate = 1;
-    aligned += static_cast<int>(verify(it).planned.tile.aligned_lines);
+    it.tuned.forced_geometry = by_slab;
+    aligned += static_cast<int>(verify(it).planned.slab.has_aligned_lines);
   }
   CHECK(aligned >= 60);
 }
 
 TEST_CASE("Lines of a few elements match the reference", "[properties]") {
-  int in_registers = 0;
+  int alone = 0;
   for (unsigned seed = 0; seed < 400; ++seed) {
     CAPTURE(seed);
     generator random(seed);
@@ -175,10 +149,10 @@ TEST_CASE("Lines of a few elements match the reference", "[properties]") {
     it.what.options.last_tie = operation == op::max_with_index && random.one_in(2);
     it.what.options.skip_nan = !it.what.is_softmax_family() && random.one_in(2);
     it.span = random.data(it.what, it.what.input().size());
-    it.tuned.candidate = inner * size_of(it.what.element) < 32 ? 1 : 2;  // Wider ones get columns first.
-    in_registers += static_cast<int>(verify(it).planned.tile.in_registers);
+    it.tuned.forced_geometry = by_slab;
+    alone += static_cast<int>(verify(it).planned.slab.has_lone_threads);
   }
-  CHECK(in_registers >= 200);
+  CHECK(alone >= 200);
 }
 
 TEST_CASE("Columns match the reference at every misalignment of the input and of its rows", "[properties]") {
@@ -186,7 +160,8 @@ TEST_CASE("Columns match the reference at every misalignment of the input and of
   for (unsigned seed = 0; seed < 600; ++seed) {
     CAPTURE(seed);
     generator random(seed);
-    const auto operation = random.pick<op>({op::max_with_index, op::argmin, op::amin, op::sum, op::logsumexp});
+    const auto operation =
+        random.pick<op>({op::max_with_index, op::argmin, op::amin, op::sum, op::logsumexp, op::softmax});
     const int64_t inner = random.between(2, 70);
     const int64_t length = random.between(2, seed % 50 == 0 ? 600 : 70);  // A byte counts up to 256 steps.
     const int64_t pitch = inner + random.pick<int>({0, 0, 1, 5});
@@ -199,10 +174,11 @@ TEST_CASE("Columns match the reference at every misalignment of the input and of
     it.input_shift = static_cast<int>(random.between(0, 15));
     it.guarded = false;
     if (random.one_in(2)) it.tuned = random.tiny_tuning();
-    it.tuned.candidate = 1;
+    it.tuned.forced_geometry = by_vectors;
     reached.insert(kind_of(verify(it).planned));
   }
-  for (const std::string kind : {"columns", "columns words", "columns backwards", "columns words backwards"}) {
+  for (const std::string kind :
+       {"columns", "columns joined", "columns backwards", "columns held", "columns joined held"}) {
     CAPTURE(kind);
     CHECK(reached.count(kind) == 1);
   }

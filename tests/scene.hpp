@@ -141,7 +141,7 @@ class scene {
  private:
   enum class contents : std::uint8_t { numbers, flags };
 
-  /// With the input's layout, so that tiles stage it, or with a shape that broadcasts.
+  /// With the input's layout, so that slabs stage it, or with a shape that broadcasts.
   template <class T>
   twin_array<T> beside_input(contents kind) {
     if (mirrors_all_ || random_.one_in(5)) return filled<T>(what().extents, what().strides, kind);
@@ -192,7 +192,7 @@ void run_seeds(unsigned most, unsigned fewest, const std::vector<const char*>& k
 /// Runs `check(scene)` on seeded random scenes, and requires that they reach every geometry, and the `further` kinds.
 template <class Check>
 void check_scenes(op operation, reduced_axes wanted, Check check, const std::vector<const char*>& further = {}) {
-  std::vector<const char*> kinds = {"rows", "tiles", "direct,", "far", "partials"};
+  std::vector<const char*> kinds = {"rows", "slab", "direct", "partials"};
   for (const char* kind : further) kinds.push_back(kind);
   run_seeds(250, 100, kinds, [&](unsigned seed) {
     scene it(seed, operation, wanted);

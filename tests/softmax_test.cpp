@@ -151,8 +151,7 @@ TEST_CASE("A row's masked rest is filled for any length and alignment", "[softma
       for (int64_t length = 0; length <= extent; ++length) it.lengths.push_back(length);
       it.what.float_output = size_of(element) == 2 && shift % 2 == 1;
       it.output_shift = shift;
-      it.tuned.candidate = 1;
-      it.tuned.shortest_row_bytes = 1;
+      it.tuned.forced_geometry = by_vectors;
       CHECK(verify(it).planned.kind == axisfold::detail::geometry::rows);
 
       // The same rows, with an output in which they are columns.

@@ -1,4 +1,4 @@
-// The views that have plans of their own, by every candidate that the planner weighs for them.
+// The views that have plans of their own, by every geometry that can take them.
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
@@ -28,19 +28,17 @@ int64_t visited_by(const experiment& it) {
   return planned.piece_length * planned.pieces;
 }
 
-/// Checks each candidate against the reference, and that one of them has `wanted` in its description.
-void check_candidates(op operation, const view_case& view, const std::string& wanted) {
+/// Checks each geometry against the reference, and that one of them has `wanted` in its description.
+void check_geometries(op operation, const view_case& view, const std::string& wanted) {
   std::string plans;
   generator random(static_cast<unsigned>(view.extents[0]));
   for (const type element : {type::bf16, type::f32}) {
     experiment it = experiment_on(operation, element, view, random);
-    it.tuned.resident_threads = device_is_fast() ? 2 : 64;  // A small input then makes several waves.
-    std::string previous;
-    for (it.tuned.candidate = 1;; ++it.tuned.candidate) {
-      it.input_shift = it.tuned.candidate % 2 == 0 ? 1 : 0;
-      const std::string description = to_string(verify(it).planned);
-      if (std::exchange(previous, description) == description) break;
-      plans += description + ',';
+    it.tuned.resident_threads = device_is_fast() ? 2 : 64;  // A small input then makes several waves,
+    it.tuned.quick_input_bytes = 1;                         // and is planned as a large one.
+    for (const int geometry : {by_vectors, by_slab, by_direct, by_planner}) {
+      it.tuned.forced_geometry = geometry;
+      for (it.input_shift = 0; it.input_shift < 2; ++it.input_shift) plans += to_string(verify(it).planned) + ',';
     }
   }
   CHECK_THAT(plans, Catch::Matchers::ContainsSubstring(wanted));
@@ -49,29 +47,29 @@ void check_candidates(op operation, const view_case& view, const std::string& wa
 }  // namespace
 
 TEST_CASE("An index over permuted axes counts in the caller's order", "[views]") {
-  check_candidates(op::max_with_index, {{70, 90}, {1, 70}, {0, 1}}, "split=0");
-  check_candidates(op::argmin, {{3, 16, 9, 11}, {1584, 1, 176, 16}, {1, 2, 3}}, "split=");
+  check_geometries(op::max_with_index, {{70, 90}, {1, 70}, {0, 1}}, "split=");
+  check_geometries(op::argmin, {{3, 16, 9, 11}, {1584, 1, 176, 16}, {1, 2, 3}}, "split=");
 }
 
 TEST_CASE("Outputs in another order than the input's are transposed on chip", "[views]") {
-  check_candidates(op::softmax, {{67, 75}, {1, 67}, {1}}, "/rows");
-  check_candidates(op::softmax, {{40, 2, 70}, {1, 40, 80}, {1}}, "/outers");
-  check_candidates(op::argmax, {{40, 3, 70}, {1, 40, 120}, {1}}, "transposed");
+  check_geometries(op::softmax, {{67, 75}, {1, 67}, {1}}, "across/along");
+  check_geometries(op::softmax, {{40, 2, 70}, {1, 40, 80}, {1}}, "across/outers");
+  check_geometries(op::argmax, {{40, 3, 70}, {1, 40, 120}, {1}}, "transposed");
 }
 
-TEST_CASE("Reduced axes that do not merge share a tile, or fall into parts", "[views]") {
-  check_candidates(op::amax, {{5, 2, 7, 2, 64}, {}, {1, 3}}, "x4x64");
-  check_candidates(op::var_mean, {{9, 12, 49}, {}, {0, 2}}, "split=0");
-  check_candidates(op::softmax, {{9, 12, 49}, {}, {0, 2}}, "split=1");
+TEST_CASE("Reduced axes that do not merge are walked together, or fall into parts", "[views]") {
+  check_geometries(op::amax, {{5, 2, 7, 2, 64}, {}, {1, 3}}, "direct");
+  check_geometries(op::var_mean, {{9, 12, 49}, {}, {0, 2}}, "split=1");
+  check_geometries(op::softmax, {{9, 12, 49}, {}, {0, 2}}, "split=1");
 }
 
-TEST_CASE("Steps, flips, broadcasts and overlapping windows take tiles", "[views]") {
+TEST_CASE("Steps, flips, broadcasts and overlapping windows take slabs", "[views]") {
   for (const op operation : {op::max_with_index, op::log_softmax}) {
-    check_candidates(operation, {{21, 150}, {300, 2}, {0}}, "tiles");
-    check_candidates(operation, {{21, 150}, {-150, -1}, {0}}, "tiles");
-    check_candidates(operation, {{21, 150}, {0, 1}, {0}}, "tiles");
-    check_candidates(operation, {{300, 9}, {0, 1}, {1}}, "tiles");
-    check_candidates(operation, {{300, 16}, {1, 1}, {1}}, "tiles");
+    check_geometries(operation, {{21, 150}, {300, 2}, {0}}, "slab");
+    check_geometries(operation, {{21, 150}, {-150, -1}, {0}}, "direct");
+    check_geometries(operation, {{21, 150}, {0, 1}, {0}}, "slab");
+    check_geometries(operation, {{300, 9}, {0, 1}, {1}}, "slab");
+    check_geometries(operation, {{300, 16}, {1, 1}, {1}}, "slab");
   }
 }
 
@@ -102,9 +100,4 @@ TEST_CASE("Repeats still count for an index, a last tie and lengths", "[views]")
   it = experiment_on(op::sum, type::i32, {{2, 300}, {1, 0}, {1}}, random);
   it.lengths = {5, 200};
   verify(it);
-}
-
-TEST_CASE("A block takes several bands of very short lines", "[views]") {
-  check_candidates(op::softmax, {{9001, 2}, {}, {1}}, "rounds=");
-  check_candidates(op::argmin, {{3, 9001}, {}, {0}}, "rounds=");
 }

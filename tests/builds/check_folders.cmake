@@ -1,5 +1,5 @@
 # Fails if a header of DETAIL includes one from a later folder. That keeps the folders free of cycles.
-set(order layout contract plan device kernels operands launch select calls reference)
+set(order layout contract plan device operands kernels launch select calls reference)
 
 file(GLOB_RECURSE headers RELATIVE ${DETAIL} ${DETAIL}/*)
 if(NOT headers)

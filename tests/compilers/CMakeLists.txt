@@ -44,15 +44,6 @@ add_nvcc_test(no_exceptions ${nvcc} no_exceptions.cu -arch=sm_90 -Xcompiler=-fno
 add_build_test(build_sm_80_fast_math_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_80 ${quick} --use_fast_math
                -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
 
-function(check_bulk_copies name compiler expected)
-  add_build_test(${name} ${CMAKE_COMMAND} -DNAME=${name} -DNVCC=${compiler} -DINCLUDE=${include} -DEXPECTED=${expected}
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_bulk_copies.cmake)
-endfunction()
-
-if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-  check_bulk_copies(bulk_copies_stay_in_the_block ${nvcc} shared::cta)
-endif()
-
 # The build has to stop at our message.
 function(add_only_error_test name message compiler)
   add_build_test(${name} ${compiler} -std=c++17 -I${include} -c ${ARGN})
@@ -70,7 +61,6 @@ if(DEFINED ENV{AXISFOLD_NVCC_12})
   add_nvcc_test(nvcc_12_sm_70 $ENV{AXISFOLD_NVCC_12} every_call.cu -arch=sm_70)
   add_nvcc_test(nvcc_12_sm_90 $ENV{AXISFOLD_NVCC_12} ../gpu/library_call.cu
                 -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_90,code=sm_90)
-  check_bulk_copies(nvcc_12_has_no_bulk_copies $ENV{AXISFOLD_NVCC_12} "")
   add_package_test(nvcc_12_find_package ${CMAKE_COMMAND} find_package $ENV{AXISFOLD_NVCC_12})
   add_only_error_test(error_old_architecture "the kernels need sm_70" $ENV{AXISFOLD_NVCC_12} axisfold_axisfold_cuh.cu)
 endif()

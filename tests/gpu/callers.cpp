@@ -16,10 +16,10 @@ void verify_every_kind(const caller& make_call) {
     CAPTURE(seed);
     kinds += kind_of(verify(any_experiment(seed), make_call).planned) + ',';
   }
-  std::vector<std::string> wanted = {"rows,", "rows held", "rows partials", "tiles,", "columns,", "columns words",
-                                     "fused", "gathered",  "overwritten",   "direct", "atomics"};
+  std::vector<std::string> wanted = {"rows,",     "rows held", "rows partials",  "slab alone",
+                                     "slab runs", "columns,",  "columns joined", "columns held",
+                                     "fused",     "direct",    "atomics"};
   if (kernels_have_sm90()) wanted.emplace_back("cluster");
-  if (kernels_have_bulk_copies()) wanted.emplace_back("bulk");
   for (const std::string& kind : wanted) CHECK_THAT(kinds, Catch::Matchers::ContainsSubstring(kind));
 }
 

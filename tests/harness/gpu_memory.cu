@@ -23,8 +23,6 @@ bool kernels_have_sm90() {
   return compiled.ptxVersion >= 90;
 }
 
-bool kernels_have_bulk_copies() { return kernels_have_sm90() && CUDART_VERSION >= 12080; }
-
 std::shared_ptr<unsigned char> allocate(std::size_t size, std::size_t offset) {
   if (size == 0) return nullptr;
   void* memory = nullptr;

@@ -6,6 +6,11 @@
 
 namespace harness {
 
+using axisfold::detail::by_direct;
+using axisfold::detail::by_planner;
+using axisfold::detail::by_slab;
+using axisfold::detail::by_vectors;
+
 struct knob {
   const char* name;
   int axisfold::detail::tuning::* field;
@@ -19,9 +24,9 @@ inline const std::vector<knob>& knobs() {
   constexpr int never = 1 << 30;
 #define KNOB(name) #name, &tuning::name
   static const std::vector<knob> all = {
-      {KNOB(candidate),
-       {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20},
-       {1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 6, 9, 14, never}},
+      {KNOB(forced_geometry),
+       {by_vectors, by_slab, by_direct},
+       {by_vectors, by_vectors, by_vectors, by_slab, by_slab, by_direct, by_planner}},
       {KNOB(tuned_bandwidth), {2400, 3352, 4800}, {1000, 3352}},
       {KNOB(tuned_multiprocessors), {108, 132}, {40, 132}},
       {KNOB(filling_blocks), {1, 2, 4, 8, 16}, {1, 4}},
@@ -34,7 +39,6 @@ inline const std::vector<knob>& knobs() {
       {KNOB(quick_input_bytes), {1, 12 * k * k, never}, {1, 1, never}},
       {KNOB(lone_block_bytes), {8 * k, 64 * k, never}, {1, never}},
       {KNOB(shortest_row_bytes), {64, 128, 256, 512, k, 4 * k}, {1, 64}},
-      {KNOB(shortest_aligned_row_bytes), {16, 32, 64, 128, 512, 4 * k}, {1, 512}},
       {KNOB(shortest_split_row_bytes), {512, 2 * k, 8 * k, 16 * k}, {1, 64, 512}},
       {KNOB(shortest_held_row_bytes), {64, 128, 256, 512}, {1, 512}},
       {KNOB(warp_row_bytes), {2 * k, 4 * k, 8 * k, 16 * k}, {64, 4 * k}},
@@ -59,33 +63,26 @@ inline const std::vector<knob>& knobs() {
       {KNOB(column_thread_bytes), {256, 512, k, 2 * k, 4 * k}, {16, 256}},
       {KNOB(contended_piece_bytes), {4 * k, 16 * k, 64 * k}, {1, 64}},
       {KNOB(direct_threads), {128, 256, 512, k}, {32, 64}},
-      {KNOB(round_steps), {1, 32, 64, 256}, {1, 64}},
       {KNOB(direct_steps), {4, 8, 16, 32}, {1, 8}},
-      {KNOB(tile_threads), {64, 128, 256, 512}, {32, 96}},
-      {KNOB(tile_bytes), {8 * k, 12 * k, 16 * k, 20 * k, 32 * k, 48 * k}, {128, 2 * k}},
-      {KNOB(tile_row_bytes), {128, 256, 512, k, 2 * k}, {32, 256}},
-      {KNOB(largest_tile_bytes), {16 * k, 48 * k, 100 * k}, {256, 2 * k}},
-      {KNOB(least_held_tile_bytes), {12 * k, 16 * k, 20 * k, 24 * k, 32 * k, 48 * k}, {128, 2 * k}},
-      {KNOB(held_tile_row_bytes), {32, 64, 128, 256, 512}, {32, 128}},
-      {KNOB(split_tile_row_bytes), {256, 512, k, 2 * k}, {32, 256}},
-      {KNOB(held_tile_bytes), {36 * k, 50 * k, 72 * k, 90 * k}, {512, 48 * k}},
-      {KNOB(cluster_tile_bytes), {24 * k, 32 * k, 50 * k, 72 * k, 100 * k}, {256, 4 * k}},
-      {KNOB(direct_store_bytes), {1, 64, 256, never}, {1, never}},
-      {KNOB(stage_threads), {128, 256, 512}, {32, 96}},
-      {KNOB(stage_bytes), {8 * k, 16 * k, 24 * k, 32 * k, 48 * k}, {256, 2 * k}},
-      {KNOB(stage_row_bytes), {512, k, 2 * k, 4 * k}, {32, 256}},
-      {KNOB(least_stage_row_bytes), {128, 256, 512, k}, {32, 128}},
-      {KNOB(piece_bytes), {32 * k, 64 * k, 256 * k, never}, {256, 4 * k}},
       {KNOB(piece_line_bytes), {128, 256, 512, k, 4 * k}, {8, 256}},
       {KNOB(piece_per_partial), {32, 64, 128, 256, k}, {1, 16}},
-      {KNOB(slice_rows), {4, 8, 16, 64}, {1, 8}},
-      {KNOB(long_run_bytes), {128, 320, 512, 2 * k, never}, {1, never}},
-      {KNOB(fused_threads), {128, 256, 512, k}, {32, 96}},
-      {KNOB(fused_block_bytes), {64 * k, 128 * k, 256 * k, 512 * k}, {k, 16 * k}},
-      {KNOB(fused_cluster_bytes), {12 * k, 24 * k, 48 * k}, {256, 4 * k}},
-      {KNOB(fused_load_bytes), {2, 4, 8}, {1, 1, 8}},
-      {KNOB(fused_slab_bytes), {1, 128, 256, never}, {1, never, never}},
-      {KNOB(fused_cluster_rows), {64, 256, never}, {16, never}},
+      {KNOB(slab_line_bytes), {128, 256, 512, k}, {16, 512}},
+      {KNOB(misaligned_column_steps), {4, 16, 64}, {1, 16}},
+      {KNOB(held_patch_bytes), {24 * k, 40 * k, 72 * k}, {256, 4 * k}},
+      {KNOB(split_row_bytes), {256, 512, k}, {16, 256}},
+      {KNOB(held_row_bytes), {64, 128, 256}, {16, 128}},
+      {KNOB(held_thread_bytes), {96, 192, 384}, {16, 192}},
+      {KNOB(least_direct_steps), {1, 2, 4, 8}, {1, 4}},
+      {KNOB(lone_block_sectors), {k, 3000, 8 * k}, {16, 3000}},
+      {KNOB(least_column_bytes), {32, 96, 256}, {1, 96}},
+      {KNOB(least_lanes), {2, 4, 8, 32}, {1, 8}},
+      {KNOB(small_input_steps), {1, 4, 8, 32}, {1, 8}},
+      {KNOB(part_per_partial), {4, 16, 64}, {1, 16}},
+      {KNOB(slab_threads), {64, 128, 256}, {32, 96}},
+      {KNOB(slab_bytes), {6 * k, 9 * k, 14 * k, 24 * k}, {4 * k, 64 * k}},
+      {KNOB(slab_row_bytes), {128, 256, 512}, {32, 256}},
+      {KNOB(largest_slab_bytes), {24 * k, 56 * k, 100 * k}, {4 * k, 48 * k}},
+      {KNOB(fused_block_bytes), {64 * k, 128 * k, 320 * k, 640 * k}, {k, 16 * k}},
       {KNOB(longest_brief_fold), {16, 40, 128}, {1, never}},
       {KNOB(longest_fused_fold), {32, 128, 256}, {8, never}},
       {KNOB(invariant_piece_bytes), {16 * k, 32 * k, 64 * k}, {}},

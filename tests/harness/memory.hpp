@@ -21,9 +21,6 @@ bool device_is_fast();
 /// Whether the kernels that the device runs were built for sm_90 or later, and so have clusters.
 bool kernels_have_sm90();
 
-/// They also need a toolkit that has them.
-bool kernels_have_bulk_copies();
-
 /// `size` bytes that start `offset` bytes after a well-aligned address, and end where their allocation does.
 std::shared_ptr<unsigned char> allocate(std::size_t size, std::size_t offset = 0);
 

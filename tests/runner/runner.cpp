@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
-#include <map>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -59,10 +58,6 @@ struct pending_copy {
   std::size_t size;
 };
 
-struct bulk_barrier : barrier {
-  std::vector<pending_copy> copies;
-};
-
 struct warp {
   barrier sync;
   unsigned char values[2][warp_size][64];  ///< Two sets, so that one barrier serves a shuffle.
@@ -72,7 +67,6 @@ struct block {
   unsigned index = 0;
   std::unique_ptr<unsigned char, void (*)(void*)> shared{nullptr, std::free};
   barrier sync;
-  std::map<const void*, bulk_barrier> bulk;
   std::vector<warp> warps;
 };
 
@@ -82,7 +76,6 @@ struct thread {
   unsigned index = 0;
   int cluster_phase = 0;
   std::vector<pending_copy> copies;
-  std::vector<std::vector<pending_copy>> groups;
 };
 
 std::vector<block> cluster;
@@ -91,21 +84,8 @@ std::size_t unfinished = 0;
 
 void run_thread() {
   (*current_kernel)();
-  require(current->copies.empty() && current->groups.empty(), "a thread waits for its copies before it leaves");
+  require(current->copies.empty(), "a thread waits for its copies before it leaves");
   --unfinished;
-}
-
-pending_copy checked_copy(void* to, const void* from, int size, const void* global) {
-  const auto addresses = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
-  require(size > 0 && size % 16 == 0 && addresses % 16 == 0, "asynchronous copies move whole, aligned vectors");
-  require(is_device_memory(global, static_cast<std::size_t>(size)), "asynchronous copies stay within an allocation");
-  std::memset(to, 0xEE, static_cast<std::size_t>(size));  // On a GPU the old contents may go at once.
-  return {to, from, static_cast<std::size_t>(size)};
-}
-
-void land(std::vector<pending_copy>& copies) {
-  for (const pending_copy& copy : copies) std::memcpy(copy.to, copy.from, copy.size);
-  copies.clear();
 }
 
 void start_block(block& it, std::int64_t index, int threads, int shared_bytes) {
@@ -114,7 +94,6 @@ void start_block(block& it, std::int64_t index, int threads, int shared_bytes) {
   it.index = static_cast<unsigned>(index);
   it.shared.reset(static_cast<unsigned char*>(std::memset(shared, 0xFD, static_cast<std::size_t>(shared_bytes))));
   it.sync = {threads, 0, 0, {}};
-  it.bulk.clear();
   it.warps.resize(static_cast<std::size_t>(threads / warp_size));
   for (warp& each : it.warps) each.sync.expected = warp_size;
 }
@@ -132,11 +111,6 @@ void run_until_done(std::vector<thread>& threads, bool backwards) {
     current->stack->resume();
   }
   require(unfinished == 0, "every thread reaches every barrier and shuffle");
-}
-
-bulk_barrier& bulk_barrier_at(const void* address) {
-  require(current->home->bulk.count(address) == 1, "a barrier is initialized before its use");
-  return current->home->bulk[address];
 }
 
 warp& current_warp() { return current->home->warps[current->index / warp_size]; }
@@ -161,7 +135,7 @@ void run_grid(std::int64_t blocks, int threads, int shared_bytes, int cluster_bl
   std::vector<thread> all(cluster.size() * block_size.x);
   while (stacks.size() < all.size()) stacks.emplace_back(run_thread);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    all[i] = {&stacks[i], &cluster[i / block_size.x], static_cast<unsigned>(i % block_size.x), 0, {}, {}};
+    all[i] = {&stacks[i], &cluster[i / block_size.x], static_cast<unsigned>(i % block_size.x), 0, {}};
   }
 
   std::vector<std::int64_t> order(static_cast<std::size_t>(blocks / cluster_blocks));
@@ -192,31 +166,17 @@ bool vote(bool yes) {
   return std::any_of(std::begin(values), std::end(values), [](const auto& value) { return value[0] != 0; });
 }
 
-void copy_async(void* to, const void* from) { current->copies.push_back(checked_copy(to, from, 16, from)); }
-void group_copies() { current->groups.push_back(std::exchange(current->copies, {})); }
-
-void await_copies(std::size_t pending) {
-  auto& groups = current->groups;
-  for (; groups.size() > pending; groups.erase(groups.begin())) land(groups.front());
+void copy_async(void* to, const void* from, std::size_t size) {
+  const auto addresses = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
+  require(addresses % size == 0, "asynchronous copies are aligned");
+  require(is_device_memory(from, size), "asynchronous copies stay within an allocation");
+  std::memset(to, 0xEE, size);  // On a GPU the old contents may go at once.
+  current->copies.push_back({to, from, size});
 }
 
-void bulk_barrier_init(const void* barrier, int arrivals) { current->home->bulk[barrier].expected = arrivals; }
-
-void bulk_copy(const void* barrier, void* to, const void* from, int size) {
-  bulk_barrier_at(barrier).copies.push_back(checked_copy(to, from, size, from));
+void await_copies() {
+  for (const pending_copy& copy : std::exchange(current->copies, {})) std::memcpy(copy.to, copy.from, copy.size);
 }
-
-void bulk_barrier_arrive(const void* barrier) { bulk_barrier_at(barrier).arrive(); }
-
-void bulk_barrier_wait(const void* barrier, int phase) {
-  bulk_barrier& it = bulk_barrier_at(barrier);
-  require(it.phase <= phase + 1, "no thread falls two phases behind a barrier");
-  it.wait(phase);
-  land(it.copies);
-}
-
-void bulk_store(void* to, const void* from, int size) { current->copies.push_back(checked_copy(to, from, size, to)); }
-void await_bulk_stores() { land(current->copies); }
 
 void cluster_arrive() { current->cluster_phase = cluster_sync.arrive(); }
 void cluster_wait() { cluster_sync.wait(current->cluster_phase); }

@@ -37,16 +37,8 @@ void shuffle(void* value, std::size_t size, int lane);
 /// Whether any lane of the warp says yes.
 bool vote(bool yes);
 
-void copy_async(void* to, const void* from);
-void group_copies();
-void await_copies(std::size_t pending);
-
-void bulk_barrier_init(const void* barrier, int arrivals);
-void bulk_copy(const void* barrier, void* to, const void* from, int size);
-void bulk_barrier_arrive(const void* barrier);
-void bulk_barrier_wait(const void* barrier, int phase);
-void bulk_store(void* to, const void* from, int size);
-void await_bulk_stores();
+void copy_async(void* to, const void* from, std::size_t size);
+void await_copies();
 
 void cluster_arrive();
 void cluster_wait();

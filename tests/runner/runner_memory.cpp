@@ -30,8 +30,6 @@ bool device_is_fast() { return false; }
 
 bool kernels_have_sm90() { return true; }
 
-bool kernels_have_bulk_copies() { return true; }
-
 std::shared_ptr<unsigned char> allocate(std::size_t size, std::size_t offset) {
   if (size == 0) return nullptr;
   void* memory = nullptr;

@@ -79,6 +79,16 @@ AXISFOLD_HOST_DEVICE To bit_cast(const From& from) {
   return to.value;
 }
 
+/// The upper half of a product.
+AXISFOLD_HOST_DEVICE uint64_t high_product(uint64_t a, uint64_t b) {
+#ifdef __CUDA_ARCH__
+  return __umul64hi(a, b);
+#else
+  const uint64_t middle = (a >> 32) * (b & UINT32_MAX) + ((a & UINT32_MAX) * (b & UINT32_MAX) >> 32);
+  return (a >> 32) * (b >> 32) + (middle >> 32) + (((a & UINT32_MAX) * (b >> 32) + (middle & UINT32_MAX)) >> 32);
+#endif
+}
+
 struct division {
   int quotient;
   int remainder;

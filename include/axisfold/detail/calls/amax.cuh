@@ -17,21 +17,17 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
   using word = word_of<Format>;
   using state = word;  ///< The greatest key so far, in the top slot.
   static constexpr bool uses_indices = false;
-  static constexpr int register_elements = 16;
   static constexpr bool combines_atomically = true;
-  static constexpr bool has_neutral = true;
+  static constexpr bool has_padding = true;
 
   word invert;
   word rotation;
   bool skips_nans;
 
   AXISFOLD_DEVICE static state identity() { return 0; }
-  [[nodiscard]] AXISFOLD_DEVICE state lift(Format x, int64_t /*index*/) const {
-    return key(in_order(bit_cast<bits_of<Format>>(x)), 0);
-  }
   AXISFOLD_DEVICE static state combine(state a, state b) { return greater(a, b); }
 
-  [[nodiscard]] AXISFOLD_DEVICE Format neutral() const {
+  [[nodiscard]] AXISFOLD_DEVICE Format padding() const {
     const word of_floats = skips_nans ? pattern::absent : pattern::minus_infinity ^ (invert & pattern::signs);
     return bit_cast<Format>(static_cast<bits_of<Format>>(is_floating<Format> ? of_floats : invert));
   }
@@ -65,11 +61,11 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
     AXISFOLD_DEVICE explicit keys_of_slots(const extreme_value& /*op*/) {}
 
     template <class Batch>
-    AXISFOLD_DEVICE void add(const extreme_value& op, const Batch& words, const places& /*at*/) {
+    AXISFOLD_DEVICE void add(const extreme_value& op, const Batch& x, const places& /*at*/) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size * pattern::slots; ++i) {
+      for (int i = 0; i < Batch::size; ++i) {
         state& best = best_[i % pattern::slots];
-        best = greater(best, op.key(op.in_order(words[i / pattern::slots]), i % pattern::slots));
+        best = greater(best, op.key(op.in_order(x.words[i / pattern::slots]), i % pattern::slots));
       }
     }
 
@@ -87,10 +83,10 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
     AXISFOLD_DEVICE explicit floats_of_slots(const extreme_value& /*op*/) {}
 
     template <class Batch>
-    AXISFOLD_DEVICE void add(const extreme_value& op, const Batch& words, const places& /*at*/) {
+    AXISFOLD_DEVICE void add(const extreme_value& op, const Batch& x, const places& /*at*/) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size; ++i) {
-        const word mirrored = words[i] ^ (op.invert & pattern::signs);
+      for (int i = 0; i < Batch::word_count; ++i) {
+        const word mirrored = x.words[i] ^ (op.invert & pattern::signs);
         with_nans_ = packed_maximum<Format>(with_nans_, mirrored);
         without_nans_ = packed_maximum<Format, false>(without_nans_, mirrored);
       }
@@ -105,6 +101,7 @@ struct extreme_value : default_hooks<extreme_value<Format>> {
     word without_nans_ = pattern::absent * pattern::each_slot;
   };
 
+  /// The host, which plans their shared memory, may choose otherwise than the device. So the two have one size.
   using word_accumulator =
       std::conditional_t<has_packed_maximum<Format> && pattern::slots == 2, floats_of_slots, keys_of_slots>;
 

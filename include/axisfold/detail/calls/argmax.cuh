@@ -20,11 +20,14 @@ struct winner_store : store_base {
   Value* values = nullptr;
   int64_t* keys = nullptr;
   int64_t index_offset = 0;
+  /// The most common case takes one test, which short lines need.
+  bool has_only_wide_indices = indices.index_bytes == 8 && values == nullptr;
 
   [[nodiscard]] void* spare_words() const { return indices.index_bytes == 8 ? indices.data : keys; }
 
   template <class Read>
   AXISFOLD_DEVICE void write(const winner<word_of<Format>>& best, const destination& to, Read read) const {
+    if (has_only_wide_indices) return void(static_cast<int64_t*>(indices.data)[to.second] = best.index);
     indices.write(to.second, best.index);
     if (keys == nullptr && values == nullptr) return;
     if (keys != nullptr) {

@@ -1,5 +1,5 @@
 // softmax_backward and log_softmax_backward. Each is a sum over the line and a formula for each element, on pairs of an
-// output y and its gradient dy that a load step makes.
+// output y and its gradient dy that a map makes.
 #pragma once
 
 #include <axisfold/detail/calls/device_call.cuh>
@@ -41,11 +41,6 @@ struct backward_sum : default_hooks<backward_sum<Real, Logarithmic>> {
       return pairwise_sum<Batch::size>(
           [&](int i) { return to_real(pairs[i].gradient) * factor * (Logarithmic ? 1 : to_real(pairs[i].output)); });
     };
-  }
-
-  template <class Batch>
-  AXISFOLD_DEVICE static state lift_batch(const Batch& pairs, const places& /*at*/) {
-    return state::of(as_term(pairs));
   }
 
   template <class Team>

@@ -5,18 +5,23 @@
 #include <axisfold/detail/calls/softmax.cuh>
 #include <axisfold/detail/contract/training_forms.hpp>
 #include <axisfold/detail/device/compensated.cuh>
+#include <axisfold/detail/operands/line_reader.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Which element of a batch has that index, or -1. It is seldom any, and all but one subtraction can leave the loop.
+/// Which element of a batch has that index, or -1. It is seldom any, and the low bits show that in a few instructions.
 template <int Size>
 AXISFOLD_DEVICE int find_index(int64_t index, const places& at) {
-  const auto step =
-      static_cast<int>(clamp<int64_t>((index - at.from.index(0)) * at.from.index_step, -(1 << 30), INT32_MAX));
-  const uint32_t ahead = static_cast<uint32_t>(step) - static_cast<uint32_t>(at.first);
-  const auto stride = static_cast<uint32_t>(at.stride);
-  return ahead <= (Size - 1) * stride && ahead % stride == 0 ? static_cast<int>(ahead / stride) : -1;
+  const auto step = static_cast<uint32_t>(at.from.index_step);
+  const uint32_t ahead = static_cast<uint32_t>(index) - static_cast<uint32_t>(at.from.first_index) -
+                         static_cast<uint32_t>(at.first) * step;
+  const auto magnitude = [](uint32_t bits) { return lesser(bits, 0 - bits); };
+  if (magnitude(ahead) / Size > magnitude(step)) return -1;
+  int hit = -1;
+  AXISFOLD_UNROLL
+  for (int i = 0; i < Size; ++i) hit = index - at.index(0) == i * at.from.index_step ? i : hit;
+  return hit;
 }
 
 /// Label smoothing needs the mean logit. Only its gap below the greatest one is precise where the logits are large.
@@ -42,7 +47,6 @@ struct target_terms : default_hooks<target_terms<T>> {
   bool smooths;
 
   AXISFOLD_DEVICE static state identity() { return {not_a_number<real>, -largest_real<real> / 2, 0, 0}; }
-  [[nodiscard]] AXISFOLD_DEVICE state lift(T x, int64_t index) const { return lift_batch(batch_of_one(x), {{index}}); }
 
   [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
     state both = a;
@@ -67,13 +71,6 @@ struct target_terms : default_hooks<target_terms<T>> {
   AXISFOLD_DEVICE static state finish(state total, int64_t count) {
     total.count = static_cast<real>(count);
     return total;
-  }
-
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& at) const {
-    accumulator running(*this);
-    running.add(*this, x, at);
-    return running.total(*this, at.from, 0);
   }
 
   class accumulator {
@@ -136,7 +133,7 @@ struct loss_arguments {
   Real* losses;  ///< It is null unless the store is busy with the gradient.
   line_integers targets;
   line_reals weights;
-  laid_out_lines loss_places;
+  line_layout loss_places;
 };
 
 /// The operator for one line. `Terms` is both an exp_sum and a target_terms, perhaps behind a mask.
@@ -159,7 +156,7 @@ struct line_loss : Terms {
     if (smoothing > 0) half_gaps += smoothing * logits.half_gap_from(log_softmax.half_pivot);
     Real loss = log_softmax.log_sum - half_gaps * log_softmax.twice_scale;
     if (is_ignored) loss = 0;
-    if (given->losses != nullptr) given->losses[given->loss_places.start(number)] = loss;
+    if (given->losses != nullptr) given->losses[given->loss_places.of_line(number)] = loss;
 
     const Real weight = static_cast<Real>(given->weights[number]) * given->scale.of_line(number, 1);
     probability<Real> softmax = found.first.plain;
@@ -200,21 +197,6 @@ struct loss_operator : default_hooks<loss_operator<T, Masks>> {
       return {terms, &given, number, target};
     }
   }
-
-  /// The gradient. The target's share comes off before the result is rounded.
-  template <class Store, class Batch>
-  AXISFOLD_DEVICE static auto map(const Store& /*store*/, const loss_terms<real>& line, const Batch& x,
-                                  const places& at) {
-    using output = typename Store::output;
-    if (line.target == line.ignored) return batch<output, Batch::size>{};
-    auto gradients =
-        plain_batch<real, Batch::size>::of([&](int i) { return line.softmax(to_real(x[i])) - line.off_each; });
-    if (const int hit = find_index<Batch::size>(line.target, at); hit >= 0) {
-      AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size; ++i) gradients.at[i] -= i == hit ? line.off_target : 0;
-    }
-    return convert_batch<output, Batch::size>([&](int i) { return gradients[i]; });
-  }
 };
 
 template <class T>
@@ -226,11 +208,25 @@ template <class Out>
 struct gradient_store : store_base {
   static constexpr bool maps = true;
   static constexpr bool uses_indices = true;
+  static constexpr int output_bytes = sizeof(Out);
   using output = Out;
 
   Out* data;
 
   AXISFOLD_DEVICE static Out filler() { return zeros<Out>(); }
+
+  /// The gradient. The target's share comes off before the result is rounded.
+  template <class Real, class Batch>
+  AXISFOLD_DEVICE static auto map(const loss_terms<Real>& line, const Batch& x, const places& at) {
+    if (line.target == line.ignored) return batch<output, Batch::size>{};
+    auto gradients =
+        plain_batch<Real, Batch::size>::of([&](int i) { return line.softmax(to_real(x[i])) - line.off_each; });
+    if (const int hit = find_index<Batch::size>(line.target, at); hit >= 0) {
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) gradients.at[i] -= i == hit ? line.off_target : 0;
+    }
+    return convert_batch<output, Batch::size>([&](int i) { return gradients[i]; });
+  }
 };
 
 template <class T>
@@ -245,7 +241,7 @@ loss_operator<T> loss_operator_of(const request& call, real_of<T>* losses) {
            losses,
            {options.targets, call.input},
            {options.weights, call.input},
-           {operand_layout<max_rank - 2>(call.outputs[1])}}};
+           line_layout(call.outputs[1])}};
 }
 
 template <class Reducer, class Input, class Loss>

@@ -3,22 +3,19 @@
 
 #include <axisfold/detail/calls/amax.cuh>
 #include <axisfold/detail/calls/softmax.cuh>
-#include <axisfold/detail/kernels/folded_source.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// The fastest plans take a dense input only, and the planner may still prefer two passes. `launched` then stays false.
+/// The planner may prefer two passes. `launched` then stays false.
 template <class Reducer, class T, class Out>
 failure fuse_in_one_kernel(const extreme_value<T>& extreme, const Reducer& call, const T* x, Out* y, bool& launched) {
-  const bool is_dense = call.input.is_dense();
-  if (!is_dense && call.options.strategy == strategy_kind::fastest) return {};
-  const domain input = is_dense ? call.input.dense() : call.input;
-  const folded_source<T, extreme_value<T>> source{x, extreme, input.extents[call.folded_axis],
-                                                  input.strides[call.folded_axis]};
-  const domain extremes = call.options.strategy == strategy_kind::fastest ? call.folded().dense() : call.folded();
-  return call.over(extremes).launch(source, exp_sum_for<const T*, probability>::of(call.options),
-                                    softmax_store<Out>{{}, y, {}}, &launched);
+  source_maker maker(call);
+  const folded_source<T, extreme_value<T>> source{maker.source_of(x), extreme, call.input.extents[call.folded_axis],
+                                                  call.input.strides[call.folded_axis]};
+  return call.over(call.folded())
+      .launch(source, maker.operands(), exp_sum_for<const T*, probability>::of(call.options),
+              softmax_store<Out>{{}, y, {}}, &launched);
 }
 
 /// Writes the extremes into y, and then takes their softmax in place.

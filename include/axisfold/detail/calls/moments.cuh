@@ -11,34 +11,11 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Plain sums over a few elements, of their deviations from a `shift` that is likely to be near them.
-template <class Real>
-struct deviations {
-  Real shift = 0;
-  Real sum = -Real{0};
-  Real squares = -Real{0};
-  int count = 0;
-
-  /// Adds element(0), element(1) and so on.
-  template <int Count, class Element>
-  [[nodiscard]] AXISFOLD_DEVICE deviations plus(Element element) const {
-    const auto deviation = [&](int i) { return element(i) - shift; };
-    Real more_squares = squares;
-    AXISFOLD_UNROLL
-    for (int i = 0; i < Count; ++i) more_squares = std::fma(deviation(i), deviation(i), more_squares);
-    return {shift, sum + pairwise_sum<Count>(deviation), more_squares, count + Count};
-  }
-
-  [[nodiscard]] AXISFOLD_DEVICE Real squares_around_mean(Real over_count) const {
-    const Real rest = std::fma(-sum * over_count, sum, squares);
-    return rest < 0 ? 0 : rest;
-  }
-};
-
 template <class T>
 struct moments : default_hooks<moments<T>> {
   using real = real_of<T>;
   static constexpr bool uses_indices = false;
+  static constexpr int most_in_turn = sizeof(real) == 8 ? 4 : 128;
 
   struct state {
     compensated<real> mean;
@@ -49,26 +26,6 @@ struct moments : default_hooks<moments<T>> {
   double correction;
 
   AXISFOLD_DEVICE static state identity() { return {{0, 0}, 0, {}}; }
-
-  AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) {
-    return {{to_real(x), 0}, 1, {is_finite(to_real(x)) ? 0 : not_a_number<real>}};
-  }
-
-  /// Deviations are taken from a first, rounded mean, and their sum then corrects it.
-  template <class Batch>
-  AXISFOLD_DEVICE static state lift_batch(const Batch& x, const places& /*at*/) {
-    constexpr real over_count = real{1} / Batch::size;
-    const auto run_of = [&](real factor) {
-      const auto element = [&](int i) { return to_real(x[i]) * factor; };
-      return deviations<real>{pairwise_sum<Batch::size>(element) * over_count}.template plus<Batch::size>(element);
-    };
-    if (const auto run = run_of(1); is_finite(run.squares)) return state_of(run, over_count);
-
-    constexpr real root_of_shrink = 0x1p-32;
-    const state shrunk = state_of(run_of(root_of_shrink), over_count);
-    const real low = is_finite(shrunk.mean.low) ? shrunk.mean.low / root_of_shrink : 0;
-    return {{shrunk.mean.high / root_of_shrink, low}, Batch::size, {shrunk.squares.high, 0, true}};
-  }
 
   /// The smaller part moves the mean of the larger one, so that the rounding of that move is small too.
   AXISFOLD_DEVICE static state combine(const state& a, const state& b) {
@@ -87,60 +44,50 @@ struct moments : default_hooks<moments<T>> {
             count > 0 ? total.mean.value() : not_a_number<real>};
   }
 
-  /// Chan's rule is slow, so a run of elements first adds up plain deviations from a shift. A run is never much longer
-  /// than what came before it, which keeps the shift from being far off in comparison.
+  /// Takes a batch's deviations from the mean so far, which the first element starts.
   class accumulator {
    public:
     AXISFOLD_DEVICE explicit accumulator(const moments& /*op*/) {}
 
     template <class Batch>
-    AXISFOLD_DEVICE void add(const moments& /*op*/, const Batch& x, const places& at) {
-      bool joins_run = false;
-      if (limit_ != 0) {
-        const auto longer = run_.template plus<Batch::size>([&](int i) { return to_real(x[i]); });
-        joins_run = is_finite(longer.squares);
-        if (joins_run) run_ = longer;
-        if (joins_run && run_.count < limit_) return;
-      }
-      const state part = joins_run ? state_of_run() : lift_batch(x, at);
-      total_ = limit_ == 0 ? part : combine(total_, part);
-      if (joins_run || limit_ == 0) start_run(lesser(most_additions * Batch::size, longest_run));
+    AXISFOLD_DEVICE void add(const moments& /*op*/, const Batch& x, const places& /*at*/) {
+      const real high = count_ == 0 ? to_real(x[0]) : mean_.high;
+      const auto deviation = [&](int i) { return to_real(x[i]) - high; };
+      const real from_high = pairwise_sum<Batch::size>(deviation);
+      const real from_mean = std::fma(real{-Batch::size}, mean_.low, from_high);
+      const real move = from_mean * reciprocal_of(static_cast<real>(count_ + Batch::size));
+      // The squares around `high`, less what its low part and the move of the mean account for.
+      real term = -mean_.low * (from_high + from_mean);
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) term = std::fma(deviation(i), deviation(i), term);
+      if (!squares_.try_add(std::fma(-from_mean, move, term))) return add_singly(x);
+      mean_ = compensated<real>{high, mean_.low}.plus_finite(move);
+      count_ += Batch::size;
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const moments& /*op*/, const ruler& /*from*/, int /*slot*/) const {
-      return run_.count == 0 ? total_ : combine(total_, state_of_run());
+      return {mean_, count_, squares_};
     }
 
    private:
-    /// A run's sums are not compensated, and more additions could take its mean out of bounds.
-    static constexpr int most_additions = 4 * sizeof(real);
-    static constexpr int longest_run = 64;
-
-    [[nodiscard]] AXISFOLD_DEVICE state state_of_run() const {
-      return state_of(run_, reciprocal_of(static_cast<real>(run_.count)));
+    /// For squares that overflow, and elements that are not finite.
+    template <class Batch>
+    AXISFOLD_DEVICE void add_singly(Batch rest) {
+      AXISFOLD_NO_UNROLL
+      for (int i = 0; i < Batch::size; ++i, ++count_, shift_in(rest, rest[0])) {
+        const real x = to_real(rest[0]);
+        const state both = absorb({mean_, count_, squares_}, {{x, 0}, 1, {is_finite(x) ? 0 : not_a_number<real>}});
+        mean_ = both.mean;
+        squares_ = both.squares;
+      }
     }
 
-    /// Deviations round by as much as their shift does, which the mean must not show if the next elements are small.
-    /// So the shift is 0 unless the mean so far dwarfs the spread, and a run with a shift only doubles the count.
-    AXISFOLD_DEVICE void start_run(int longest) {
-      const int count = static_cast<int>(total_.count);
-      const real mean = total_.mean.value();
-      const bool shifts = is_finite(mean) && !(mean * mean * static_cast<real>(count) < total_.squares.times(16));
-      run_ = {shifts ? mean : 0};
-      // Runs end at multiples of the longest, so that the threads of a warp soon end theirs together again.
-      limit_ = lesser(lesser(count, longest) * (shifts ? 1 : 7), longest - count % longest);
-    }
-
-    state total_ = identity();
-    deviations<real> run_;
-    int limit_ = 0;
+    compensated<real> mean_{0, 0};
+    unbounded_sum<real> squares_;
+    int count_ = 0;
   };
 
  private:
-  AXISFOLD_DEVICE static state state_of(const deviations<real>& run, real over_count) {
-    return {{run.shift, run.sum * over_count}, run.count, {run.squares_around_mean(over_count)}};
-  }
-
   AXISFOLD_DEVICE static state absorb(const state& large, const state& little) {
     const int64_t count = large.count + little.count;
     const real share = static_cast<real>(little.count) * reciprocal_of(static_cast<real>(greater<int64_t>(count, 1)));

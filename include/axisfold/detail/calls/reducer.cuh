@@ -3,14 +3,15 @@
 #pragma once
 
 #include <axisfold/detail/contract/validate.hpp>
+#include <axisfold/detail/device/masked.cuh>
 #include <axisfold/detail/kernels/columns.cuh>
 #include <axisfold/detail/kernels/direct.cuh>
 #include <axisfold/detail/kernels/finish.cuh>
 #include <axisfold/detail/kernels/rows.cuh>
-#include <axisfold/detail/kernels/tiles.cuh>
+#include <axisfold/detail/kernels/slab.cuh>
 #include <axisfold/detail/launch/launch.cuh>
 #include <axisfold/detail/layout/simplify.hpp>
-#include <axisfold/detail/operands/loading.cuh>
+#include <axisfold/detail/operands/computed.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -19,79 +20,67 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// batch_invariant has a kernel of its own beside that.
 enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant };
 
-/// Columns take the widest loads whose accumulators fit the registers.
 template <class Job>
 constexpr column_traits column_traits_of() {
-  using element = typename Job::element;
-  using op = typename Job::op_type;
-  if constexpr (Job::maps || op::has_load_step || !fits_words<element>) {
-    return {};
+  using registers = column_registers<Job>;
+  if constexpr (fits_words<typename Job::stored> && registers::are_worthwhile) {
+    using op = typename Job::op_type;
+    return {registers::lines, sizeof(typename column_walker<Job>::accumulators),
+            registers::takes_words ? op::max_word_steps : op::max_steps};
   } else {
-    constexpr int word_bytes = sizeof(word_of<element>);
-    constexpr int of_word = sizeof(typename column_walker<Job, word_bytes>::accumulators);
-    constexpr int register_bytes = 96;  // With more for its accumulators, a thread would spill.
-    // An operator this large is bound by its arithmetic. Tiles go on copying while it works.
-    if (2 * of_word > register_bytes) return {};
-    const auto words = static_cast<int>(floor_power_of_two(register_bytes / of_word));
-    return {lesser(words * word_bytes, vector_bytes), of_word / per_word<element>, op::max_word_steps};
+    return {};
   }
 }
 
 template <class Job, names_strategy Strategy>
 kernel_table kernels_of() {
   constexpr bool is_planned_freely = Strategy == names_strategy::no || Strategy == names_strategy::perhaps;
+  constexpr bool moves_vectors = fits_words<typename Job::stored>;
+  constexpr bool folds = is_folded<typename Job::source_type>;
   kernel_table kernels{};
+  auto& [rows, columns, slab, direct] = kernels.of_geometry;
   kernels.clear = handle_of(clear_kernel<word_array>);
-  if constexpr (!Job::source_type::folds || Strategy != names_strategy::no) {
-    kernels.far_direct = handle_of(direct_kernel<far_walk, Job>);
-  }
-  if constexpr (is_planned_freely && fits_words<typename Job::element>) {
-    kernels.tiles = handle_of(tiles_kernel<Job>);
-    if constexpr (constexpr int widest = column_traits_of<Job>().widest_load; widest != 0) {
-      kernels.wide_columns = handle_of(columns_kernel<Job, widest>);
-      kernels.word_columns = handle_of(columns_kernel<Job, sizeof(word_of<typename Job::element>)>);
-    }
-    if constexpr (!Job::source_type::folds) {
-      kernels.rows = handle_of(rows_kernel<Job>);
-      kernels.near_direct = handle_of(direct_kernel<near_walk, Job>);
-    }
-  }
-  if constexpr (is_planned_freely && !Job::source_type::folds) {
-    kernels.finish = handle_of(finish_kernel<Job>);
-  }
-  if constexpr (Strategy == names_strategy::invariant && fits_words<typename Job::element>) {
-    kernels.rows = handle_of(rows_kernel<Job, true>);
+  if constexpr (!folds || Strategy != names_strategy::no) kernels.far_direct = handle_of(direct_kernel<Job, false>);
+  if constexpr (Strategy == names_strategy::invariant && moves_vectors) rows = handle_of(rows_kernel<Job, true>);
+  if constexpr (is_planned_freely) {
+    direct = handle_of(direct_kernel<Job, true>);
+    if constexpr (moves_vectors) rows = handle_of(rows_kernel<Job>);
+    if constexpr (column_traits_of<Job>().lines != 0) columns = handle_of(columns_kernel<Job>);
+    if constexpr (moves_vectors && !folds) slab = handle_of(slab_kernel<Job>);
+    if constexpr (!folds) kernels.finish = handle_of(finish_kernel<Job>);
   }
   return kernels;
 }
 
 template <class Job>
-job_traits traits_of(const Job& work) {
-  using op = typename Job::op_type;
+job_traits traits_of(const Job& work, const operand_traits& operands) {
   job_traits traits;
-  traits.element_bytes = sizeof(typename Job::element);
-  traits.input_fits_words = fits_words<typename Job::element>;
-  traits.input_misalignment = work.source.misalignment(0);
+  traits.element_bytes = sizeof(typename Job::stored);
   traits.state_bytes = sizeof(typename Job::state);
-  traits.accumulator_bytes = sizeof(typename op::accumulator);
   traits.columns = column_traits_of<Job>();
-  traits.register_elements = Job::register_elements;
-  traits.max_steps = op::max_steps;
-  traits.combines_atomically = op::combines_atomically;
+  traits.max_steps = Job::op_type::max_steps;
+  traits.combines_atomically = Job::op_type::combines_atomically;
+  traits.held_bytes = Job::holds ? sizeof(typename Job::element) : 0;
+  traits.fragment_size = Job::fragment_size;
+  traits.read_bytes = Job::source_type::read_bytes;
+  traits.operands = operands;
+  traits.is_plain = Job::is_plain;
+  traits.masks = Job::source_type::masks;
+  traits.input_fits_words = fits_words<typename Job::stored>;
+  traits.output_fits_words = Job::store_type::moves_vectors;
+  traits.input_misalignment = misalignment_of(work.source.input().data);
   traits.has_strided_results = Job::has_strided_results;
-  if constexpr (op::has_load_step) work.op.step.describe(traits);
-  traits.fetched_bytes = op::fetched_bytes;
   if constexpr (Job::maps) {
-    traits.output_bytes = sizeof(*work.store.data);
-    traits.output_fits_words = fits_words<typename Job::store_type::output>;
+    traits.output_bytes = Job::store_type::output_bytes;
     traits.output_misalignment = misalignment_of(work.store.data);
     traits.result_bytes = sizeof(typename Job::result);
   }
-  if constexpr (Job::source_type::folds) {
-    traits.folded = {work.source.length, work.source.pitch, misalignment_of(work.source.data)};
-  }
+  if constexpr (is_folded<typename Job::source_type>) traits.folded = {work.source.length, work.source.pitch};
   return traits;
 }
+
+template <class Input>
+using real_store_for = real_store<typename elements_of<Input>::declared>;
 
 /// The files of calls/ get one of these with each call that has been checked.
 template <names_strategy Strategy, bool HasTensorOutputs = false>
@@ -102,37 +91,42 @@ struct reducer : request {
   int64_t repeats = 1;  ///< How many of the caller's elements each of these stands for.
 
   /// Folds each line of `x` with `op`, and hands the results to `store`.
-  template <class T, class Op, class Store>
-  failure reduce(const T* x, const Op& op, const Store& store) const {
-    return launch(source_of(x, input), op, store);
-  }
-
-  template <class T, class Declared, class Types, class Op, class Store>
-  failure reduce(const computed<T, Declared, Types>& elements, const Op& op, const Store& store) const {
-    return launch(source_of(elements, input), elements.loading_into(op, *this), store);
+  template <class Input, class Op, class Store>
+  failure reduce(const Input& x, const Op& op, const Store& store) const {
+    source_maker maker(*this);
+    const auto source = maker.source_of(x);
+    if constexpr (decltype(source)::masks) {
+      return launch(source, maker.operands(), with_mask(op), store);
+    } else {
+      return launch(source, maker.operands(), op, store);
+    }
   }
 
   /// The same for any source. One that folds may get no plan, and `launched` then stays false.
   template <class Source, class Op, class Store>
-  failure launch(const Source& source, const Op& op, const Store& store, bool* launched = nullptr) const {
+  failure launch(const Source& source, const operand_traits& read, const Op& op, const Store& store,
+                 bool* launched = nullptr) const {
     if ((Store::maps ? input.size() : input.lines()) == 0) return {};
     using job_type = job<Source, Op, Store, HasTensorOutputs && !Store::maps>;
     operand_strides operands(input);
+    operands.seams = read.seams;
     if (Store::maps || HasTensorOutputs) {
       operands.with(output_operand, outputs[0]).with(second_output_operand, outputs[1]);
     }
+    const bool uses_indices = job_type::op_type::uses_indices || !(job_type::is_plain || is_folded<Source>);
     const line_order order = options.lengths || Store::uses_indices ? line_order::fixed
-                             : job_type::op_type::uses_indices      ? line_order::indexed
+                             : uses_indices                         ? line_order::indexed
                                                                     : line_order::any;
     const problem whole = simplify(input, operands, order);
     job_type work{{}, source, op, store};
     void* spare_words = !HasTensorOutputs || has_dense_outputs() ? store.spare_words() : nullptr;
-    job_traits traits = traits_of(work);
+    job_traits traits = traits_of(work, read);
     traits.prefers_last = options.last_tie;
-    AXISFOLD_TRY(
-        launcher(kernels_of<job_type, Strategy>(), whole, &work, work, stream).run(traits, options, spare_words));
+    launcher kernels(kernels_of<job_type, Strategy>(), whole, &work, work, stream);
+    AXISFOLD_TRY(kernels.prepare(traits, options, spare_words));
     if (launched != nullptr) *launched = work.planned.bands > 0;
-    return {};
+    work.source.follow(work.layout);
+    return kernels.run(traits);
   }
 
   /// For an output that is all zeros whatever the input holds.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <axisfold/detail/calls/softmax.cuh>
+#include <axisfold/detail/operands/line_reader.cuh>
 #include <axisfold/detail/select/chunked_line.cuh>
 
 namespace axisfold::detail {
@@ -263,7 +264,7 @@ template <class Reducer, class Input, class Index>
 failure enqueue(const sample_call& /*call*/, const Reducer& lines, const Input& x, Index* index) {
   using element = element_of<Input>;
   if (lines.input.lines() == 0) return {};
-  // A bias comes before the temperature, so the load step gets no scale, and the exponentials know of no bias.
+  // A bias comes before the temperature, so the source gets no scale, and the exponentials know of no bias.
   request loading = lines;
   loading.options.scale = 1;
   loading.options.line_scales.reset();

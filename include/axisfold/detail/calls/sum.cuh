@@ -20,7 +20,6 @@ struct real_sum : default_hooks<real_sum<T>> {
   real repeats;
 
   AXISFOLD_DEVICE static state identity() { return {}; }
-  AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return {to_real(x)}; }
   AXISFOLD_DEVICE static state combine(const state& a, const state& b) { return a.plus(b); }
   AXISFOLD_DEVICE static T padding() { return convert<T>(0.0F); }
 
@@ -33,11 +32,6 @@ struct real_sum : default_hooks<real_sum<T>> {
   template <class Batch>
   AXISFOLD_DEVICE static auto as_term(const Batch& x) {
     return [&](real factor) { return pairwise_sum<Batch::size>([&](int i) { return to_real(x[i]) * factor; }); };
-  }
-
-  template <class Batch>
-  AXISFOLD_DEVICE static state lift_batch(const Batch& x, const places& /*at*/) {
-    return state::of(as_term(x));
   }
 
   template <class Team>
@@ -79,7 +73,6 @@ struct integer_sum : default_hooks<integer_sum<T>> {
   state repeats;
 
   AXISFOLD_DEVICE static state identity() { return 0; }
-  AXISFOLD_DEVICE static state lift(T x, int64_t /*index*/) { return static_cast<state>(x); }
   AXISFOLD_DEVICE static state combine(state a, state b) { return a + b; }
   AXISFOLD_DEVICE static T padding() { return T{}; }
   [[nodiscard]] AXISFOLD_DEVICE state finish(state total, int64_t /*count*/) const { return total * repeats; }

@@ -110,7 +110,8 @@ struct topk_task {
       }
       AXISFOLD_NO_UNROLL
       for (uint32_t rank = first; round >= dry_rounds && rank < lesser(first + Count, k); ++rank) {
-        write(job, line, op, running.total(op, {}, 0), rank, Entries::as_item(best.pop_front()));
+        write(job, line, op, running.total(op, {}, 0), rank, Entries::as_item(best[0]));
+        shift_in<plain_batch<typename Entries::entry, Count>>(best, {});
       }
     }
   }

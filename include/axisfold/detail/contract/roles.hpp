@@ -27,7 +27,7 @@ inline constexpr bool is_summable_integer = std::is_integral_v<T> && sizeof(T) <
 
 /// What a backward call makes of its two inputs: an output of the forward call, and the gradient of that output.
 template <class Output, class Gradient>
-struct with_gradient {
+struct alignas(2 * alignof(Output)) with_gradient {
   Output output;
   Gradient gradient;
 };

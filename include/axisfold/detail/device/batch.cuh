@@ -25,18 +25,11 @@ inline constexpr bool fits_words = sizeof(T) == sizeof(bits_of<T>) && alignof(T)
 /// A few values of any type, which need not have a default constructor.
 template <class T, int Count>
 struct plain_batch {
+  using element = T;
   static constexpr int size = Count;
   T at[Count];
 
   AXISFOLD_DEVICE const T& operator[](int i) const { return at[i]; }
-
-  /// Takes the first value out, and moves the others up. A loop can so go through registers, which cannot be indexed.
-  AXISFOLD_DEVICE T pop_front() {
-    const T first = at[0];
-    AXISFOLD_UNROLL
-    for (int i = 1; i < Count; ++i) at[i - 1] = at[i];
-    return first;
-  }
 
   /// Gathers read(0), read(1) and so on.
   template <class Read>
@@ -60,6 +53,7 @@ AXISFOLD_DEVICE T zeros() {
 /// A few elements, side by side in words. It is aligned so that it moves in as few instructions as its size allows.
 template <class T, int Count>
 struct alignas(clamp<std::size_t>(sizeof(T) * (Count & -Count), sizeof(word_of<T>), vector_bytes)) word_batch {
+  using element = T;
   static constexpr int size = Count;
   static constexpr int word_count = ceil_div(Count, per_word<T>);
   word_of<T> words[word_count];
@@ -91,78 +85,63 @@ AXISFOLD_DEVICE batch<T, 1> batch_of_one(const T& element) {
   return batch<T, 1>::of([&](int /*i*/) { return element; });
 }
 
+/// Drops the first value, moves the others up, and puts `last` at the end. A loop that is not unrolled can so go
+/// through registers, which cannot be indexed.
+template <class Batch>
+AXISFOLD_DEVICE void shift_in(Batch& values, const typename Batch::element& last) {
+  values = Batch::of([&](int i) { return i + 1 < Batch::size ? values[lesser(i + 1, Batch::size - 1)] : last; });
+}
+
 /// A vector is the widest load of one thread.
 template <class T>
 using vector_of = word_batch<T, per_vector<T>>;
 
-/// Writes a batch to consecutive places, which start at a multiple of the batch's alignment.
+/// Whether a batch has the bytes of an array of its elements, and no more.
+template <class T, int Count>
+inline constexpr bool is_whole_words = fits_words<T> && Count % per_word<T> == 0;
+
+/// Whether a batch of consecutive elements can be moved at once from that address on.
+template <int Count, class T>
+AXISFOLD_DEVICE bool is_aligned(const T* first) {
+  return !is_whole_words<T, Count> || reinterpret_cast<std::uintptr_t>(first) % alignof(batch<T, Count>) == 0;
+}
+
+/// `first` is aligned for the batch, here and below.
+template <int Count, class T>
+AXISFOLD_DEVICE batch<T, Count> load_batch(const T* first) {
+  if constexpr (is_whole_words<T, Count>) {
+    return *reinterpret_cast<const batch<T, Count>*>(first);
+  } else {
+    return batch<T, Count>::of([&](int i) { return first[i]; });
+  }
+}
+
 template <class T, class Batch>
 AXISFOLD_DEVICE void store_batch(T* first, const Batch& elements) {
-  if constexpr (sizeof(Batch) == Batch::size * sizeof(T)) {
+  if constexpr (is_whole_words<T, Batch::size>) {
     *reinterpret_cast<Batch*>(first) = elements;
-  } else {  // The last word is partly empty.
+  } else {
     AXISFOLD_UNROLL
     for (int i = 0; i < Batch::size; ++i) first[i] = elements[i];
   }
 }
 
-/// A thread counts the steps of its walk along a line in 32 bits. A ruler turns them into positions in that line, which
-/// follow memory, and into the indices that operators see.
-struct ruler {
-  int64_t origin = 0;       ///< The position at step 0.
-  int64_t first_index = 0;  ///< The index at position 0.
-  int64_t index_step = 1;
-
-  [[nodiscard]] AXISFOLD_DEVICE int64_t index(int64_t step) const { return first_index + (origin + step) * index_step; }
-};
-
-/// Where the elements of a batch are in their line.
-struct places {
-  ruler from;
-  int first = 0;
-  int stride = 1;
-
-  [[nodiscard]] AXISFOLD_DEVICE int64_t position(int i) const { return from.origin + (first + i * stride); }
-  [[nodiscard]] AXISFOLD_DEVICE int64_t index(int i) const { return from.index(first + i * stride); }
-  /// Whether the indices rise one by one. The first then takes no multiplication.
-  [[nodiscard]] AXISFOLD_DEVICE bool are_consecutive() const { return stride == 1 && from.index_step == 1; }
-  [[nodiscard]] AXISFOLD_DEVICE int64_t first_consecutive() const { return from.first_index + from.origin + first; }
-  /// The places from element i on.
-  [[nodiscard]] AXISFOLD_DEVICE places after(int i) const { return {from, first + i * stride, stride}; }
-};
-
-/// Consecutive places, at which all the operands of a load step are contiguous and aligned for the batch.
-struct aligned_places : places {};
-
-/// Splits a run of elements into a body of aligned vectors, and the loose elements at its two ends.
-template <class T>
-struct vector_split {
+/// Splits a run of elements into a body of aligned batches, and the loose elements at its two ends.
+template <class T, int Count = per_vector<T>>
+struct aligned_split {
   int head;
-  int vectors;
+  int batches;
   int loose;
 
-  AXISFOLD_DEVICE vector_split(const T* start, int count) {
-    const auto to_boundary = (0 - reinterpret_cast<std::uintptr_t>(start)) % vector_bytes / sizeof(T);
+  AXISFOLD_DEVICE aligned_split(const T* start, int count) {
+    const auto to_boundary = (0 - reinterpret_cast<std::uintptr_t>(start)) % (Count * sizeof(T)) / sizeof(T);
     head = lesser(count, static_cast<int>(to_boundary));
-    vectors = static_cast<int>(static_cast<unsigned>(count - head) / per_vector<T>);
-    loose = count - vectors * per_vector<T>;
+    batches = static_cast<int>(static_cast<unsigned>(count - head) / Count);
+    loose = count - batches * Count;
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE int loose_index(int i) const { return i < head ? i : i + vectors * per_vector<T>; }
+  [[nodiscard]] AXISFOLD_DEVICE int loose_index(int i) const { return i < head ? i : i + batches * Count; }
 };
-
-/// Visits the steps first, first + stride, ... below `end`, by calling `visit(step, count)`. It takes `Size` at a time,
-/// so that their reads overlap, and the rest singly. `count` is a type whose `value` says how many.
-template <int Size = 4, class Visit>
-AXISFOLD_DEVICE void in_batches(int first, int end, int stride, Visit visit) {
-  int step = first;
-  if constexpr (Size > 1) {
-    AXISFOLD_NO_UNROLL
-    for (; step < end - (Size - 1) * stride; step += Size * stride) visit(step, std::integral_constant<int, Size>{});
-  }
-  AXISFOLD_NO_UNROLL
-  for (; step < end; step += stride) visit(step, std::integral_constant<int, 1>{});
-}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -42,7 +42,7 @@ struct bit_patterns {
     if constexpr (slots == 1) {
       return word{0} - (top_bits >> (slot_bits - 1));
     } else {
-      return spread_top_bits<sizeof(Format)>(top_bits);
+      return pick_bytes(top_bits, 0, slots == 4 ? 0xBA98 : 0xBB99);
     }
   }
 

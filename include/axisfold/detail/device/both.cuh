@@ -12,6 +12,8 @@ struct both : default_hooks<both<First, Second>> {
   using state = pair_of<typename First::state, typename Second::state>;
   static constexpr bool uses_indices = First::uses_indices || Second::uses_indices;
   static constexpr int max_steps = lesser(First::max_steps, Second::max_steps);
+  static constexpr int most_in_turn = lesser(First::most_in_turn, Second::most_in_turn);
+  static constexpr bool takes_masks = true;  ///< Each of the two has its own padding.
 
   First first;
   Second second;
@@ -21,16 +23,6 @@ struct both : default_hooks<both<First, Second>> {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE state identity() const { return {first.identity(), second.identity()}; }
-
-  template <class T>
-  [[nodiscard]] AXISFOLD_DEVICE state lift(T x, int64_t index) const {
-    return {first.lift(x, index), second.lift(x, index)};
-  }
-
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& at) const {
-    return {first.lift_batch(x, at), second.lift_batch(x, at)};
-  }
 
   [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
     return {first.combine(a.first, b.first), second.combine(a.second, b.second)};
@@ -55,8 +47,8 @@ struct both : default_hooks<both<First, Second>> {
 
     template <class Batch>
     AXISFOLD_DEVICE void add(const both& op, const Batch& x, const places& at) {
-      first.add(op.first, x, at);
-      second.add(op.second, x, at);
+      accumulate(first, op.first, x, at);
+      accumulate(second, op.second, x, at);
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const both& op, const ruler& from, int slot) const {

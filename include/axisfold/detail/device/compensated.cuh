@@ -14,11 +14,17 @@ struct alignas(2 * sizeof(Real)) compensated {
 
   [[nodiscard]] AXISFOLD_DEVICE Real value() const { return high + low; }
 
-  [[nodiscard]] AXISFOLD_DEVICE compensated plus(Real term) const {
+  /// For a sum that stays finite.
+  [[nodiscard]] AXISFOLD_DEVICE compensated plus_finite(Real term) const {
     const Real corrected = term + low;
     const Real sum = high + corrected;
-    // An infinite sum would leave NaN as its error, which the next term would spread.
-    return {sum, is_finite(sum) ? corrected - (sum - high) : 0};
+    return {sum, corrected - (sum - high)};
+  }
+
+  /// An infinite sum would leave NaN as its error, which the next term would spread.
+  [[nodiscard]] AXISFOLD_DEVICE compensated plus(Real term) const {
+    const compensated sum = plus_finite(term);
+    return {sum.high, is_finite(sum.high) ? sum.low : 0};
   }
 };
 
@@ -34,21 +40,17 @@ struct unbounded_sum {
   Real low = -Real{0};  ///< Unlike 0, -0 costs no addition.
   bool is_shrunk = false;
 
-  template <class Term>
-  AXISFOLD_DEVICE static unbounded_sum of(Term term) {
-    const Real whole = term(Real{1});
-    if (is_finite(whole)) return {whole};
-    return {term(shrink), 0, true};
+  /// Adds a term as it is, unless the sum is shrunk or would overflow. Returns whether it has.
+  AXISFOLD_DEVICE bool try_add(Real term) {
+    const auto sum = compensated<Real>{high, low}.plus_finite(term);
+    if (is_shrunk || !is_finite(sum.high)) return false;
+    *this = {sum.high, sum.low};
+    return true;
   }
 
   template <class Term>
   AXISFOLD_DEVICE void add(Term term) {
-    const Real corrected = term(Real{1}) + low;
-    const Real sum = high + corrected;
-    if (!is_shrunk && is_finite(sum)) {
-      *this = {sum, corrected - (sum - high)};
-      return;
-    }
+    if (try_add(term(Real{1}))) return;
     const Real factor = is_shrunk ? 1 : shrink;
     const auto shrunk = compensated<Real>{high * factor, low * factor}.plus(term(shrink));
     *this = {shrunk.high, shrunk.low, true};

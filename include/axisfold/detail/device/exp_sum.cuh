@@ -14,21 +14,22 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 inline constexpr double log2_of_e = 1.4426950408889634;
 
-/// The terms of the Taylor series of 2^x from x^Power on, over x^Power.
-template <int Power>
-AXISFOLD_DEVICE double series_from(double x, double coefficient) {
-  if constexpr (Power == 11) {
-    return coefficient;
-  } else {
-    return std::fma(series_from<Power + 1>(x, coefficient * 0.6931471805599453 / (Power + 1)), x, coefficient);
-  }
+/// 2^x for an x up to 1/2 in size, by the Taylor series up to x^11. Times 11!, its coefficients are small integers,
+/// which fit into the instructions and so need no registers.
+AXISFOLD_DEVICE double power_of_two_near_zero(double x) {
+  constexpr double log_of_2 = 0.6931471805599453;
+  double coefficient = 1;
+  double series = 1;
+  AXISFOLD_UNROLL
+  for (int power = 11; power > 1; --power) series = std::fma(series, x * log_of_2, coefficient *= power);
+  return std::fma(series, x * (log_of_2 / coefficient), 1.0);
 }
 
 /// Within 1e-14, for exponents up to 1000, +inf and NaN. CUDA's exp2 branches, which makes the kernels spill registers.
 AXISFOLD_DEVICE double power_of_two(double exponent) {
   const double whole = std::rint(exponent);
   const uint64_t whole_in_low_bits = bit_cast<uint64_t>(whole + 0x1.8p52);
-  const uint64_t power = bit_cast<uint64_t>(series_from<0>(exponent - whole, 1)) + (whole_in_low_bits << 52);
+  const uint64_t power = bit_cast<uint64_t>(power_of_two_near_zero(exponent - whole)) + (whole_in_low_bits << 52);
   return std::fabs(exponent) <= 1000 ? bit_cast<double>(power) : exponent < 0 ? 0 : exponent;
 }
 
@@ -52,6 +53,7 @@ template <class T, class Result>
 struct exp_sum : default_hooks<exp_sum<T, Result>> {
   using real = real_of<T>;
   static constexpr bool uses_indices = false;
+  static constexpr int most_in_turn = sizeof(real) == 8 ? 4 : 128;
   static constexpr bool has_padding = true;
 
   struct alignas(2 * sizeof(real)) state {
@@ -64,7 +66,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   const float* line_scales;
   bool only_checks_scales;
 
-  /// With a bias, the load step has applied the scale.
+  /// With a bias, the source has applied the scale.
   static exp_sum of(const settings& options) {
     const auto scale = static_cast<real>(lesser<double>(options.scale, largest_real<real>));
     exp_sum made = scaled_by(options.bias ? 1 : scale);
@@ -82,10 +84,6 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
 
   AXISFOLD_DEVICE static state identity() { return {-largest_real<real> / 2, 0}; }
 
-  [[nodiscard]] AXISFOLD_DEVICE state lift(T x, int64_t /*index*/) const {
-    return lift_batch(plain_batch<T, 1>{{x}}, {});
-  }
-
   [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
     const state high = a.half_pivot < b.half_pivot ? b : a;
     const state low = a.half_pivot < b.half_pivot ? a : b;
@@ -97,12 +95,6 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
   }
 
   AXISFOLD_DEVICE static T padding() { return bit_cast<T>(bits_of<T>{bit_patterns<T>::minus_infinity}); }
-
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& /*at*/) const {
-    const real half_pivot = half_pivot_at(top_of(x));
-    return {half_pivot, add_weights(-real{0}, x, half_pivot)};  // Unlike 0, -0 costs no addition.
-  }
 
   template <class Team>
   [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {

@@ -36,35 +36,22 @@ struct extremum : default_hooks<extremum<Format>> {
   using word = word_of<Format>;
   using state = candidate<word, uint64_t>;
 
-  /// A narrow key leaves room in its word for a step's precedence, and one integer maximum then tracks both.
-  static constexpr bool shares_word = pattern::slots > 1;
-  static constexpr auto step_mask = static_cast<uint32_t>(shares_word ? ~pattern::top_slot : ~word{0});
-  static constexpr int max_steps = static_cast<int>(lesser<uint32_t>(step_mask, 1U << 30));
+  static constexpr int max_steps = pattern::slots == 1 ? 1 << 30 : 1 << pattern::top_shift;
   static constexpr bool combines_atomically = sizeof(word) == 4;
-
-  static constexpr bool has_neutral = true;
+  static constexpr bool has_padding = true;
 
   order<Format> rule;
 
   AXISFOLD_DEVICE static state identity() { return {0, 0}; }
-  [[nodiscard]] AXISFOLD_DEVICE Format neutral() const { return rule.least(); }
-
-  [[nodiscard]] AXISFOLD_DEVICE state lift(Format x, int64_t index) const {
-    return {pattern::on_top(rule.keys(bit_cast<bits_of<Format>>(x)), 0), rule.precedence(static_cast<uint64_t>(index))};
-  }
+  [[nodiscard]] AXISFOLD_DEVICE Format padding() const { return rule.least(); }
 
   AXISFOLD_DEVICE static state combine(const state& a, const state& b) { return b.beats(a) ? b : a; }
 
+  /// Padding can win only where all the elements have the least key. They then tie, so the winner is known.
   [[nodiscard]] AXISFOLD_DEVICE winner<word> finish(const state& best, int64_t count) const {
+    const bool all_tie = best.key <= rule.least_key();
     return {best.key,
-            best.key == 0 ? rule.winner_among_least(count) : static_cast<int64_t>(rule.precedence(best.precedence))};
-  }
-
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE state lift_batch(const Batch& x, const places& at) const {
-    accumulator search(*this);
-    search.add(*this, x, at);
-    return search.total(*this, at.from, 0);
+            all_tie ? rule.winner_among_least(count) : static_cast<int64_t>(rule.precedence(best.precedence))};
   }
 
   template <class Team>
@@ -82,54 +69,73 @@ struct extremum : default_hooks<extremum<Format>> {
     return at_step(static_cast<word>(merged >> 32), {}, rule.precedence(static_cast<uint32_t>(merged)));
   }
 
-  class accumulator {
+  /// A narrow key leaves room in its word for its step's precedence, and one integer maximum then tracks both.
+  class key_with_step {
    public:
-    AXISFOLD_DEVICE explicit accumulator(const extremum& /*op*/) {}
+    AXISFOLD_DEVICE explicit key_with_step(const extremum& /*op*/) {}
 
     template <class Batch>
     AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
-      const uint32_t first = op.step_precedence(at.from, at.first);
-      const uint32_t rise = op.step_precedence(at.from, at.stride) - op.step_precedence(at.from, 0);
+      const uint32_t flip = op.step_flip(at.from);
+      uint32_t of_batch = 0;
       AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size; ++i) {
-        offer(op.rule.keys(x.words[i / pattern::slots]), i % pattern::slots, first + static_cast<uint32_t>(i) * rise);
+      for (uint32_t i = 0; i < Batch::size; ++i) {
+        // One word has the precedences of four steps in its bytes. The key goes on top of one of them, sign-extended.
+        const uint32_t precedences = (0x03020100U + 0x04040404U * (i / 4)) ^ flip;
+        const uint32_t slot = i % pattern::slots;
+        const uint32_t selector =
+            pattern::slots == 2 ? 0x10C4 + 0x2200 * slot + 0x11 * (i % 4) : 0x0CC4 + 0x1000 * slot + 0x111 * (i % 4);
+        of_batch = greater(of_batch, pick_bytes(op.rule.keys(x.words[i / pattern::slots]), precedences, selector));
       }
+      best_ = greater(best_, of_batch + static_cast<uint32_t>(at.first) * (flip | 1));
     }
 
-    AXISFOLD_DEVICE void offer(word keys, [[maybe_unused]] int slot, uint32_t precedence) {
-      if constexpr (shares_word) {
-        const int selector = pattern::slots == 2 ? 0x1054 + 0x2200 * slot : 0x0654 + 0x1000 * slot;
-        best_ = greater(best_, pick_bytes(keys, precedence, static_cast<uint32_t>(selector)));
-      } else if (const entry offered{keys, precedence}; offered.beats(best_)) {
-        best_ = offered;
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int /*slot*/) const {
+      const uint32_t step = (best_ ^ op.step_flip(from)) & ~pattern::top_slot;
+      return op.at_step(best_ & pattern::top_slot, from, step);
+    }
+
+   private:
+    uint32_t best_ = 0;
+  };
+
+  class key_and_step {
+   public:
+    AXISFOLD_DEVICE explicit key_and_step(const extremum& /*op*/) {}
+
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
+      AXISFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) {
+        const candidate<word, uint32_t> next{op.rule.keys(x.words[i]), ~op.step_flip(at.from)};
+        if (!next.beats({key_, 0})) continue;
+        key_ = next.key;
+        step_ = static_cast<uint32_t>(at.first + i);
       }
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int /*slot*/) const {
-      if constexpr (shares_word) {
-        return op.at_step(best_ & ~step_mask, from, op.step_precedence(from, best_) & step_mask);
-      } else {
-        return op.at_step(best_.key, from, op.step_precedence(from, best_.precedence));
-      }
+      return op.at_step(key_, from, step_);
     }
 
    private:
-    using entry = std::conditional_t<shares_word, uint32_t, candidate<word, uint32_t>>;
-
-    entry best_ = {};
+    word key_ = 0;
+    uint32_t step_ = 0;
   };
+
+  using accumulator = std::conditional_t<pattern::slots == 1, key_and_step, key_with_step>;
 
   /// Keeps a running maximum for each slot, and the step at which that last changed. So the first of a tie stays.
   class rising_maxima {
    public:
     AXISFOLD_DEVICE explicit rising_maxima(const extremum& op) : best_(op.rule.least_merits()) {}
 
-    template <class Words>
-    AXISFOLD_DEVICE void add(const extremum& op, const Words& words, const places& at) {
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
       op.rule.with_maximum([&](auto maximum) {
         AXISFOLD_UNROLL
-        for (int i = 0; i < Words::size; ++i) {
-          const word next = maximum(best_, op.rule.merits(words[i]));
+        for (int i = 0; i < Batch::word_count; ++i) {
+          const word next = maximum(best_, op.rule.merits(x.words[i]));
           const auto step = static_cast<uint32_t>(at.first + i);
           if constexpr (pattern::slots == 1) {
             if (next != best_) steps_ = step;
@@ -156,11 +162,11 @@ struct extremum : default_hooks<extremum<Format>> {
    public:
     AXISFOLD_DEVICE explicit rising_bytes(const extremum& /*op*/) {}
 
-    template <class Words>
-    AXISFOLD_DEVICE void add(const extremum& op, const Words& words, const places& at) {
+    template <class Batch>
+    AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
       AXISFOLD_UNROLL
-      for (int i = 0; i < Words::size; ++i) {
-        const uint32_t keys = op.rule.keys(words[i]);
+      for (int i = 0; i < Batch::word_count; ++i) {
+        const uint32_t keys = op.rule.keys(x.words[i]);
         const uint32_t earliness = ~static_cast<uint32_t>(at.first + i);
         pairs_[0] = greater_halves(pairs_[0], pick_bytes(keys, earliness, 0x1404));
         pairs_[1] = greater_halves(pairs_[1], pick_bytes(keys, earliness, 0x3424));
@@ -182,52 +188,46 @@ struct extremum : default_hooks<extremum<Format>> {
   /// Keeps the winning vector, and looks for the index within it only at the end.
   class vector_accumulator {
    public:
-    AXISFOLD_DEVICE explicit vector_accumulator(const extremum& /*op*/) {}
+    AXISFOLD_DEVICE explicit vector_accumulator(const extremum& op)
+        : merit_(op.rule.least_merits()), best_(vector::of([&](int /*i*/) { return op.padding(); })) {}
 
-    /// A load step may have made the elements wider or narrower than those of the vector that was read.
+    /// Computed elements may be wider or narrower than those of the vector that was read.
     template <class Batch>
     AXISFOLD_DEVICE void add(const extremum& op, const Batch& x, const places& at) {
-      count_ = lesser(Batch::size, per_vector<Format>);
-      AXISFOLD_UNROLL
-      for (int first = 0; first < Batch::size; first += per_vector<Format>) {
-        constexpr int words = lesser(Batch::word_count, vector::word_count);
-        vector part{};
+      if constexpr (Batch::size == vector::size) {
+        const auto word_at = [&](int i) { return x.words[i]; };
+        if (!op.rule.template raise<vector::word_count>(merit_, word_at, op.prefers_later(at.from))) return;
+        best_ = x;
+        step_ = static_cast<uint32_t>(at.first);
+      } else {
         AXISFOLD_UNROLL
-        for (int i = 0; i < words; ++i) part.words[i] = x.words[first / pattern::slots + i];
-        if constexpr (Batch::size < pattern::slots) part = vector::of([&](int i) { return x[i % Batch::size]; });
-        const candidate<word, uint32_t> offered{op.rule.template rank<words>([&](int i) { return part.words[i]; }),
-                                                op.step_precedence(at.from, at.first + first)};
-        if (offered.beats(best_)) {
-          best_ = offered;
-          best_elements_ = part;
+        for (int first = 0; first < Batch::size; first += vector::size) {
+          add(op, vector::of([&](int i) { return first + i < Batch::size ? x[first + i] : op.padding(); }),
+              at.after(first));
         }
       }
     }
 
-    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, ruler from, int /*slot*/) const {
-      from.origin += op.step_precedence(from, best_.precedence);
+    [[nodiscard]] AXISFOLD_DEVICE state total(const extremum& op, const ruler& from, int /*slot*/) const {
       accumulator search(op);
-      AXISFOLD_UNROLL
-      for (int i = 0; i < vector::size; ++i) {
-        const word keys = op.rule.keys(best_elements_.words[i / pattern::slots]);
-        if (i < count_) search.offer(keys, i % pattern::slots, op.step_precedence(from, i));
-      }
-      return best_.key == 0 ? identity() : search.total(op, from, 0);
+      search.add(op, best_, {from});
+      return search.total(op, {from.index(step_), from.index_step}, 0);
     }
 
    private:
     using vector = vector_of<Format>;
 
-    candidate<word, uint32_t> best_{};
-    vector best_elements_{};
-    int count_ = vector::size;  ///< Of the elements that the vector has.
+    word merit_;
+    vector best_;
+    uint32_t step_ = 0;
   };
 
-  /// Steps take precedence as their indices do, which may fall as the steps rise. This is its own inverse.
-  template <class Step>
-  [[nodiscard]] AXISFOLD_DEVICE uint32_t step_precedence(const ruler& from, Step step) const {
-    return static_cast<uint32_t>(step) ^ rule.precedence(from.index_step < 0 ? ~0U : 0U);
+  /// The bits that turn a step into its precedence: none where the later one wins a tie, else all. Indices may fall as
+  /// steps rise.
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t step_flip(const ruler& from) const {
+    return rule.precedence(static_cast<uint32_t>(from.index_step >> 63));
   }
+  [[nodiscard]] AXISFOLD_DEVICE bool prefers_later(const ruler& from) const { return step_flip(from) == 0; }
 
   [[nodiscard]] AXISFOLD_DEVICE state at_step(word key, const ruler& from, uint32_t step) const {
     return {key, rule.precedence(static_cast<uint64_t>(from.index(step)))};
@@ -250,14 +250,10 @@ struct index_output {
   explicit index_output(Index* index) : data(index), index_bytes(sizeof(Index)) {}
 
   AXISFOLD_DEVICE void write(int64_t offset, int64_t index) const {
-    if (index_bytes == 8) {
-      static_cast<int64_t*>(data)[offset] = index;
-    } else if (index_bytes == 1) {
-      static_cast<std::uint8_t*>(data)[offset] = static_cast<std::uint8_t>(index);
-    } else {
-      if (index_bytes == 4) static_cast<uint32_t*>(data)[offset] = static_cast<uint32_t>(index);
-      if (index_bytes == 2) static_cast<std::uint16_t*>(data)[offset] = static_cast<std::uint16_t>(index);
-    }
+    if (index_bytes == 8) return void(static_cast<int64_t*>(data)[offset] = index);
+    if (index_bytes == 1) static_cast<std::uint8_t*>(data)[offset] = static_cast<std::uint8_t>(index);
+    if (index_bytes == 2) static_cast<std::uint16_t*>(data)[offset] = static_cast<std::uint16_t>(index);
+    if (index_bytes == 4) static_cast<uint32_t*>(data)[offset] = static_cast<uint32_t>(index);
   }
 };
 

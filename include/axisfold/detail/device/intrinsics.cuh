@@ -31,16 +31,11 @@ AXISFOLD_DEVICE void atomic_raise(uint64_t* word, uint64_t value) {
 /// Adds to a word of shared memory, and returns what it held.
 AXISFOLD_DEVICE uint32_t atomic_add(uint32_t* word, uint32_t amount) { return atomicAdd(word, amount); }
 
-/// Fills each 8- or 16-bit slot of `word` with copies of its top bit.
-template <int SlotBytes>
-AXISFOLD_DEVICE uint32_t spread_top_bits(uint32_t word) {
-  asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "n"(SlotBytes == 1 ? 0xBA98 : 0xBB99));
-  return word;
-}
-
-/// Each hexadecimal digit of `selector` picks a byte of the result: 0 to 3 from `low`, 4 to 7 from `high`.
+/// Each hexadecimal digit of `selector` picks a byte of the result: 0 to 3 from `low`, 4 to 7 from `high`. With 8
+/// added, it gives copies of that byte's top bit.
 AXISFOLD_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
-  return __byte_perm(low, high, selector);
+  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(selector));
+  return low;
 }
 
 /// One instruction, where a shift and a mask would be two.
@@ -59,9 +54,6 @@ AXISFOLD_DEVICE int count_ones(uint32_t word) { return __popc(word); }
 
 /// `word` is not 0.
 AXISFOLD_DEVICE int highest_one(uint32_t word) { return 31 - __clz(static_cast<int>(word)); }
-
-/// The upper half of a product.
-AXISFOLD_DEVICE uint64_t high_product(uint64_t first, uint64_t second) { return __umul64hi(first, second); }
 
 /// Whether greater_halves is one instruction.
 inline constexpr bool has_paired_maximum = AXISFOLD_ARCH >= 900;
@@ -134,7 +126,7 @@ AXISFOLD_DEVICE float power_of_two(float exponent) {
   return exponent;
 }
 
-/// The same number, which the compiler no longer recognizes. What follows from it is worked out anew.
+/// An optimization barrier: values derived from the result are recomputed, not kept in registers.
 AXISFOLD_DEVICE int64_t opaque(int64_t number) {
   asm volatile("" : "+l"(number));
   return number;
@@ -155,45 +147,44 @@ AXISFOLD_DEVICE void await_earlier_kernels() {
   admit_next_kernel();
 }
 
-/// Reads `*from` at this point of the code. The compiler would put a plain load off until its use.
-template <class Unit>
-AXISFOLD_DEVICE Unit load_once(const Unit* from) {
-  if constexpr (sizeof(Unit) == sizeof(uint4)) {
+/// Reads global memory at this point of the code. The compiler would put a plain load off until its use.
+template <class Words>
+AXISFOLD_DEVICE Words load_now(const Words* from) {
+  if constexpr (sizeof(Words) == sizeof(uint4)) {
     uint4 words;  // NOLINT(misc-const-correctness): the PTX writes it.
     asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                  : "l"(from));
-    return bit_cast<Unit>(words);
-  } else if constexpr (sizeof(Unit) == sizeof(uint2)) {
+    return bit_cast<Words>(words);
+  } else if constexpr (sizeof(Words) == sizeof(uint2)) {
     uint2 words;  // NOLINT(misc-const-correctness)
     asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
-    return bit_cast<Unit>(words);
+    return bit_cast<Words>(words);
   } else {
     return *from;
   }
 }
 
-/// Starts copying one aligned vector from global to shared memory.
+/// Starts copying 4, 8 or 16 aligned bytes from global to shared memory.
+template <int Bytes = vector_bytes>
 AXISFOLD_DEVICE void copy_async(void* to, const void* from) {
 #if AXISFOLD_ARCH >= 800
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
+  if constexpr (Bytes == vector_bytes) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(to)), "l"(from), "n"(Bytes)
+                 : "memory");
+  }
 #else
-  *static_cast<uint4*>(to) = *static_cast<const uint4*>(from);
+  using words = std::conditional_t<Bytes == 16, uint4, std::conditional_t<Bytes == 8, uint2, uint32_t> >;
+  *static_cast<words*>(to) = *static_cast<const words*>(from);
 #endif
 }
 
-/// Makes the calling thread's copy_async calls since the last group a group.
-AXISFOLD_DEVICE void group_copies() {
-#if AXISFOLD_ARCH >= 800
-  asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-/// Waits for the calling thread's groups of copies, all but the latest `Pending`.
-template <int Pending>
+/// Waits for all the copies that the calling thread has started.
 AXISFOLD_DEVICE void await_copies() {
 #if AXISFOLD_ARCH >= 800
-  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+  asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
 
@@ -203,57 +194,6 @@ AXISFOLD_DEVICE void await_copies() {
 #else
 #define AXISFOLD_SM90_PTX(...) __trap()
 #endif
-
-// The bulk copy into a block's own shared memory came with CUDA 12.8. The older form, for a cluster's, has to stay out
-// of the PTX: sm_120 and sm_121 emulate it with gigabytes of reserved memory, even if it never runs.
-#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
-#define AXISFOLD_BULK_PTX AXISFOLD_SM90_PTX
-inline constexpr bool toolkit_has_bulk_copies = true;
-#else
-#define AXISFOLD_BULK_PTX(...) __trap()
-inline constexpr bool toolkit_has_bulk_copies = false;
-#endif
-
-/// A phase of the barrier ends when `arrivals` threads have arrived and their bulk copies have landed.
-AXISFOLD_DEVICE void bulk_barrier_init([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] int arrivals) {
-  AXISFOLD_SM90_PTX("mbarrier.init.shared.b64 [%0], %1; fence.proxy.async.shared::cta;" ::"r"(shared_address(barrier)),
-                    "r"(arrivals));
-}
-
-/// Starts copying whole aligned vectors from global to shared memory.
-AXISFOLD_DEVICE void bulk_copy([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] void* to,
-                               [[maybe_unused]] const void* from, [[maybe_unused]] int bytes) {
-  AXISFOLD_BULK_PTX(
-      "mbarrier.expect_tx.shared.b64 [%0], %3; cp.async.bulk.shared::cta"
-      ".global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];" ::"r"(shared_address(barrier)),
-      "r"(shared_address(to)), "l"(from), "r"(bytes));
-}
-
-AXISFOLD_DEVICE void bulk_barrier_arrive([[maybe_unused]] uint64_t* barrier) {
-  AXISFOLD_SM90_PTX("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(barrier)));
-}
-
-AXISFOLD_DEVICE void bulk_barrier_wait([[maybe_unused]] uint64_t* barrier, [[maybe_unused]] int phase) {
-  AXISFOLD_SM90_PTX(
-      "{ .reg .pred done; retry: mbarrier.try_wait.parity.shared.b64 done, [%0], %1; @!done bra retry; }" ::"r"(
-          shared_address(barrier)),
-      "r"(phase & 1));
-}
-
-/// Starts copying whole aligned vectors from shared to global memory.
-AXISFOLD_DEVICE void bulk_store([[maybe_unused]] void* to, [[maybe_unused]] const void* from,
-                                [[maybe_unused]] int bytes) {
-  AXISFOLD_SM90_PTX("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(shared_address(from)),
-                    "r"(bytes));
-}
-
-/// Waits until the calling thread's bulk stores have read their shared memory.
-AXISFOLD_DEVICE void await_bulk_stores() {
-  AXISFOLD_SM90_PTX("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::);
-}
-
-/// Orders the calling thread's writes to shared memory before later bulk copies into or out of it.
-AXISFOLD_DEVICE void bulk_fence() { AXISFOLD_SM90_PTX("fence.proxy.async.shared::cta;" ::); }
 
 /// Arrives at the cluster's barrier without publishing anything.
 AXISFOLD_DEVICE void cluster_announce() { AXISFOLD_SM90_PTX("barrier.cluster.arrive.relaxed;" ::); }
@@ -267,7 +207,6 @@ AXISFOLD_DEVICE T* in_cluster_block(T* shared, [[maybe_unused]] int block) {
   return shared;
 }
 
-#undef AXISFOLD_BULK_PTX
 #undef AXISFOLD_SM90_PTX
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -1,13 +1,33 @@
-// What kernels ask of an operator. It defines `state`, `identity`, `lift` and `combine`, as docs/api.md describes, and
+// What kernels ask of an operator. It defines `state`, `identity`, `combine`, and `lift` or an accumulator, and
 // inherits the rest from default_hooks. To go faster, it hides a hook with a member of the same name.
 #pragma once
 
-#include <axisfold/detail/device/batch.cuh>
+#include <axisfold/detail/device/fragment.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// An accumulator is what one thread keeps in its registers while it follows a line. This one keeps a state.
+/// A thread counts the steps of its walk along a line in 32 bits. A ruler turns them into the indices that operators
+/// see.
+struct ruler {
+  int64_t first_index = 0;
+  int64_t index_step = 1;
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t index(int64_t step) const { return first_index + step * index_step; }
+};
+
+/// Where the elements of a batch are in their line: at the step `first`, and those after it.
+struct places {
+  ruler from;
+  int first = 0;
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t index(int i) const { return from.index(first + i); }
+  /// The places from element i on.
+  [[nodiscard]] AXISFOLD_DEVICE places after(int i) const { return {from, first + i}; }
+};
+
+/// An accumulator is what one thread keeps in its registers while it follows a line. It gets its batches in the order
+/// of their steps. This one keeps a state.
 template <class Op>
 class state_accumulator {
  public:
@@ -25,45 +45,33 @@ class state_accumulator {
   typename Op::state total_;
 };
 
-/// Where a line's results go in a call's first output and in its second.
-struct destination {
-  int64_t first;
-  int64_t second;
-};
-
 template <class Op>
 struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): operators are aggregates.
   /// Without indices, a line's elements may be visited in the order of memory.
   static constexpr bool uses_indices = true;
-  /// The most steps that an accumulator can count.
+  /// The most steps that an accumulator can count, and the same for a word accumulator. Both are powers of two.
   static constexpr int max_steps = 1 << 30;
-  /// The same for a word accumulator.
   static constexpr int max_word_steps = 1 << 30;
-  /// Lines up to this length stay in one thread's registers. Each length costs code of its own.
-  static constexpr int register_elements = 4;
-  /// Whether `padding()` is an element that changes no state. Lengths up to a power of two then share their code.
+  /// The most elements of a turn. The arithmetic on more of them at once would not fit the registers.
+  static constexpr int most_in_turn = 128;
+  /// Whether `padding()` is an element that can stand in for one that does not count.
   static constexpr bool has_padding = false;
-  /// Whether `neutral()` is an element that can stand in for one that a mask removes, where there is no padding.
-  static constexpr bool has_neutral = false;
-  /// Whether it reads other operands for each batch, and so needs indices even to map elements.
-  /// It then also has `can_fetch`, `fetch`, `fetcher` and a `step`, as in loading.cuh.
-  static constexpr bool has_load_step = false;
-  /// What a load step reads for each element, in all its operands.
-  static constexpr int fetched_bytes = 0;
+  /// Whether its accumulators take masked batches themselves.
+  static constexpr bool takes_masks = false;
   /// Whether `to_atomic` and `from_atomic` map states to 64-bit words that combine by their maximum.
   static constexpr bool combines_atomically = false;
 
   using accumulator = state_accumulator<Op>;
-  /// An accumulator for whole vectors of a contiguous line, or void to use the one above.
+  /// An accumulator for long contiguous lines that counts to 2^30, or void to use the one above.
   using vector_accumulator = void;
-  /// An accumulator for words, in which each slot belongs to another line, or void for none. It first gets its steps in
-  /// order, counted from 0, and is not changed by one that comes again. Its operator is the same for all lines.
+  /// An accumulator for batches in which each slot of a word belongs to another line, and each word is a step; or void
+  /// for none. Its operator is the same for all lines.
   using word_accumulator = void;
 
   /// The operator for the line with that number.
   [[nodiscard]] AXISFOLD_DEVICE const Op& for_line(int64_t /*number*/) const { return self(); }
 
-  /// The state of several elements.
+  /// The state of several elements, for the default accumulator.
   template <class Batch>
   AXISFOLD_DEVICE auto lift_batch(const Batch& elements, const places& at) const {
     auto total = self().lift(elements[0], at.index(0));
@@ -84,19 +92,6 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
     return total;
   }
 
-  /// Hands a result to the store. `read(index)` reads an element of its line again.
-  template <class Store, class Result, class Read>
-  AXISFOLD_DEVICE static void write(const Store& store, const Result& result, const destination& to, Read read) {
-    store.write(result, to, read);
-  }
-
-  /// Has the store make the outputs of some elements.
-  template <class Store, class Result, class Batch>
-  AXISFOLD_DEVICE static auto map(const Store& store, const Result& result, const Batch& elements,
-                                  const places& /*at*/) {
-    return store.map(result, elements);
-  }
-
  private:
   [[nodiscard]] AXISFOLD_DEVICE const Op& self() const { return static_cast<const Op&>(*this); }
 };
@@ -107,6 +102,24 @@ using vector_accumulator_of = std::conditional_t<std::is_void_v<typename Op::vec
 
 template <class Op>
 using result_of = decltype(std::declval<const Op&>().finish(std::declval<typename Op::state>(), int64_t{}));
+
+/// Adds the elements of a fragment that count. Padding takes the place of the others without a branch.
+template <class Accumulator, class Op, class Fragment>
+AXISFOLD_DEVICE void accumulate(Accumulator& running, const Op& op, const Fragment& x, const places& at) {
+  if constexpr (!is_masked<Fragment> || Op::takes_masks) {
+    running.add(op, x, at);
+  } else if constexpr (Op::has_padding) {
+    running.add(op, x.filled_with(op.padding()), at);
+  } else if (Fragment::size > 1 && x.keeps_all()) {
+    running.add(op, x.elements, at);
+  } else {
+    auto rest = x.elements;
+    AXISFOLD_NO_UNROLL
+    for (int i = 0; i < Fragment::size && x.kept >> i != 0; ++i, shift_in(rest, rest[0])) {
+      if (x.keeps(i)) running.add(op, batch_of_one(rest[0]), at.after(i));
+    }
+  }
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -55,7 +55,8 @@ class order {
   template <int Count, class WordAt>
   [[nodiscard]] AXISFOLD_DEVICE word greatest_key(WordAt word_at) const {
     if constexpr (has_packed_maximum<Format>) {
-      return keys_of_merits(greatest_merit<Count>(word_at)) & pattern::top_slot;
+      return keys_of_merits(with_maximum([&](auto maximum) { return greatest_merit<Count>(word_at, maximum); })) &
+             pattern::top_slot;
     } else {
       word_batch<Format, Count * pattern::slots> all;
       AXISFOLD_UNROLL
@@ -64,16 +65,19 @@ class order {
     }
   }
 
-  /// A number that compares as that key does, and is 0 where it is, in fewer instructions.
+  /// Raises `best`, which starts as least_merits(), to the greatest in some words. Returns whether that changes it, or
+  /// with `ties_win`, whether they reach it.
   template <int Count, class WordAt>
-  [[nodiscard]] AXISFOLD_DEVICE word rank(WordAt word_at) const {
+  AXISFOLD_DEVICE bool raise(word& best, WordAt word_at, bool ties_win) const {
+    const word earlier = best;
+    const auto update = [&](word top, auto maximum) {
+      best = maximum(best, top);
+      return (best != earlier) | (ties_win & (best == top));
+    };
     if constexpr (has_packed_maximum<Format>) {
-      const word best = greatest_merit<Count>(word_at);
-      const word ordered = best ^ (bit_patterns<float>::spread(best) | bit_patterns<float>::signs);
-      // NaN now has every bit set. Where it is skipped, adding 1 takes it around to 0.
-      return (ordered | ~pattern::top_slot) + (invert_ & 1);
+      return with_maximum([&](auto maximum) { return update(greatest_merit<Count>(word_at, maximum), maximum); });
     } else {
-      return greatest_key<Count>(word_at);
+      return update(greatest_key<Count>(word_at), [](word a, word b) { return greater(a, b); });
     }
   }
 
@@ -139,25 +143,30 @@ class order {
     return index ^ static_cast<Unsigned>(tie_flip_);
   }
 
-  /// The winner where all `length` elements have key 0, or -1. A floating-point type has that key for skipped NaNs.
+  /// The key of least(), on top of a word.
+  [[nodiscard]] AXISFOLD_DEVICE word least_key() const {
+    return is_floating<Format> ? ~(word{pattern::minus_infinity} << pattern::top_shift) & pattern::top_slot & ~invert_
+                               : 0;
+  }
+
+  /// The winner where all `length` elements have the least key, or -1 where those are skipped NaNs.
   [[nodiscard]] AXISFOLD_DEVICE int64_t winner_among_least(int64_t length) const {
-    if (is_floating<Format> || length == 0) return -1;
+    if ((is_floating<Format> && invert_ != 0) || length == 0) return -1;
     return tie_flip_ == 0 ? length - 1 : 0;
   }
 
  private:
   static constexpr word signs = pattern::signs;
 
-  /// It is in the top slot.
-  template <int Count, class WordAt>
-  [[nodiscard]] AXISFOLD_DEVICE word greatest_merit(WordAt word_at) const {
-    return with_maximum([&](auto maximum) {
-      word top = merits(word_at(0));
-      AXISFOLD_UNROLL
-      for (int i = 1; i < Count; ++i) top = maximum(top, merits(word_at(i)));
-      // One maximum at least has to pass over a NaN, to make it the canonical one.
-      return Count > 1 && pattern::slots == 1 ? top : maximum(top, top << pattern::top_shift);
-    });
+  /// It is in every slot.
+  template <int Count, class WordAt, class Maximum>
+  [[nodiscard]] AXISFOLD_DEVICE word greatest_merit(WordAt word_at, Maximum maximum) const {
+    word top = merits(word_at(0));
+    AXISFOLD_UNROLL
+    for (int i = 1; i < Count; ++i) top = maximum(top, merits(word_at(i)));
+    // One maximum at least has to pass over a NaN, to make it the canonical one.
+    if constexpr (pattern::slots == 1) return Count > 1 ? top : maximum(top, top);
+    if constexpr (pattern::slots > 1) return maximum(top, pick_bytes(top, top, 0x1032));
   }
 
   /// The signs, for a minimum.

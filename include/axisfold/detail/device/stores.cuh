@@ -1,4 +1,4 @@
-// The store steps. One either writes a result for each line, or maps each element to an output.
+// Stores. One either writes a result for each line, or maps each element to an output.
 #pragma once
 
 #include <axisfold/detail/device/convert.cuh>
@@ -7,8 +7,16 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
+/// Where a line's results go in a call's first output and in its second.
+struct destination {
+  int64_t first;
+  int64_t second;
+};
+
 struct store_base {
   static constexpr bool maps = false;
+  static constexpr int output_bytes = 1;  ///< Of an element's output, where it maps.
+  static constexpr bool moves_vectors = true;
   /// Whether an element's output depends on its index. Lines are then walked in the order of their indices.
   static constexpr bool uses_indices = false;
 
@@ -75,6 +83,8 @@ struct pair_store : store_base {
 template <class Out, class Function>
 struct element_store : store_base {
   static constexpr bool maps = true;
+  static constexpr int output_bytes = sizeof(Out);
+  static constexpr bool moves_vectors = fits_words<Out>;
   using output = Out;
 
   Out* data;
@@ -91,7 +101,7 @@ struct element_store : store_base {
   }
 
   template <class Result, class Batch>
-  AXISFOLD_DEVICE auto map(const Result& result, const Batch& elements) const {
+  AXISFOLD_DEVICE auto map(const Result& result, const Batch& elements, const places& /*at*/) const {
     return convert_batch<Out, Batch::size>([&](int i) { return function(result, elements[i]); });
   }
 };

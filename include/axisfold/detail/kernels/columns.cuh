@@ -1,206 +1,356 @@
-// The kernel for a strided axis whose neighbouring lines are contiguous. A thread loads a few neighbours at once,
-// straight into its registers, and follows them down the rows.
+// The kernel for a strided axis whose neighbouring lines are contiguous. A thread loads a few neighbours at once, and
+// follows them down the rows.
 //
 //     row 0    | 0 0 0 0 | 1 1 1 1 | 2 2 2 2 |      Three threads lie across, and two down.
 //     row 1  | 3 3 3 3 | 4 4 4 4 | 5 5 5 5 |        Loads are aligned, so they may hang over a row's ends. The plan
 //     row 2    | 0 0 0 0 | 1 1 1 1 | 2 2 2 2 |      chooses the count down so that all the rows of one thread are
 //     row 3  | 3 3 3 3 | 4 4 4 4 | 5 5 5 5 |        misaligned alike. The thread then keeps its lines.
+//
+//     rows 0 to 3   | 0 0 0 | 0 1 1 | 1 1 2 | 2 2 2 |      Narrow rows without gaps are joined into one run.
 #pragma once
 
 #include <axisfold/detail/kernels/merge.cuh>
+#include <axisfold/detail/kernels/share.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
+/// What one thread of the columns kernel keeps in its registers.
+template <class Job>
+struct column_registers {
+  using op_type = typename Job::op_type;
+
+  /// An operator may have an accumulator that follows all the lines of a word at once.
+  static constexpr bool takes_words = !std::is_void_v<typename op_type::word_accumulator>;
+  static constexpr int slots = takes_words ? per_word<typename Job::element> : 1;
+  using accumulator =
+      std::conditional_t<takes_words, typename op_type::word_accumulator, typename op_type::accumulator>;
+
+  static constexpr int bytes_for_a_line = greater<int>(sizeof(accumulator) / slots + (Job::has_line_operators ? 8 : 0),
+                                                       Job::maps ? sizeof(typename Job::result) : 0);
+  /// With more than this for its lines, a thread would spill.
+  static constexpr int lines =
+      lesser(lesser(Job::stored_size, takes_words ? 16 : greater<int>(4, 8 / sizeof(typename Job::stored))),
+             static_cast<int>(floor_power_of_two(96 / bytes_for_a_line)));
+  static constexpr bool are_worthwhile = lines >= greater(slots, 2) && lines * sizeof(typename Job::stored) >= 4;
+};
+
 /// The lines of a block at one outer position, and the piece of them that it takes.
 template <class Job>
-struct column_patch {
-  int64_t outer;
-  int64_t first_column;
+class column_patch {
+ public:
+  static constexpr int size = column_registers<Job>::lines;
+
+  AXISFOLD_DEVICE column_patch(const Job& job, int outer_in_block) : job_(job) {
+    const column_shape& shape = job.planned.columns;
+    const block_place block = job.place_of_block();
+    outer_ = static_cast<uint32_t>(block.band) * shape.outers + outer_in_block;
+    first_column_ = static_cast<uint32_t>(block.patch * shape.width);
+    lines = lesser(shape.width, static_cast<int>(job.layout.inner.size - first_column_));
+    if (outer_in_block >= shape.outers || outer_ >= static_cast<uint32_t>(job.layout.outer.size)) outer_ = lines = 0;
+    piece = block.piece;
+    first_row = job.piece_at(piece).begin;
+    rows = static_cast<int>(job.piece_at(piece).end - first_row);
+    first_offset =
+        job.layout.outer.locate_narrow(job.layout.origin, outer_).input() + int64_t{first_column_} * shape.spacing;
+    const auto* start = job.source.input().data + first_offset + first_row * job.layout.pitch();
+    first_element_ = static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(start) / sizeof(*start));
+  }
+
+  /// The outer position. It is worked out where it is needed, so that it takes no registers while the lines are read.
+  [[nodiscard]] AXISFOLD_DEVICE offsets locate_outer() const {
+    return job_.layout.outer.locate_narrow(job_.layout.origin, static_cast<uint32_t>(opaque(outer_)));
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(const offsets& outer, int column) const {
+    return job_.layout.inner.locate_narrow(outer, first_column_ + static_cast<uint32_t>(column));
+  }
+
+  /// The elements between the start of a run's first load and its first line.
+  [[nodiscard]] AXISFOLD_DEVICE int lead_of(int run) const {
+    return static_cast<int>((first_element_ + static_cast<uint32_t>(run * job_.planned.columns.run_pitch)) % size);
+  }
+
+  /// For a thread that starts in that row.
+  [[nodiscard]] AXISFOLD_DEVICE ruler ruler_of(const offsets& line, int row) const {
+    return job_.ruler_at(line, first_row + row, job_.planned.columns.down);
+  }
+
   int lines;  ///< It is 0 past the last outer position.
   int piece;
   int64_t first_row;
   int rows;
-  const typename Job::element* start;
+  int64_t first_offset;  ///< Of its first line, in the input.
 
-  AXISFOLD_DEVICE column_patch(const Job& job, int outer_in_block) {
-    const plan& planned = job.planned;
-    const auto [rest, across] = planned.per_row.divide(blockIdx.x);
-    const auto [band, in_band] = planned.pieces.divide(static_cast<uint32_t>(rest));
-    outer = (job.first_band + band) * planned.columns.outers + outer_in_block;
-    first_column = int64_t{across} * planned.columns.width;
-    lines = static_cast<int>(lesser<int64_t>(planned.columns.width, job.layout.inner.size - first_column));
-    if (outer_in_block >= planned.columns.outers || outer >= job.layout.outer.size) outer = lines = 0;
-    piece = in_band;
-    first_row = job.piece_at(piece).begin;
-    rows = static_cast<int>(job.piece_at(piece).end - first_row);
-    const int64_t of_outer = job.layout.outer.template locate<true>(outer).input();
-    start = job.source.address(job.layout.origin.input() + of_outer + first_row * job.layout.pitch() + first_column);
-  }
-
-  /// This is worked out where it is needed, so that it takes no registers while the lines are read.
-  [[nodiscard]] AXISFOLD_DEVICE offsets first_line(const problem& layout) const {
-    return layout.origin.plus(layout.outer.locate<true>(opaque(outer))).plus(layout.inner.axes[0].stride, first_column);
-  }
+ private:
+  const Job& job_;
+  uint32_t outer_;
+  uint32_t first_column_;
+  uint32_t first_element_;  ///< The low bits of its address, counted in elements.
 };
 
-/// What one thread does with its patch. A *step* is one of its own rows, which are `down` apart.
-template <class Job, int LoadBytes>
+/// What one thread does with its patch. A step takes it `down` rows further.
+template <class Job>
 class column_walker {
  public:
-  using op_type = typename Job::op_type;
-  using element = typename Job::element;
+  using registers = column_registers<Job>;
+  static constexpr int size = registers::lines;
+  using accumulators = plain_batch<typename registers::accumulator, size / registers::slots>;
 
-  /// An operator may have an accumulator that follows all the lines of a word at once.
-  static constexpr bool takes_words = !std::is_void_v<typename op_type::word_accumulator>;
-  static constexpr int lines = LoadBytes / int{sizeof(element)};
-  static constexpr int lines_each = takes_words ? per_word<element> : 1;
-  using accumulator =
-      std::conditional_t<takes_words, typename op_type::word_accumulator, typename op_type::accumulator>;
-  using accumulators = plain_batch<accumulator, lines / lines_each>;
+  AXISFOLD_DEVICE column_walker(const Job& job, const column_patch<Job>& patch, int member)
+      : job_(job), shape_(job.planned.columns), patch_(patch) {
+    const auto [run, across] = shape_.across.divide(static_cast<uint32_t>(member));
+    run_ = run;
+    first_ = across * size - patch.lead_of(run);
+    const int rows_left = lesser<int>(patch.rows, shape_.down) - run * shape_.run_rows;
+    const int extent =
+        (lesser(rows_left, shape_.run_rows) - 1) * shape_.row_room + (patch.lines - 1) * shape_.spacing + 1;
+    kept_ = rows_left <= 0 || patch.lines == 0 ? 0 : low_bits(lesser(extent - first_, size)) & ~low_bits(-first_);
+    if (Job::is_plain && !Job::maps && !registers::takes_words && shape_.has_gaps) skip_gaps();
 
-  AXISFOLD_DEVICE column_walker(const Job& job, const column_patch<Job>& patch)
-      : job_(job), shape_(job.planned.columns), patch_(patch) {}
-
-  /// The elements between the start of a row's first load and its first line.
-  [[nodiscard]] AXISFOLD_DEVICE int lead_of(int row) const {
-    const auto first =
-        static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(patch_.start)) / uint32_t{sizeof(element)};
-    return static_cast<int>((first + static_cast<uint32_t>(row) * static_cast<uint32_t>(job_.layout.pitch())) % lines);
+    const auto [whole, extra] = shape_.down.divide(static_cast<uint32_t>(patch.rows));
+    const int in_extra_step = (extra - run) * shape_.row_room - first_;
+    const bool has_extra_step = extra > run && in_extra_step > 0;
+    steps_ = {whole + (has_extra_step ? 1 : 0), whole};
+    last_lines_ = has_extra_step ? lesser(in_extra_step, size) : size;
+    if (shape_.hangs_over && has_lines()) avoid_input_ends();
   }
 
-  /// Folds the rows `row`, `row + down` and so on, of the lines from `column` on. Where loads hang over the start of
-  /// their rows, `column` is below 0.
-  [[nodiscard]] AXISFOLD_DEVICE accumulators fold(int column, int row) const {
-    const offsets first_line = takes_words ? offsets{} : patch_.first_line(job_.layout);
-    const auto line_of = [&](int i) {
-      return first_line.plus(job_.layout.inner.axes[0].stride, clamp(column + i, 0, patch_.lines - 1));
-    };
-    await_earlier_kernels();
-    const auto ops = plain_batch<op_type, accumulators::size>::of(
-        [&](int i) -> op_type { return job_.op.for_line(line_of(i).number()); });
-    auto running = accumulators::of([&](int i) { return accumulator(ops[i]); });
+  [[nodiscard]] AXISFOLD_DEVICE bool has_lines() const { return kept_ != 0; }
 
-    walk(column, row, [&](const auto& loaded, int step) {
-      constexpr int count = std::decay_t<decltype(loaded)>::size;
+  [[nodiscard]] AXISFOLD_DEVICE accumulators fold() const {
+    const offsets outer = patch_.locate_outer();
+    const auto ops = plain_batch<typename Job::op_type, accumulators::size>::of(
+        [&](int i) -> typename Job::op_type { return job_.op.for_line(line_of(outer, i).number()); });
+    const auto rulers = rulers_of(outer);
+    auto running = accumulators::of([&](int i) { return typename registers::accumulator(ops[i]); });
+
+    own_share<held_depth>(outer).read([&](const auto& loaded, int step) {
+      const auto rows = loaded.computed();
+      const uint32_t kept = kept_in<std::decay_t<decltype(rows)>::depth>(step);
       AXISFOLD_UNROLL
       for (int i = 0; i < accumulators::size; ++i) {
-        if constexpr (takes_words) {
-          const auto words = plain_batch<word_of<element>, count>::of([&](int k) { return loaded[k].words[i]; });
-          running.at[i].add(ops[i], words, {{}, step});
-        } else if (column + i >= 0 && column + i < patch_.lines) {  // A caller's operator must see no other memory.
-          running.at[i].add(ops[i], batch<element, count>::of([&](int k) { return loaded[k][i]; }),
-                            {job_.ruler_at(line_of(i), patch_.first_row), row + step * shape_.down, shape_.down});
+        const auto x = down_rows<registers::slots>(rows, i);
+        if constexpr (!registers::takes_words) {
+          // A caller's operator must see no other memory. To the others, which have padding, any element is harmless.
+          constexpr bool takes_any = Job::op_type::has_padding && std::decay_t<decltype(rows)>::depth > 1;
+          if (takes_any || (kept >> i & 1) != 0) accumulate(running.at[i], ops[i], x, {rulers[i], step});
+        } else if (kept != kept_) {
+          accumulate(running.at[i], ops[i], as_masked(x, kept >> i * registers::slots), {{}, step});
+        } else {
+          running.at[i].add(ops[i], x, {{}, step});
         }
       }
     });
     return running;
   }
 
-  /// What the threads that started in that row found for a line. `all` has the accumulators of the patch's threads.
-  [[nodiscard]] AXISFOLD_DEVICE typename Job::state total_of(const op_type& op, const accumulator* all,
-                                                             const offsets& line, int column, int row) const {
-    const auto place = static_cast<uint32_t>(row * shape_.across * lines + lead_of(row) + column);
-    ruler from = job_.ruler_at(line, patch_.first_row);
-    if (takes_words) from = {0, from.index(row), from.index_step * shape_.down};  // Those count their own steps.
-    return all[place / lines_each].total(op, from, static_cast<int>(place % lines_each));
+  /// `of_lines` has the results of the patch's lines.
+  AXISFOLD_DEVICE void map(const typename Job::result* of_lines) const {
+    using outputs = batch<typename Job::store_type::output, size>;
+    const offsets outer = patch_.locate_outer();
+    const auto results =
+        plain_batch<typename Job::result, size>::of([&](int i) { return of_lines[place_of(i).remainder]; });
+    const auto rulers = rulers_of(outer);
+    const int64_t pitch = job_.layout.reduced.axes[0].stride.output();
+    auto* next = job_.store.data + patch_.line_at(outer, 0).output() + (patch_.first_row + run_) * pitch + first_;
+    const int64_t hop = shape_.down * pitch;
+    const bool stores_whole = kept_ == low_bits(size) && is_aligned<size>(next) && is_aligned<size>(next + hop);
+
+    own_share<1>(outer).read_again([&](const auto& loaded, int step) {
+      AXISFOLD_UNROLL
+      for (int k = 0; k < loaded.depth; ++k, next += hop) {
+        const uint32_t kept = kept_in<std::decay_t<decltype(loaded)>::depth>(step);
+        const auto x = as_masked(loaded[k]);
+        const auto output = [&](int i) {
+          if (!x.keeps(i)) return job_.store.filler();
+          return job_.store.map(results[i], batch_of_one(x.elements[i]), {rulers[i], step + k})[0];
+        };
+        if (stores_whole && kept == kept_) {
+          store_batch(next, outputs::of(output));
+          continue;
+        }
+        AXISFOLD_UNROLL
+        for (int i = 0; i < size; ++i) {
+          if ((kept >> i & 1) != 0) next[i] = output(i);
+        }
+      }
+    });
   }
 
  private:
-  using load = word_batch<element, lines>;
-  static constexpr int depth = column_depth(LoadBytes);
+  static constexpr int depth = static_cast<int>(floor_power_of_two(Job::template depth<size>));
+  static constexpr int held_depth = is_folded<typename Job::source_type> ? 1 : lesser(depth, 4);
 
-  /// Calls `visit(loads, step)` for all the thread's rows in order, `depth` at a time. What is left over is loaded at
-  /// once and visited singly. A load that would leave the input is put together from single elements.
-  template <class Visit>
-  AXISFOLD_DEVICE void walk(int column, int row, Visit visit) const {
-    const int64_t hop = shape_.hop_bytes;
-    const int steps = shape_.down.divide(static_cast<uint32_t>(patch_.rows - row + shape_.down - 1)).quotient;
-    const auto* next = reinterpret_cast<const unsigned char*>(patch_.start + row * job_.layout.pitch() + column);
-    const auto elements_at = [&](int64_t byte) { return reinterpret_cast<const element*>(next + byte); };
-    const auto load_next = [&] {
-      const load loaded = load_once(reinterpret_cast<const load*>(next));
-      next += hop;
-      return loaded;
-    };
-    // Only a thread's first load or its last can hang over an end of the input.
-    int first_whole = 0;
-    int end_whole = steps;
-    if (shape_.hangs_over) {
-      first_whole += job_.source.spans(elements_at(0), lines) ? 0 : 1;
-      end_whole -= job_.source.spans(elements_at((steps - 1) * hop), lines) ? 0 : 1;
+  [[nodiscard]] AXISFOLD_DEVICE bool keeps(int i) const { return (kept_ >> i & 1) != 0; }
+
+  /// The row within the run, and the place within that row, of the thread's i-th element. One that hangs over gets
+  /// those of another.
+  [[nodiscard]] AXISFOLD_DEVICE division place_of(int i) const {
+    return shape_.row_room.divide(static_cast<uint32_t>(keeps(i) ? first_ + i : 0));
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_of(const offsets& outer, int i) const {
+    return registers::takes_words
+               ? outer
+               : patch_.line_at(outer, shape_.spacing.divide(static_cast<uint32_t>(place_of(i).remainder)).quotient);
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE auto rulers_of(const offsets& outer) const {
+    return plain_batch<ruler, size>::of(
+        [&](int i) { return patch_.ruler_of(line_of(outer, i), run_ + place_of(i).quotient); });
+  }
+
+  /// In joined rows, the last step may end within the thread's fragment. It is then in a turn of its own.
+  template <int Depth>
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t kept_in(int step) const {
+    return Depth == 1 && Job::is_plain && step + 1 == steps_.count ? kept_ & low_bits(last_lines_) : kept_;
+  }
+
+  AXISFOLD_DEVICE void skip_gaps() {
+    AXISFOLD_UNROLL
+    for (int i = 0; i < size; ++i) {
+      const auto [column, past_it] = shape_.spacing.divide(static_cast<uint32_t>(place_of(i).remainder));
+      if (past_it != 0 || column >= patch_.lines) kept_ &= ~(1U << i);
     }
+  }
 
-    AXISFOLD_NO_UNROLL
-    for (int step = 0; step < steps;) {
-      AXISFOLD_NO_UNROLL
-      for (const int end = step < first_whole ? 0 : end_whole; step + depth <= end; step += depth) {
-        visit(plain_batch<load, depth>::of([&](int /*k*/) { return load_next(); }), step);
-      }
-      if (step == steps) break;
+  /// Only a thread's first load or its last can hang over an end of the input.
+  AXISFOLD_DEVICE void avoid_input_ends() {
+    const auto& input = job_.source.input();
+    const course path = route_at({{patch_.first_offset}}).through_input();
+    if (!input.has(input.data + path.first, size)) steps_.first_whole = 1;
+    leaves_input_ = !input.has(input.data + path.first + (steps_.count - 1) * path.hop, size);
+    if (leaves_input_) steps_.end_whole = steps_.count - 1;
+    leaves_input_ |= steps_.first_whole != 0;
+  }
 
-      const bool is_whole = step >= first_whole && step < end_whole;
-      if (const int again = step + depth - end_whole; takes_words && is_whole && step - again >= first_whole) {
-        // A word accumulator is not changed by a row that it has seen, so the last batch may overlap the one before.
-        step -= again;
-        next -= again * hop;
-        continue;
-      }
-      const int end = is_whole ? end_whole : step + 1;
-      auto rest =
-          plain_batch<load, depth - 1>::of([&](int k) { return is_whole && step + k < end ? load_next() : load{}; });
-      if (!is_whole) {
-        const element* first = elements_at(0);
-        rest.at[0] = load::of([&](int i) { return job_.source.spans(first + i, 1) ? first[i] : zeros<element>(); });
-        next += hop;
-      }
-      AXISFOLD_NO_UNROLL
-      for (; step < end; ++step) visit(plain_batch<load, 1>{{rest.pop_front()}}, step);
-    }
+  [[nodiscard]] AXISFOLD_DEVICE route route_at(const offsets& first_line) const {
+    return {first_line, job_.layout.pitch(), patch_.first_row + run_, shape_.down, true, first_, kept_, leaves_input_};
+  }
+
+  template <int HeldDepth>
+  [[nodiscard]] AXISFOLD_DEVICE auto own_share(const offsets& outer) const {
+    const offsets first_line = Job::is_plain ? offsets{{patch_.first_offset}} : patch_.line_at(outer, 0);
+    const auto make_cursor = [this, first_line] { return job_.source.template cursor<size>(route_at(first_line)); };
+    return share_of<HeldDepth, depth>(
+        job_, make_cursor, steps_,
+        held_cursor<Job, size>(job_.planned.held, thread_in_block() * size, threads_in_block() * size), kept_);
   }
 
   const Job& job_;
   const column_shape& shape_;
   const column_patch<Job>& patch_;
+  int run_;    ///< Which is also its first row.
+  int first_;  ///< Where the thread's fragment starts in its run. It is below 0 where it hangs over the start.
+  uint32_t kept_;
+  step_range<> steps_{0};
+  int last_lines_;
+  bool leaves_input_ = false;
 };
 
-template <class Job, int LoadBytes>
-__global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ Job job) {
-  using walker_type = column_walker<Job, LoadBytes>;
+/// Calls `use(column, line, its operator, its total, lane)` for each line of a patch, from the accumulators of the
+/// patch's threads. Neighbouring threads take neighbouring lines, so that they write side by side.
+template <class Job, class Accumulator, class Use>
+AXISFOLD_DEVICE void merge_columns(const Job& job, const column_patch<Job>& patch, const Accumulator* all, int member,
+                                   Use use) {
+  constexpr int slots = column_registers<Job>::slots;
   const column_shape& shape = job.planned.columns;
-  const auto [outer, member] = shape.outer_threads.divide(threadIdx.x);
-  const column_patch<Job> patch(job, outer);
-  const walker_type walker(job, patch);
+  const offsets outer = patch.locate_outer();
+  const auto total_of = [&](const auto& op, const offsets& line, int column, int row) {
+    const auto place = static_cast<uint32_t>(row * shape.row_room + patch.lead_of(row) + column * shape.spacing);
+    return all[place / slots].total(op, patch.ruler_of(line, row), static_cast<int>(place % slots));
+  };
   const int down = lesser<int>(shape.down, patch.rows);
-
-  auto* of_threads = shared_at<typename walker_type::accumulators>(0) + (thread_in_block() - member);
-  const auto [row, across] = shape.across.divide(static_cast<uint32_t>(member));
-  const int first_column = across * walker_type::lines - walker.lead_of(row);
-  if (row < down && first_column < patch.lines && patch.lines > 0) of_threads[member] = walker.fold(first_column, row);
-  await_earlier_kernels();
-  __syncthreads();
-
-  // Neighbouring threads now take neighbouring lines, so that they write side by side.
   const auto [first, lane] = shape.merge_lanes.divide(static_cast<uint32_t>(member));
-  const offsets first_line = patch.first_line(job.layout);
   // The lanes of a merge cannot leave before the rest of their warp.
   const int end = patch.lines + (shape.merge_lanes == 1 ? 0 : first);
   AXISFOLD_NO_UNROLL
   for (int wanted = first; wanted < end; wanted += shape.merged_lines) {
     const int column = lesser(wanted, patch.lines - 1);
-    const offsets line = first_line.plus(job.layout.inner.axes[0].stride, static_cast<uint32_t>(column));
+    const offsets line = patch.line_at(outer, column);
     const auto op = job.op.for_line(line.number());
-    auto total = walker.total_of(op, of_threads->at, line, column, lesser(lane, down - 1));
-    if (down > 1) {
-      if (lane >= down) total = op.identity();
+    auto total = op.identity();
+    if (job.only_maps()) {
+      total = job.total_of(line);
+    } else {
+      if (lane < down) total = total_of(op, line, column, lane);
       AXISFOLD_NO_UNROLL
-      for (int next = lane + shape.merge_lanes; next < down; next += shape.merge_lanes) {
-        total = op.combine(total, walker.total_of(op, of_threads->at, line, column, next));
+      for (int row = lane + shape.merge_lanes; row < down; row += shape.merge_lanes) {
+        total = op.combine(total, total_of(op, line, column, row));
       }
       total = merge_lanes(op, total, shape.merge_lanes);
     }
-    if (lane != 0 || wanted != column) continue;
-    job.defers() ? job.defer(line, patch.piece, total) : job.write(job.finish(op, total, line), line);
+    if (wanted == column) use(column, line, op, total, lane);
+  }
+}
+
+/// The same where a single thread has followed each whole line. Short lines spend much of their time here.
+template <class Job, class Accumulator>
+AXISFOLD_DEVICE void write_columns(const Job& job, const column_patch<Job>& patch, const Accumulator* all, int member) {
+  constexpr int slots = column_registers<Job>::slots;
+  const int threads = job.planned.columns.outer_threads;
+  offsets line = patch.line_at(patch.locate_outer(), member);
+  const ruler from = job.ruler_at(line, 0);
+  const int end = patch.lead_of(0) + patch.lines;
+  AXISFOLD_NO_UNROLL
+  for (int place = patch.lead_of(0) + member; place < end;
+       place += threads, line = line.plus(job.planned.columns.line_hop)) {
+    const auto op = job.op.for_line(line.number());
+    const auto total = all[static_cast<uint32_t>(place) / slots].total(op, from, place & (slots - 1));
+    job.write(op.finish(total, job.layout.whole_length), line);
+  }
+}
+
+template <class Job>
+__global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ Job job) {
+  using state = typename Job::state;
+  const column_shape& shape = job.planned.columns;
+  const bool clustered = Job::maps && job.planned.meet == meeting::cluster;
+  if (clustered) cluster_announce();
+  const division seat = shape.outer_threads.divide(threadIdx.x);
+  const int member = seat.remainder;
+  const column_patch<Job> patch(job, seat.quotient);
+  const column_walker<Job> walker(job, patch, member);
+
+  auto* of_threads = shared_at<typename column_walker<Job>::accumulators>(0) + (thread_in_block() - member);
+  await_earlier_kernels();
+  if (walker.has_lines() && !job.only_maps()) of_threads[member] = walker.fold();
+  __syncthreads();
+
+  if constexpr (!Job::maps) {
+    if (shape.has_lone_threads) return write_columns(job, patch, of_threads->at, member);
+  }
+  auto* results = shared_at<typename Job::result>(shape.results_at) + seat.quotient * shape.width;
+  auto* of_pieces = shared_at<state>(shape.pieces_at);
+  if (clustered) cluster_wait();
+  merge_columns(job, patch, of_threads->at, member,
+                [&](int column, const offsets& line, const auto& op, const state& total, int lane) {
+                  if (clustered)
+                    return send_to_cluster(total, of_pieces + patch.piece * shape.width + column, lane,
+                                           shape.merge_lanes, job.planned.pieces);
+                  if (lane != 0) return;
+                  if (job.defers()) return job.defer(line, patch.piece, total);
+                  if constexpr (Job::maps) results[column] = op.finish(total, job.layout.whole_length);
+                  if constexpr (!Job::maps) job.write(op.finish(total, job.layout.whole_length), line);
+                });
+
+  if constexpr (Job::maps) {
+    if (job.defers()) return;
+    if (clustered) {
+      cluster_arrive();
+      cluster_wait();
+      AXISFOLD_NO_UNROLL
+      for (int column = member; column < patch.lines; column += shape.outer_threads) {
+        const auto op = job.op.for_line(patch.line_at(patch.locate_outer(), column).number());
+        state total = of_pieces[column];
+        for (int piece = 1; piece < job.planned.pieces; ++piece)
+          total = op.combine(total, of_pieces[piece * shape.width + column]);
+        results[column] = op.finish(total, job.layout.whole_length);
+      }
+    }
+    __syncthreads();
+    if (walker.has_lines()) walker.map(results);
   }
 }
 

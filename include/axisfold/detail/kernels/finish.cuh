@@ -1,12 +1,11 @@
 // The launches before and after pieces that meet in global memory.
 #pragma once
 
+#include <axisfold/detail/kernels/job.cuh>
 #include <axisfold/detail/kernels/seats.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
-
-AXISFOLD_DEVICE int64_t thread_in_grid() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
 /// Sets words to zero, a vector for each thread. Unlike a memset, a kernel can overlap the launches on either side of
 /// it.
@@ -20,7 +19,7 @@ __global__ void clear_kernel(const Words array) {
   for (int64_t i = greater<int64_t>(first, 0); i < lesser(first + size, array.count); ++i) array.words[i] = 0;
 }
 
-/// Combines each line's partials in a fixed order, so that results repeat bit for bit.
+/// Combines each line's partials in a fixed order, so that results repeat bit for bit. The layout is flattened.
 template <class Job>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Job job) {
   using state = typename Job::state;
@@ -28,7 +27,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Jo
   const seating& seats = planned.finishing;
   const auto ordinal_at = [&](const seat& place) { return int64_t{blockIdx.x} * seats.outers + place.outer; };
   const auto line_at = [&](const seat& place) {
-    return job.layout.line_at(lesser(ordinal_at(place), job.layout.lines - 1));
+    return job.layout.outer.locate(job.layout.origin, lesser(ordinal_at(place), job.layout.lines - 1));
   };
   const seat mine = seats.reader(threadIdx.x);
   const bool has_line = ordinal_at(mine) < job.layout.lines;
@@ -57,7 +56,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE finish_kernel(const __grid_constant__ Jo
   if constexpr (Job::maps) {
     job.total_of(line) = total;
   } else {
-    job.write(job.finish(op, total, line), line);
+    job.template write<true>(op.finish(total, job.count(line)), line);
   }
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <axisfold/detail/device/collectives.cuh>
-#include <axisfold/detail/kernels/job.cuh>
+#include <axisfold/detail/device/threads.cuh>
+#include <axisfold/detail/plan/plan.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -82,13 +83,19 @@ AXISFOLD_DEVICE State merge_group(const Op& op, const State& mine, int lanes, au
   return merge_shared(op, of_warps, warps_in_block(), needs);
 }
 
-/// Merges the blocks of a cluster, each of which called cluster_announce() when it started. A block's first warp hands
-/// its state to the others, so that none reads the memory of a block that may have left.
+/// Some lanes hand a state to every block of the cluster, so that none reads the memory of a block that may have left.
+template <class State>
+AXISFOLD_DEVICE void send_to_cluster(const State& mine, State* place, int lane, int lanes, int blocks) {
+  AXISFOLD_NO_UNROLL
+  for (int block = lane; block < blocks; block += lanes) *in_cluster_block(place, block) = mine;
+}
+
+/// Merges the states that the first warps of a cluster's blocks have. Each called cluster_announce() when it started.
 template <class Op, class State>
 AXISFOLD_DEVICE State merge_cluster(const Op& op, const State& of_block, int block, int blocks, audience needs) {
   auto* of_blocks = shared_at<State>(0) + max_block_size / warp_size;
   cluster_wait();
-  if (thread_in_block() < blocks) *in_cluster_block(of_blocks + block, thread_in_block()) = of_block;
+  send_to_cluster(of_block, of_blocks + block, thread_in_block(), max_cluster_blocks, blocks);
   cluster_arrive();
   cluster_wait();
   return merge_shared(op, of_blocks, blocks, needs);

@@ -3,19 +3,15 @@
 
 #include <axisfold/detail/launch/call_scratch.cuh>
 #include <axisfold/detail/launch/runtime.cuh>
-#include <axisfold/detail/plan/recent_plans.hpp>
+#include <axisfold/detail/plan/planner.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// The kernels that were compiled for one job. The planner asks for none that is missing.
 struct kernel_table {
-  kernel_handle near_direct;
+  kernel_handle of_geometry[4];
   kernel_handle far_direct;
-  kernel_handle rows;
-  kernel_handle wide_columns;
-  kernel_handle word_columns;
-  kernel_handle tiles;
   kernel_handle finish;
   kernel_handle clear;
 };
@@ -40,9 +36,9 @@ class launcher {
   launcher(const kernel_table& kernels, const problem& whole, void* argument, schedule& timetable, cudaStream_t stream)
       : kernels_(kernels), whole_(whole), argument_(argument), timetable_(timetable), stream_(stream) {}
 
-  /// Launches nothing where the planner finds no plan, which only happens to a source that folds. `spare_words` is an
-  /// output that may hold the atomic words, or null.
-  failure run(const job_traits& traits, const controls& options, void* spare_words) {
+  /// Fills in the timetable. It gets no bands where the planner finds no plan, which only happens to a source that
+  /// folds. `spare_words` is an output that may hold the atomic words, or null.
+  failure prepare(const job_traits& traits, const controls& options, void* spare_words) {
     AXISFOLD_TRY(find_limits(stream_, kernels_.clear, options.overlaps_launches, device_));
     task call{whole_,
               traits,
@@ -53,49 +49,46 @@ class launcher {
               options.block_size,
               options.lengths.has_value(),
               spare_words != nullptr};
-    call_scratch scratch(options, device_, stream_);
+    call_scratch& scratch = scratch_.emplace(options, device_, stream_);
     std::optional<plan> planned;
     AXISFOLD_TRY(scratch.provide([&](int64_t most_bytes) {
       call.scratch_bytes = most_bytes;
-      planned = recall_plan(call);
+      planned = make_plan(call);
       return planned ? planned->scratch_bytes : 0;
     }));
     if (!planned) return {};
     timetable_.planned = *planned;
     timetable_.scratch = planned->scratch_bytes > 0 ? scratch.memory() : spare_words;
     timetable_.lengths = line_lengths(options.lengths);
+    timetable_.layout = arranged(whole_, *planned, traits);
     if (options.chosen != nullptr) *options.chosen = timetable_.planned;
-    return timetable_.planned.needs_finish() ? launch_in_pieces(traits) : launch_geometry(traits);
+    return {};
   }
 
- private:
-  failure launch_in_pieces(const job_traits& traits) {
+  failure run(const job_traits& traits) {
     const plan& planned = timetable_.planned;
+    if (!planned.needs_finish()) return launch_geometry();
     if (planned.meet == meeting::atomics) {
       AXISFOLD_TRY(
           launch_clear(kernels_.clear, timetable_.scratch, whole_.lines * int64_t{sizeof(uint64_t)}, device_, stream_));
     }
-    AXISFOLD_TRY(launch_geometry(traits));
+    AXISFOLD_TRY(launch_geometry());
     const seating& seats = planned.finishing;
-    timetable_.layout = whole_;
+    timetable_.layout = flattened(whole_);
     AXISFOLD_TRY(launch(kernels_.finish, argument_,
                         {ceil_div(whole_.lines, seats.outers), seats.threads(), seats.shared_bytes(traits.state_bytes)},
                         device_, stream_));
+    if (!traits.maps()) return {};
     timetable_.has_totals = true;
-    return traits.maps() ? launch_geometry(traits) : failure{};
-  }
-
-  [[nodiscard]] kernel_handle kernel_of(const plan& planned) const {
-    if (planned.kind == geometry::rows) return kernels_.rows;
-    if (planned.kind == geometry::tiles) return kernels_.tiles;
-    if (planned.kind == geometry::direct) return planned.walks_near ? kernels_.near_direct : kernels_.far_direct;
-    return planned.columns.is_wide ? kernels_.wide_columns : kernels_.word_columns;
-  }
-
-  failure launch_geometry(const job_traits& traits) {
-    const plan& planned = timetable_.planned;
     timetable_.layout = arranged(whole_, planned, traits);
-    const kernel_handle kernel = kernel_of(planned);
+    return launch_geometry();
+  }
+
+ private:
+  failure launch_geometry() {
+    const plan& planned = timetable_.planned;
+    const kernel_handle kernel =
+        planned.is_far ? kernels_.far_direct : kernels_.of_geometry[static_cast<int>(planned.kind)];
     const int64_t bands_per_grid = max_grid_blocks / planned.blocks_per_band();
     for (timetable_.first_band = 0; timetable_.first_band < planned.bands; timetable_.first_band += bands_per_grid) {
       const int64_t bands = lesser(bands_per_grid, planned.bands - timetable_.first_band);
@@ -106,12 +99,13 @@ class launcher {
     return {};
   }
 
-  const kernel_table& kernels_;
+  kernel_table kernels_;
   const problem& whole_;
   void* argument_;
   schedule& timetable_;
   cudaStream_t stream_;
   device_limits device_;
+  std::optional<call_scratch> scratch_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

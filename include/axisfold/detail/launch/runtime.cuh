@@ -94,9 +94,7 @@ AXISFOLD_SELDOM inline failure query_limits(int device, CUcontext context, cudaS
   const int64_t bits_per_millisecond =
       2 * int64_t{attribute(cudaDevAttrMemoryClockRate)} * attribute(cudaDevAttrGlobalMemoryBusWidth);
   limits.bytes_per_nanosecond = static_cast<int>(greater<int64_t>(bits_per_millisecond / 8'000'000, 100));
-  limits.cache_bytes = attribute(cudaDevAttrL2CacheSize);
   limits.has_pools = attribute(cudaDevAttrMemoryPoolsSupported) != 0;
-  limits.has_bulk_copies = built_for_sm90 && toolkit_has_bulk_copies;
   limits.overlaps_launches = built_for_sm90 && driver_version >= 12030;  // Older drivers cannot capture the overlap.
   AXISFOLD_TRY(check_cuda(code, "querying the device"));
   if (driver_version >= 12040) {

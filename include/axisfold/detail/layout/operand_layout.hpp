@@ -3,6 +3,7 @@
 #pragma once
 
 #include <axisfold/detail/layout/domain.hpp>
+#include <axisfold/detail/layout/problem.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -39,6 +40,7 @@ struct operand_layout {
   std::uint8_t shifts[MostTerms] = {};
   std::uint8_t line_terms = 0;  ///< They come first, and the index's follow.
   std::uint8_t all_terms = 0;
+  std::uint8_t seams = 0;  ///< A bit for each axis that has a term.
 
   explicit operand_layout(const domain& elements) {
     line_step = add_axes(elements, false);
@@ -46,9 +48,25 @@ struct operand_layout {
     index_step = add_axes(elements, true);
   }
 
-  [[nodiscard]] AXISFOLD_HOST_DEVICE bool has_index_terms() const { return all_terms > line_terms; }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t of_line(int64_t number) const {
+    return offset_of(number, line_step, 0, line_terms);
+  }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t of_element(const offsets& at) const {
+    return of_line(at.number()) + offset_of(at.index(), index_step, line_terms, all_terms);
+  }
 
  private:
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t offset_of(int64_t count, uint64_t step, int first, int end) const {
+    const auto dividend = static_cast<uint64_t>(count);
+    uint64_t offset = dividend * step;
+    // With an index in place of this pointer, nvcc reads much of the kernel's argument early, and then spills it.
+    AXISFOLD_NO_UNROLL
+    for (const quotient_term* term = terms + first; term != terms + end; ++term) {
+      offset += term->weight * ((high_product(dividend, term->multiplier) + dividend) >> shifts[term - terms]);
+    }
+    return static_cast<int64_t>(offset);
+  }
+
   /// Returns the stride of the innermost.
   uint64_t add_axes(const domain& elements, bool reduced) {
     uint64_t step = 0;
@@ -63,6 +81,7 @@ struct operand_layout {
         while ((uint64_t{1} << shifts[all_terms]) < within) ++shifts[all_terms];
         terms[all_terms] = {stride - continuing, within, shifts[all_terms]};
         ++all_terms;
+        seams = static_cast<std::uint8_t>(seams | 1U << i);
       }
       continuing = stride * static_cast<uint64_t>(elements.extents[i]);
       within *= static_cast<uint64_t>(elements.extents[i]);
@@ -70,6 +89,9 @@ struct operand_layout {
     return step;
   }
 };
+
+/// For an array with a value for each line. At least one axis is reduced, so it has fewer terms.
+using line_layout = operand_layout<max_rank - 2>;
 
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

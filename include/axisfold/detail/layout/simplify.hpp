@@ -13,6 +13,7 @@ inline namespace AXISFOLD_THIS_VERSION {
 /// The step that each operand takes along each of the caller's axes.
 struct operand_strides {
   offsets along[max_rank];
+  uint32_t seams = 0;  ///< A bit for each axis that is one.
 
   /// The input has the domain's strides, and the lines' entries are dense.
   explicit operand_strides(const domain& input) {
@@ -34,7 +35,8 @@ class axis_list {
  public:
   void push_back(const axis& added) { axes_[size_++] = added; }
 
-  void append(const axis_span& group) {
+  template <int MostAxes>
+  void append(const group_of<MostAxes>& group) {
     for (int i = 0; i < group.rank; ++i) push_back(group.axes[i]);
   }
 
@@ -67,7 +69,7 @@ class axis_list {
 
 /// Whether one step along `outer` is a whole run of `inner`, in every operand.
 inline bool continues(const axis& outer, const axis& inner) {
-  bool closed = true;
+  bool closed = !outer.is_seam;
   for (const int64_t gap : outer.stride.plus(inner.stride, -inner.extent).of) closed = closed && gap == 0;
   return closed;
 }
@@ -81,7 +83,7 @@ AXISFOLD_NO_INLINE void merge_axes(const axis* first, const axis* last, group_of
     group.size *= next->extent;
     if (group.rank > 0 && continues(group.axes[group.rank - 1], *next)) {
       axis& merged = group.axes[group.rank - 1];
-      merged = {merged.extent * next->extent, next->stride};
+      merged = {merged.extent * next->extent, next->stride, next->is_seam};
     } else {
       group.axes[group.rank++] = *next;
     }
@@ -94,7 +96,6 @@ inline void set_kept_axes(problem& layout, axis_list& kept, const axis* first_in
   merge_axes(kept.begin(), first_inner, layout.outer);
   merge_axes(first_inner, kept.end(), layout.inner);
   layout.lines = layout.outer.size * layout.inner.size;
-  layout.is_flat = layout.outer.rank <= 1 && layout.inner.rank <= 1;
 }
 
 /// Puts both lists in the order of memory. The kept axes that are contiguous there become the inner group.
@@ -113,11 +114,10 @@ AXISFOLD_NO_INLINE inline void set_axes(problem& layout, axis_list& kept, axis_l
     const int64_t step = first_inner[-1].stride.input();
     int64_t run = step > 1 && step <= widest_step && (step < along || along == 0) ? step : 1;
     // Lines are found faster along a single axis, so a long run does not take in another.
-    const int64_t long_run =
-        layout.length() <= 64 ? 128 : 4096;  // The tiles of short lines can span outer positions too.
+    const int64_t long_run = layout.length() <= 64 ? 128 : 4096;
     for (int rank = 0; first_inner != kept.begin() && first_inner[-1].stride.input() == run;) {
       const bool merges = rank > 0 && continues(first_inner[-1], *first_inner);
-      if (!merges && (run >= long_run || ++rank > max_inner_axes)) break;
+      if (!merges && (run >= (first_inner[-1].is_seam ? warp_size : long_run) || ++rank > max_inner_axes)) break;
       run *= (--first_inner)->extent;
     }
   }
@@ -137,7 +137,7 @@ AXISFOLD_NO_INLINE inline problem simplify(const domain& input, const operand_st
   axis_list reduced;
   int64_t indices = greater<int64_t>(input.length(), 1);
   for (int i = 0; i < input.rank; ++i) {
-    axis next{input.extents[i], operands.along[i]};
+    axis next{input.extents[i], operands.along[i], (operands.seams >> i & 1) != 0};
     if (input.reduced[i] && order != line_order::any) {
       next.stride.of[index_operand] = indices /= greater<int64_t>(next.extent, 1);
     }

@@ -5,7 +5,7 @@
 #include <axisfold/detail/layout/problem.hpp>
 #include <axisfold/detail/plan/column_shape.hpp>
 #include <axisfold/detail/plan/seating.hpp>
-#include <axisfold/detail/plan/tile_shape.hpp>
+#include <axisfold/detail/plan/slab_shape.hpp>
 #include <axisfold/options.hpp>
 #include <optional>
 #include <string>
@@ -27,10 +27,8 @@ struct device_limits {
   int block_shared_bytes = portable_shared_bytes;
   int cluster_blocks = 1;
   bool has_pools = false;
-  bool has_bulk_copies = false;
   bool overlaps_launches = false;
   int bytes_per_nanosecond = 1000;  ///< The peak of its memory.
-  int cache_bytes = 4 << 20;
 };
 
 struct launch_shape {
@@ -40,7 +38,7 @@ struct launch_shape {
   int cluster_blocks = 1;
 };
 
-enum class geometry : std::uint8_t { rows, columns, tiles, direct };
+enum class geometry : std::uint8_t { rows, columns, slab, direct };
 
 /// Where the pieces of a line are merged.
 enum class meeting : std::uint8_t {
@@ -50,18 +48,27 @@ enum class meeting : std::uint8_t {
   atomics,   ///< Each piece raises one word per line, and a finishing launch decodes it.
 };
 
+/// Where a job that maps keeps its fragments, so as to read them only once.
+struct held_shape {
+  int hop = 0;  ///< The slots from a thread's fragment to its next, or in rows from a line to the next. It is 0 where
+                ///< nothing is held.
+  int elements_at = 0;  ///< In bytes of shared memory.
+  int kept_at = 0;
+};
+
 struct plan {
   geometry kind = geometry::direct;
   int threads = warp_size;
   int shared_bytes = 0;
   int64_t bands = 0;  ///< A band is the lines that share their blocks. Each takes blocks_per_band() consecutive blocks.
-  divisor per_row;    ///< The blocks of a band that lie side by side, each on its own lines.
+  divisor patches;    ///< The blocks of a band that lie side by side, each on its own lines.
+  held_shape held;
+  bool is_fused = false;
 
   divisor pieces;
   int64_t piece_length = 0;
   meeting meet = meeting::none;
   int64_t scratch_bytes = 0;    ///< 0 with atomics means that the words live in an output.
-  double nanoseconds = 0;       ///< The estimate, where there was a choice.
   bool transposes = false;      ///< Whether the geometry walks the kept axes in the order of the output.
   bool runs_backwards = false;  ///< Whether it walks the lines against the order of memory.
   int main_axis = -1;           ///< Where lines are split, the one reduced axis that the geometry follows.
@@ -74,18 +81,20 @@ struct plan {
 
   // Direct.
   seating seats;
-  bool walks_near = false;
-  int rounds = 1;  ///< A block takes this many bands in turn, which spreads its start over them.
+  bool is_far = false;  ///< Whether offsets or steps need 64 bits.
 
   // Rows.
   divisor lanes;  ///< Threads on one line: a power of two up to a warp, or the whole block.
   int lines_per_block = 1;
-  int held_vectors = 0;  ///< Shared memory for each line, where it is held there.
 
   column_shape columns;
-  tile_shape tile;
+  slab_shape slab;
 
-  [[nodiscard]] int64_t blocks_per_band() const { return int64_t{pieces} * per_row; }
+  [[nodiscard]] bool holds() const { return held.hop != 0; }
+  [[nodiscard]] int lanes_on_a_line() const {
+    return kind == geometry::rows ? lanes : kind == geometry::columns ? columns.down : seats.lanes;
+  }
+  [[nodiscard]] int64_t blocks_per_band() const { return int64_t{pieces} * patches; }
   [[nodiscard]] int64_t blocks() const { return bands * blocks_per_band(); }
   [[nodiscard]] AXISFOLD_HOST_DEVICE bool needs_finish() const {
     return meet == meeting::partials || meet == meeting::atomics;
@@ -117,56 +126,38 @@ struct schedule {
   problem layout;
 };
 
-/// The loads that a thread has in flight on a near walk.
-AXISFOLD_HOST_DEVICE constexpr int direct_depth(int element_bytes, int state_bytes) {
-  return element_bytes == 8 || state_bytes > 16 ? 4 : 8;
-}
-
 /// Shared memory for merging across a block and a cluster, at the start of a block's.
 AXISFOLD_HOST_DEVICE constexpr int merge_shared_bytes(int state_bytes) {
   return round_up((max_block_size / warp_size + max_cluster_blocks) * state_bytes, 128);
 }
 
-inline std::string to_string(const tile_shape& tile) {
-  std::string text = joined({" tile=", int{tile.outers}, "x", tile.rows, "x", int{tile.width}});
-  if (!tile.whole_lines) text += " slices=" + to_text(int{tile.slices});
-  if (tile.in_registers) text += " registers";
-  if (tile.aligned_lines) text += " aligned";
-  if (tile.load_bytes != 0) text += " fused=" + to_text(tile.load_bytes);
-  if (tile.order != written_by::columns) text += tile.order == written_by::rows ? " /rows" : " /outers";
-  if (tile.buffer_elements != 0) text += " staged";
-  if (tile.bulk) text += " bulk";
-  if (tile.outputs == outputs_by::overwriting) text += " overwritten";
-  if (tile.outputs == outputs_by::gathering) text += " gathered";
-  return text;
-}
-
 inline std::string to_string(const plan& planned) {
-  constexpr const char* geometries[] = {"rows", "columns", "tiles", "direct"};
+  constexpr const char* geometries[] = {"rows", "columns", "slab", "direct"};
   constexpr const char* meetings[] = {"", "cluster", "partials", "atomics"};
   std::string text = geometries[static_cast<int>(planned.kind)];
   const auto add = [&](const char* name, int64_t value) { text += ' ' + (name + ('=' + std::to_string(value))); };
   add("threads", planned.threads);
-  if (planned.kind == geometry::tiles) {
-    text += to_string(planned.tile);
+  if (planned.kind == geometry::slab) {
+    const slab_shape& shape = planned.slab;
+    text += joined({" lines=", shape.outers, "x", int{shape.width}, " lanes=", 1 << shape.lane_shift,
+                    shape.input.row_runs > 1 || shape.input.outer_step != 0 ? " runs" : "",
+                    shape.has_aligned_lines ? " aligned" : "", shape.has_lone_threads ? " alone" : "",
+                    shape.stages_outputs ? " staged" : ""});
   } else if (planned.kind == geometry::columns) {
     const column_shape& shape = planned.columns;
-    text += joined({" patch=", shape.outers, "x", int{shape.down}, "x", shape.width});
-    text += shape.is_wide ? " wide" : " words";
-    if (planned.runs_backwards) text += " backwards";
+    text += joined({" patch=", shape.outers, "x", int{shape.down}, "x", shape.width,
+                    shape.run_rows > 1 ? " joined" : "", planned.runs_backwards ? " backwards" : ""});
   } else if (planned.kind == geometry::direct) {
     constexpr const char* sides[] = {"along", "across", "outers"};
-    add("lanes", planned.seats.lanes);
-    if (planned.rounds > 1) add("rounds", planned.rounds);
-    if (!planned.walks_near) text += " far";
-    text += joined({" ", sides[static_cast<int>(planned.seats.reads)]});
-    if (planned.seats.writes != planned.seats.reads) {
-      text += joined({"/", sides[static_cast<int>(planned.seats.writes)]});
-    }
+    const seating& seats = planned.seats;
+    text += joined({" lanes=", int{seats.lanes}, " ", sides[static_cast<int>(seats.reads)]});
+    if (seats.writes != seats.reads) text += joined({"/", sides[static_cast<int>(seats.writes)]});
+    if (planned.is_far) text += " far";
   } else {
     add("lanes", planned.lanes);
-    if (planned.held_vectors != 0) text += " held";
   }
+  if (planned.holds()) text += " held";
+  if (planned.is_fused) text += " fused";
   if (planned.transposes) text += " transposed";
   if (planned.main_axis >= 0) add("split", planned.main_axis);
   if (planned.meet != meeting::none) add(meetings[static_cast<int>(planned.meet)], planned.pieces);

@@ -2,112 +2,226 @@
 #pragma once
 
 #include <axisfold/detail/plan/plan_pieces.hpp>
-#include <cstdlib>
 #include <numeric>
 #include <optional>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-/// How a problem's rows lie against loads of one size.
-struct column_loads {
-  int bytes;
-  int64_t lines;   ///< In each load.
-  int64_t period;  ///< Rows that are a multiple of this apart are misaligned alike.
-  int64_t spare;   ///< The most elements that a row's first load has before its first line.
-
-  column_loads(const task& call, int load_bytes) : bytes(load_bytes), lines(call.elements_in(load_bytes)) {
+class column_planner {
+ public:
+  static bool suits(const task& call) {
     const problem& layout = call.layout;
-    period = lines / std::gcd(lines, layout.pitch());
-    int64_t offset_bits = layout.pitch() | (call.elements_in(call.traits.input_misalignment) + layout.origin.input());
-    for (int i = 0; i < layout.outer.rank; ++i) offset_bits |= layout.outer.axes[i].stride.input();
-    spare = lines - std::gcd(lines, offset_bits);
+    const bool has_outputs_across = !call.traits.maps() || layout.inner.has_even_steps(output_operand, 1);
+    return call.traits.columns.lines != 0 && layout.reduced.rank == 1 && !call.has_lengths && layout.pitch() != 0 &&
+           layout.inner.rank > 0 && layout.column_step() <= (skips_gaps(call) ? 4 : 1) &&
+           (layout.inner.rank == 1 || call.traits.is_plain) && has_outputs_across;
   }
 
-  [[nodiscard]] int64_t covering(int64_t width) const { return ceil_div(width + spare, lines); }
+  /// The task suits it.
+  explicit column_planner(const task& call)
+      : call_(call),
+        tuned_(call.tuned),
+        length_(call.layout.length()),
+        spacing_(call.layout.column_step()),
+        inner_((call.layout.inner.size - 1) * spacing_ + 1),
+        lines_(call.traits.columns.lines),
+        period_(lines_ / std::gcd(lines_, call.layout.pitch())),
+        spare_(lines_ - std::gcd(call.layout.pitch(), call.alignment_of_outers(input_operand, lines_))),
+        // Where a word's accumulator sees a tie, it keeps the row that came first.
+        runs_backwards_(call.traits.prefers_last != (call.layout.index_step < 0)) {
+    const int64_t pitch = call.layout.pitch();
+    const bool are_close = pitch == inner_ ? !call.traits.maps() || call.layout.reduced.step().output() == inner_
+                                           : pitch > inner_ && pitch <= 2 * inner_ && skips_gaps(call);
+    joins_ = are_close && call.traits.is_plain && !runs_backwards_ && spare_ != 0 &&
+             covering(pitch * period_) <= call.threads(tuned_.column_threads);
+    if (joins_) inner_ = pitch;
+  }
+
+  /// Whether each load is within its row.
+  [[nodiscard]] bool is_aligned() const { return spare_ == 0 && inner_ % lines_ == 0; }
+
+  /// The fewest threads that go down a line. Each then has the same misalignment in all its rows.
+  [[nodiscard]] int64_t least_down() const { return period_; }
+
+  /// Each piece is read once for each launch.
+  [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> streamed() const {
+    const int64_t down = threads_down();
+    auto planned = with_threads(down, greater<int64_t>(tuned_.column_threads, threads_for(down, least_width())));
+    if (!planned) return std::nullopt;
+    const int64_t rows = down * call_.elements_in(tuned_.column_thread_bytes) / lines_;
+    // A small input would lose more by a finishing launch than by idle multiprocessors.
+    const bool stays_whole =
+        call_.is_quick() && length_ <= rows && 2 * planned->blocks() >= call_.device.multiprocessors;
+    const int64_t pieces = stays_whole ? 1
+                                       : count_pieces(*planned, call_, rows, down * tuned_.least_column_steps,
+                                                      tuned_.resident_threads / planned->threads);
+    const int64_t most_rows = lesser<int64_t>(1 << 29, down * call_.traits.columns.max_steps);
+    cut_lines_in_memory(*planned, call_, greater(pieces, ceil_div(length_, most_rows)), down * 4);
+    lay_out_merge(*planned);
+    const bool can_count =
+        planned->piece_length <= 1 << 30 && ceil_div(planned->piece_length, down) <= call_.traits.columns.max_steps;
+    const bool fits = planned->shared_bytes <= call_.device.block_shared_bytes;
+    return can_count && fits ? planned : std::nullopt;
+  }
+
+  /// For a job that maps. A block or a cluster holds whole lines, in patches that narrow as the lines grow.
+  [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> held() const {
+    const bool folds = call_.traits.folds();
+    const auto bytes_of = [&](int64_t elements) {
+      return call_.held_bytes_of(elements) * (folds ? call_.traits.folded.length : 1);
+    };
+    const int64_t share = call_.block_bytes(folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes);
+    // Sectors that are written in parts are slow, and wide rows have few of those.
+    const bool splits_sectors =
+        !folds && call_.layout.reduced.step().output() * call_.traits.output_bytes % sector_bytes != 0;
+    const int64_t narrowest = call_.elements_in(splits_sectors ? tuned_.split_row_bytes : tuned_.held_row_bytes);
+    int64_t width =
+        lesser(inner_, clamp(floor_power_of_two(share / bytes_of(length_)), greater(narrowest, int64_t{lines_}),
+                             call_.elements_in(tuned_.column_row_bytes)));
+    if (joins_) width = inner_;
+    const int64_t most_bytes =
+        2 * call_.largest_cluster() * (folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes);
+    while (!joins_ && call_.bytes_of(width) > (splits_sectors ? 4 : 2) * sector_bytes &&
+           bytes_of(length_) > most_bytes / 2 / width)
+      width = ceil_div(width, 2);
+    if (bytes_of(length_) > most_bytes / width) return std::nullopt;
+
+    const int64_t bytes = bytes_of(length_) * width;
+    const int64_t pieces = bytes <= 2 * share ? 1 : lesser(ceil_div(bytes, share), call_.largest_cluster());
+    const int64_t rows = ceil_div(length_, pieces);
+    const int64_t steps = greater<int64_t>(tuned_.held_thread_bytes / bytes_of(lines_), 1);
+    const int64_t filling = lesser(rows, tuned_.column_threads * lines_ / (inner_ * call_.layout.outer.size));
+    const int64_t wanted = folds ? quickest_down(rows, width, pieces) : greater(ceil_div(rows, steps), filling);
+    const int64_t down = whole_periods(lesser(wanted + period_ - 1, most_down(tuned_.most_column_threads, width)));
+    auto planned = with_threads(
+        down, greater<int64_t>(threads_for(down, width), pieces == 1 ? tuned_.column_threads : 1), pieces > 1);
+    if (!planned) return std::nullopt;
+    cut_lines(*planned, call_, pieces, down, meeting::cluster);
+    lay_out_merge(*planned);
+    const int64_t held_steps = ceil_div(planned->piece_length, down);
+    return hold(*planned, call_, lines_, planned->threads, held_steps * planned->threads) ? planned : std::nullopt;
+  }
+
+ private:
+  static bool skips_gaps(const task& call) { return call.traits.is_plain && !call.traits.maps(); }
+
+  /// A small input is bound by latency, so it gains more from further blocks than from long runs.
+  [[nodiscard]] int64_t least_width() const { return ceil_div(tuned_.least_across, call_.is_quick() ? 4 : 1) * lines_; }
+
+  /// The loads for that many contiguous elements.
+  [[nodiscard]] int64_t covering(int64_t elements) const { return ceil_div(elements + spare_, lines_); }
+
+  [[nodiscard]] int64_t whole_periods(int64_t rows) const { return greater<int64_t>(rows / period_, 1) * period_; }
+
+  /// The threads for a patch that is up to `width` wide, and the other way round.
+  [[nodiscard]] int64_t threads_for(int64_t down, int64_t width) const {
+    return joins_ ? covering(down * inner_) : down * lesser(covering(inner_), ceil_div(width, lines_));
+  }
+  [[nodiscard]] int64_t most_down(int threads, int64_t width) const {
+    return joins_ ? (call_.threads(threads) * lines_ - spare_) / inner_
+                  : call_.threads(threads) / threads_for(1, width);
+  }
+
+  /// Threads go down the lines once a row is wide enough, unless that leaves each a few steps. More of them do where
+  /// the GPU would otherwise be idle.
+  [[nodiscard]] int64_t threads_down() const {
+    const int64_t wide = greater<int64_t>(call_.elements_in(tuned_.column_row_bytes), 1);
+    const int64_t usual = lesser(most_down(tuned_.column_threads, wide), length_ / tuned_.column_steps);
+    const int64_t walks = call_.layout.outer.size * inner_ * greater<int64_t>(length_ / worthwhile_rows(call_), 1);
+    const int64_t filling = ceil_power_of_two(
+        ceil_div(int64_t{call_.device.multiprocessors} * tuned_.column_filling_threads * lines_, walks));
+    const int64_t most = lesser(most_down(joins_ ? tuned_.column_threads : tuned_.most_column_threads, least_width()),
+                                length_ / tuned_.least_column_steps);
+    return whole_periods(greater(usual, lesser(filling, most)));
+  }
+
+  /// Each step of a fused call takes long, so the count is best that leaves the fewest of them, over all waves.
+  [[nodiscard]] int64_t quickest_down(int64_t rows, int64_t width, int64_t pieces) const {
+    const int64_t patches = call_.layout.outer.size * ceil_div(inner_, width) * pieces;
+    const auto steps_with = [&](int64_t down) {
+      const int64_t threads = call_.threads(threads_for(down, width));
+      const int64_t wave = call_.device.multiprocessors * greater<int64_t>(tuned_.resident_threads / threads, 1);
+      return ceil_div(patches, wave) * ceil_div(rows, down);
+    };
+    int64_t best = clamp<int64_t>(most_down(tuned_.column_threads, width), 1, rows);
+    for (int64_t down = best + 1; down <= lesser(rows, most_down(tuned_.most_column_threads, width)); ++down) {
+      if (steps_with(down) < steps_with(best)) best = down;
+    }
+    return best;
+  }
+
+  /// Makes the patch as wide as about that many threads can be. Those that are left take further outer positions.
+  [[nodiscard]] std::optional<plan> with_threads(int64_t down, int64_t wanted, bool has_one_outer = false) const {
+    const int threads = call_.threads(wanted);
+    const int64_t all = call_.layout.inner.size;
+    const int64_t most_span = joins_ ? inner_ : threads / down * lines_ - spare_;
+    const int64_t widest = inner_ <= most_span ? all : most_span / spacing_ / lines_ * lines_;
+    if (widest <= 0) return std::nullopt;
+    // Patches have equal widths, and start on cache lines if all their rows can.
+    const bool on_cache_lines = spare_ == 0 && widest >= call_.elements_in(2 * cache_line_bytes);
+    const int64_t width = lesser(widest, round_up(ceil_div(all, ceil_div(all, widest)),
+                                                  on_cache_lines ? call_.elements_in(cache_line_bytes) : lines_));
+
+    plan planned;
+    planned.kind = geometry::columns;
+    planned.runs_backwards = runs_backwards_;
+    planned.patches = divisor(ceil_div(all, width));
+    column_shape& shape = planned.columns;
+    shape.width = static_cast<int>(width);
+    shape.down = divisor(down);
+    shape.spacing = divisor(spacing_);
+    shape.has_gaps = inner_ != all;
+    shape.hangs_over = !is_aligned() || shape.has_gaps;
+    shape.run_rows = joins_ ? int{shape.down} : 1;
+    shape.across = divisor(covering(joins_ ? down * inner_ : (width - 1) * spacing_ + 1));
+    shape.run_pitch =
+        joins_ ? 0 : static_cast<int>((runs_backwards_ ? -call_.layout.pitch() : call_.layout.pitch()) & (lines_ - 1));
+    shape.row_room = divisor(joins_ ? inner_ : shape.across * lines_);
+
+    const int busy = shape.across * shape.down / shape.run_rows;
+    shape.outers = has_one_outer ? 1 : static_cast<int>(clamp<int64_t>(threads / busy, 1, call_.layout.outer.size));
+    planned.threads = call_.threads(int64_t{busy} * shape.outers);
+    planned.bands = ceil_div(call_.layout.outer.size, shape.outers);
+    shape.outer_threads = divisor(shape.outers == 1 ? planned.threads : busy);
+    const int64_t merge_lanes = lesser<int64_t>(lesser<int64_t>(planned.threads / width, down), warp_size);
+    shape.merge_lanes = divisor(shape.outers == 1 ? floor_power_of_two(merge_lanes) : 1);
+    shape.merged_lines = shape.outer_threads / shape.merge_lanes;
+    return planned;
+  }
+
+  void lay_out_merge(plan& planned) const {
+    column_shape& shape = planned.columns;
+    const job_traits& traits = call_.traits;
+    shape.has_lone_threads =
+        shape.down == 1 && spacing_ == 1 && !planned.needs_finish() && call_.layout.inner.rank == 1;
+    shape.line_hop = offsets{}.plus(call_.layout.inner.step(), shape.outer_threads);
+    shape.results_at = round_up(planned.threads * traits.columns.accumulator_bytes, max_state_alignment);
+    shape.pieces_at =
+        round_up(shape.results_at + shape.outers * shape.width * traits.result_bytes, max_state_alignment);
+    planned.shared_bytes =
+        shape.pieces_at + (planned.meet == meeting::cluster ? planned.pieces * shape.width * traits.state_bytes : 0);
+  }
+
+  const task& call_;
+  const tuning& tuned_;
+  int64_t length_;
+  int64_t spacing_;
+  int64_t inner_;   ///< The elements that a row spans.
+  int lines_;       ///< In each load.
+  int64_t period_;  ///< Rows that are a multiple of this apart are misaligned alike.
+  int64_t spare_;   ///< The most elements that a row's first load has before its first line.
+  bool runs_backwards_;
+  bool joins_;
 };
 
-/// The widest loads, unless their alignment would leave a thread too few rows, or a row too many spare elements.
-inline column_loads choose_column_loads(const task& call) {
-  const problem& layout = call.layout;
-  const column_loads wide(call, call.traits.columns.widest_load);
-  const bool has_rows = wide.period == 1 || layout.length() >= wide.period * call.tuned.least_column_steps;
-  const bool wastes_little = 3 * wide.covering(layout.inner.size) * wide.lines <= 4 * layout.inner.size;
-  return has_rows && wastes_little ? wide : column_loads(call, greater(call.traits.element_bytes, 4));
-}
-
-/// Threads go down the lines once a row is wide enough, unless that leaves each a few steps. More of them do where the
-/// GPU would otherwise be idle.
-inline int64_t threads_down(const task& call, const column_loads& loads) {
-  const tuning& tuned = call.tuned;
-  const int64_t length = call.layout.length();
-  const int64_t covering = loads.covering(call.layout.inner.size);
-  const int64_t across = clamp<int64_t>(tuned.column_row_bytes / loads.bytes, 1, covering);
-  const int64_t usual = lesser(call.threads(tuned.column_threads) / across, length / tuned.column_steps);
-
-  const int64_t walks = call.layout.outer.size * covering * greater<int64_t>(length / worthwhile_rows(call), 1);
-  const int64_t filling =
-      ceil_power_of_two(ceil_div(int64_t{call.device.multiprocessors} * tuned.column_filling_threads, walks));
-  const int64_t most = lesser(call.threads(tuned.most_column_threads) / lesser<int64_t>(covering, tuned.least_across),
-                              length / tuned.least_column_steps);
-  return greater<int64_t>(greater(usual, lesser(filling, most)) / loads.period, 1) * loads.period;
-}
-
-inline bool suits_columns(const task& call) {
-  const problem& layout = call.layout;
-  return call.traits.columns.widest_load != 0 && !call.has_lengths && layout.reduced.rank == 1 && layout.pitch() != 0 &&
-         layout.inner.rank == 1 && layout.column_step() == 1 && layout.outer.is_narrow();
-}
-
-AXISFOLD_SELDOM inline std::optional<plan> plan_columns(const task& call) {
-  const tuning& tuned = call.tuned;
-  const int64_t inner = call.layout.inner.size;
-  const column_loads loads = choose_column_loads(call);
-  const int64_t accumulator_bytes = loads.lines * call.traits.columns.accumulator_bytes;
-  const int64_t down = threads_down(call, loads);
-  const int threads = call.threads(
-      greater<int64_t>(tuned.column_threads, down * lesser<int64_t>(loads.covering(inner), tuned.least_across)));
-  const int64_t most_width = threads / down * loads.lines - loads.spare;
-  const int64_t widest = inner <= most_width ? inner : most_width / loads.lines * loads.lines;
-  // Threads that read under a sector side by side would fetch each one again and again.
-  const int64_t side_by_side = call.layout.pitch() == inner ? down * inner : inner;
-  if (widest <= 0 || call.bytes_of(side_by_side) < sector_bytes) return std::nullopt;
-
-  plan planned;
-  column_shape& shape = planned.columns;
-  planned.kind = geometry::columns;
-  shape.load_bytes = loads.bytes;
-  shape.is_wide = loads.bytes > greater(call.traits.element_bytes, 4);
-  const int64_t granule = loads.spare == 0 && widest >= call.elements_in(2 * cache_line_bytes)
-                              ? call.elements_in(cache_line_bytes)
-                              : loads.lines;
-  shape.width = static_cast<int>(lesser(widest, round_up(ceil_div(inner, ceil_div(inner, widest)), granule)));
-  planned.per_row = divisor(ceil_div(inner, shape.width));
-  shape.across = divisor(loads.covering(shape.width));
-  shape.down = divisor(down);
-  shape.hangs_over = loads.spare != 0 || inner % loads.lines != 0;
-  const int busy = shape.across * shape.down;
-  shape.outers = static_cast<int>(clamp<int64_t>(threads / busy, 1, call.layout.outer.size));
-  planned.threads = call.threads(int64_t{busy} * shape.outers);
-  shape.outer_threads = divisor(shape.outers == 1 ? planned.threads : busy);
-  const int64_t merge_lanes = lesser<int64_t>(lesser<int64_t>(planned.threads / shape.width, down), warp_size);
-  shape.merge_lanes = divisor(shape.outers == 1 ? floor_power_of_two(merge_lanes) : 1);
-  shape.merged_lines = shape.outer_threads / shape.merge_lanes;
-  planned.bands = ceil_div(call.layout.outer.size, shape.outers);
-  planned.shared_bytes = static_cast<int>(planned.threads * accumulator_bytes);
-  // Where a word's accumulator sees a tie, it keeps the row that came first.
-  planned.runs_backwards = call.traits.prefers_last != (call.layout.index_step < 0);
-  shape.hop_bytes = call.layout.pitch() * (planned.runs_backwards ? -down : down) * call.traits.element_bytes;
-
-  const int64_t pieces = count_pieces(planned, call, down * tuned.column_thread_bytes / loads.bytes,
-                                      down * tuned.least_column_steps, tuned.resident_threads / planned.threads);
-  const int64_t most_rows = lesser<int64_t>(call.traits.max_steps / 2, down * call.traits.columns.max_steps);
-  cut_lines_in_memory(planned, call, greater(pieces, ceil_div(call.layout.length(), most_rows)),
-                      down * column_depth(loads.bytes));
-  const bool can_count = planned.piece_length <= call.traits.max_steps &&
-                         ceil_div(planned.piece_length, down) <= call.traits.columns.max_steps;
-  if (!can_count || planned.shared_bytes > call.device.block_shared_bytes) return std::nullopt;
-  return planned;
+inline std::optional<plan> plan_columns(const task& call) {
+  if (!column_planner::suits(call)) return std::nullopt;
+  const column_planner planner(call);
+  const auto held = call.traits.held_bytes != 0 && call.layout.parts == 1 ? planner.held() : std::nullopt;
+  const bool is_lone =
+      held && 2 * held->blocks() < call.device.multiprocessors && held->shared_bytes > call.tuned.lone_block_bytes;
+  return held && !(is_lone && call.scratch_bytes > 0) ? held : planner.streamed();
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

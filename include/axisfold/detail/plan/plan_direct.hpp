@@ -3,6 +3,7 @@
 
 #include <axisfold/detail/layout/simplify.hpp>
 #include <axisfold/detail/plan/plan_pieces.hpp>
+#include <cmath>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -10,19 +11,18 @@ inline namespace AXISFOLD_THIS_VERSION {
 /// Whether 31 bits count every offset, with room for the positions that a block overshoots by.
 inline bool is_near(const problem& layout) {
   constexpr int64_t most_positions = 1 << 30;
-  if (layout.lines > most_positions || layout.length() > most_positions || layout.length() == 0) return false;
-  offsets reach = layout.origin;
-  for (int64_t& furthest : reach.of) furthest = std::abs(furthest);
-  for (const axis_span& group : layout.groups()) {
-    for (int i = 0; i < group.rank; ++i) {
-      for (int k = 0; k < max_operands; ++k) {
-        reach.of[k] = lesser<int64_t>(reach.of[k], INT32_MAX) +
-                      lesser<int64_t>(std::abs(group.axes[i].stride.of[k]), INT32_MAX) * (group.axes[i].extent - 1);
+  bool fits = layout.lines <= most_positions && layout.length() <= most_positions;
+  for (int k = 0; k < max_operands && fits; ++k) {
+    double reach = std::fabs(static_cast<double>(layout.origin.of[k]));
+    const auto add = [&](const auto& group) {
+      for (int i = 0; i < group.rank; ++i) {
+        reach +=
+            std::fabs(static_cast<double>(group.axes[i].stride.of[k])) * static_cast<double>(group.axes[i].extent - 1);
       }
-    }
+    };
+    add(layout.outer), add(layout.reduced), add(layout.inner);
+    fits = reach < INT32_MAX;
   }
-  bool fits = true;
-  for (const int64_t furthest : reach.of) fits = fits && furthest < INT32_MAX;
   return fits;
 }
 
@@ -31,7 +31,15 @@ inline void take_seats(plan& planned, const task& call, const seating& seats) {
   planned.threads = seats.threads();
   planned.shared_bytes = seats.shared_bytes(call.traits.state_bytes);
   planned.bands = ceil_div(call.layout.outer.size, seats.outers);
-  planned.per_row = divisor(ceil_div(call.layout.inner.size, seats.columns));
+  planned.patches = divisor(ceil_div(call.layout.inner.size, seats.columns));
+}
+
+/// For a job that maps. Its threads hold their whole shares if those are short.
+inline void hold_shares(plan& planned, const task& call) {
+  const int64_t steps = ceil_div(planned.piece_length, planned.seats.lanes);
+  const int slots = planned.seats.slots();
+  const bool is_short = !planned.needs_finish() && call.held_bytes_of(steps) <= call.tuned.held_thread_bytes;
+  if (is_short) hold(planned, call, 1, slots, steps * slots);
 }
 
 /// `call` has a flattened layout. This needs no scratch.
@@ -41,20 +49,25 @@ inline plan plan_strategy(const task& call, bool block_per_output) {
   cut_lines(planned, call, 1, 1, meeting::none);
   take_seats(planned, call,
              {block_per_output ? threads : 1, 1, block_per_output ? 1 : threads, side::lanes, side::lanes});
+  planned.is_far = true;
+  hold_shares(planned, call);
   return planned;
 }
 
-/// Proposes a plan for each number of lanes on a line. `call` has a flattened or a transposed layout.
+/// `call` has a flattened or a transposed layout.
 class direct_planner {
  public:
   explicit direct_planner(const task& call) : call_(call), layout_(call.layout) {
     // Neighbouring threads follow whichever direction has its elements closer together.
     const int64_t along = std::abs(layout_.reduced.step().input());
-    const int64_t across = layout_.innermost_kept().step().input();
+    const int64_t across = layout_.kept_step().input();
     const bool reads_along =
         layout_.lines == 1 || (along < across && (along != 0 || !call.traits.maps())) || (across == 0 && along != 0);
     reads_ = reads_along ? side::lanes : side::columns;
     sector_lines_ = floor_power_of_two(call.elements_in(sector_bytes) / greater<int64_t>(across, 1));
+
+    sector_elements_ =
+        reads_along ? floor_power_of_two(call.elements_in(sector_bytes) / greater<int64_t>(along, 1)) : sector_lines_;
 
     const bool writes_along = call.traits.maps() && layout_.length() > 1 &&
                               std::abs(layout_.reduced.step().output()) < std::abs(layout_.outer.step().output());
@@ -67,42 +80,60 @@ class direct_planner {
     }
   }
 
-  template <class Propose>
-  AXISFOLD_SELDOM void propose_each(Propose propose) const {
-    const bool may_walk_near = call_.traits.input_fits_words && !call_.has_lengths && is_near(layout_);
-    const auto offer = [&](plan planned) {
-      planned.walks_near =
-          may_walk_near && planned.piece_length <= call_.traits.max_steps && planned.blocks() <= max_grid_blocks;
-      // Where there are many waves of blocks with little to do, each block takes several bands.
-      const int64_t waves =
-          planned.blocks() / call_.device.multiprocessors * planned.threads / call_.tuned.resident_threads;
-      const int64_t rounds =
-          lesser(waves / 3, call_.tuned.round_steps / ceil_div(planned.piece_length, planned.seats.lanes));
-      planned.rounds = planned.walks_near ? static_cast<int>(greater<int64_t>(rounds, 1)) : 1;
-      planned.bands = ceil_div(planned.bands, planned.rounds);
-      propose(planned);
-    };
-    const int64_t most_lanes = lesser<int64_t>(ceil_power_of_two(layout_.length()), max_block_size);
-    for (int64_t lanes = 1; lanes <= most_lanes; lanes *= 2) {
-      plan planned;
-      take_seats(planned, call_, seats_with(lanes));
-      cut_lines(planned, call_, 1, 1, meeting::none);
-      offer(planned);
-      if (planned.seats.lanes < lanes) break;
+  [[nodiscard]] AXISFOLD_SELDOM plan make() const {
+    const tuning& tuned = call_.tuned;
+    const int64_t lanes = wanted_lanes();
+    // Where lines are few, blocks give up the rest of their sectors so as to spread over the GPU.
+    const int64_t spread = lesser(least_lines(), floor_power_of_two(2 * layout_.lines / call_.device.multiprocessors));
+    plan planned = with_lanes(lesser(lanes, max_block_size / spread), 1);
 
-      const int64_t steps = layout_.length() / planned.seats.lanes;
-      const int64_t filling = ceil_div(int64_t{call_.device.multiprocessors} * call_.tuned.resident_threads,
-                                       planned.threads * lesser(planned.blocks(), max_grid_blocks));
-      const int64_t wanted = lesser(steps / call_.tuned.direct_steps,
-                                    steps / filling > int64_t{16} * call_.tuned.direct_steps ? 4 * filling : filling);
-      if (wanted < 2) continue;
-      cut_lines_in_memory(planned, call_, greater(wanted, ceil_div(layout_.length(), call_.traits.max_steps / 2)),
-                          planned.seats.lanes);
-      if (planned.pieces > 1) offer(planned);
-    }
+    // A second launch pays where a few blocks would otherwise take many turns, or load many sectors each.
+    const int64_t sectors =
+        layout_.length() * planned.seats.lines() /
+        lesser<int64_t>(sector_elements_, reads_ == side::lanes ? warp_size : planned.seats.lines());
+    const bool is_long =
+        layout_.length() / planned.seats.lanes > tuned.direct_steps / 2 || sectors > tuned.lone_block_sectors;
+    // A whole wave of blocks fills the GPU, but not where each wastes most of its sectors.
+    const bool fills = 2 * planned.blocks() * planned.threads > call_.resident_threads() &&
+                       planned.seats.lines() >= lesser(least_lines(), layout_.lines) &&
+                       planned.blocks() >= 2 * call_.device.multiprocessors / 3;
+    if (!is_long || fills || call_.traits.folds()) return planned;
+    const int64_t cut_lanes = lesser(
+        lanes, greater<int64_t>(tuned.direct_threads / lesser(least_lines(), ceil_power_of_two(layout_.lines)), 1));
+    const int64_t filling = ceil_div(call_.resident_threads(), layout_.lines * cut_lanes);
+    const int64_t steps = layout_.length() / cut_lanes;
+    const plan cut =
+        with_lanes(cut_lanes, lesser(steps / 8, steps > 4 * tuned.direct_steps * filling ? 4 * filling : filling));
+    return cut.needs_finish() ? cut : planned;
   }
 
  private:
+  [[nodiscard]] plan with_lanes(int64_t lanes, int64_t pieces) const {
+    plan planned;
+    take_seats(planned, call_, seats_with(lanes));
+    cut_lines_in_memory(planned, call_, pieces, planned.seats.lanes);
+    hold_shares(planned, call_);
+    planned.is_far = !is_near(layout_) || planned.piece_length > int64_t{call_.traits.max_steps} * planned.seats.lanes;
+    return planned;
+  }
+
+  /// A thread gets a few turns, or fewer elements where the GPU would otherwise be idle.
+  [[nodiscard]] int64_t wanted_lanes() const {
+    const tuning& tuned = call_.tuned;
+    const int64_t length = layout_.length();
+    const int64_t steps = call_.traits.folds() ? 1 : tuned.direct_steps;
+    int64_t lanes = call_.traits.maps() ? ceil_power_of_two(ceil_div(length, steps)) : 1;
+    if (reads_ == side::lanes || writes_ == side::lanes) {
+      // Neighbouring lanes then share their sectors.
+      lanes = greater(lanes, clamp(floor_power_of_two(length / steps),
+                                   lesser<int64_t>(floor_power_of_two(length / 4), tuned.least_lanes),
+                                   int64_t{tuned.direct_threads}));
+    }
+    const int64_t filling = floor_power_of_two(call_.resident_threads() / layout_.lines);
+    return greater(lanes,
+                   lesser(filling, ceil_power_of_two(length / lesser<int64_t>(steps, tuned.least_direct_steps))));
+  }
+
   /// The lines that a block needs so as to read and write whole sectors.
   [[nodiscard]] int64_t least_lines() const {
     const int64_t written = call_.traits.maps() ? floor_power_of_two(sector_bytes / call_.traits.output_bytes) : 8;
@@ -114,8 +145,8 @@ class direct_planner {
   [[nodiscard]] AXISFOLD_SELDOM seating seats_with(int64_t lanes) const {
     const int64_t all_lines = ceil_power_of_two(layout_.lines);
     const int64_t spread = floor_power_of_two(layout_.lines / call_.device.multiprocessors);
-    const int64_t wanted =
-        greater(call_.tuned.direct_threads / lanes, reads_ == side::columns ? int64_t{warp_size} : 1);
+    const int64_t wanted = greater(call_.tuned.direct_threads * (layout_.length() <= 2 * lanes ? 2 : 1) / lanes,
+                                   reads_ == side::columns ? int64_t{warp_size} : 1);
     const int64_t lines = lesser(all_lines, greater(least_lines(), lesser(wanted, spread)));
     const int threads = call_.threads(floor_power_of_two(lanes * lines));
 
@@ -137,7 +168,8 @@ class direct_planner {
   const problem& layout_;
   side reads_;
   side writes_;
-  int64_t sector_lines_;  ///< The neighbouring lines that share a sector of the input.
+  int64_t sector_elements_;  ///< Those of a sector that neighbouring threads can read.
+  int64_t sector_lines_;     ///< The neighbouring lines that share a sector of the input.
 };
 
 }  // namespace AXISFOLD_THIS_VERSION

@@ -1,62 +1,51 @@
-// Plans a job whose source folds a line of the caller's for each element. One kernel does that as it stages its tile.
+// Plans a job whose source folds a line of the caller's for each element.
 #pragma once
 
-#include <axisfold/detail/plan/plan_tiles.hpp>
+#include <axisfold/detail/plan/plan_columns.hpp>
+#include <axisfold/detail/plan/plan_direct.hpp>
+#include <axisfold/detail/plan/plan_rows.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-/// The tiles are smaller than others, since each of their elements stands for a line of the input.
-inline std::optional<plan> plan_folded_tiles(const task& call) {
-  const tuning& tuned = call.tuned;
-  const int64_t share = call.input_bytes() / call.device.multiprocessors;
-  const int64_t block_rows = lesser<int64_t>(call.layout.length(), tuned.fused_threads);
-  const int64_t row_bytes = clamp<int64_t>(share / block_rows, vector_bytes, tuned.held_tile_row_bytes);
-  const int64_t folded_bytes = tuned.fused_block_bytes / call.traits.folded.length;
-  const int64_t bytes = clamp<int64_t>(lesser(share, folded_bytes), 1, tuned.least_held_tile_bytes);
-  const auto held = plan_held_tiles(call, bytes, row_bytes);
-  // Long folds that take a large cluster anyway are read faster at twice the width.
-  const bool widens = held && held->pieces > portable_cluster_blocks && folded_bytes < tuned.fused_cluster_bytes;
-  return widens ? plan_held_tiles(call, bytes, 2 * row_bytes) : held;
+/// Each element is so much work that a lane gets a single fragment, unless the row is longer than a block.
+inline std::optional<plan> plan_folded_rows(const task& call) {
+  const int size = call.traits.fragment_size;
+  if (!call.has_aligned_lines(size) || call.layout.length() % size != 0 || call.traits.folded.pitch % size != 0)
+    return std::nullopt;
+  plan planned;
+  planned.kind = geometry::rows;
+  const int threads = call.tuned.row_threads;
+  const int64_t fragments = call.layout.length() / size;
+  cut_lines(planned, call, lesser(fragments / (2 * threads), call.largest_cluster()),
+            call.elements_in(cache_line_bytes), meeting::cluster);
+  assign_lanes(planned, call, ceil_power_of_two(fragments), threads, call.tuned.light_row_threads);
+  return hold_pieces(planned, call) ? std::optional(planned) : std::nullopt;
 }
 
-/// The fewest threads that load the tile in as many turns, so that none idles through the last.
-inline int evenly_loaded_threads(const plan& planned, const task& call) {
-  const int64_t loads = ceil_div(call.bytes_of(planned.tile.elements()), planned.tile.load_bytes);
-  return call.threads(ceil_div(loads, ceil_div(loads, planned.threads)));
+inline std::optional<plan> plan_folded_columns(const task& call) {
+  if (!column_planner::suits(call) || call.traits.folded.pitch % call.traits.columns.lines != 0) return std::nullopt;
+  const column_planner planner(call);
+  return planner.is_aligned() ? planner.held() : std::nullopt;
 }
 
-/// Gives no plan where the caller would be faster with two passes.
-AXISFOLD_SELDOM inline std::optional<plan> plan_folded(const task& call) {
+/// Whether a plan of one launch is faster than two passes, of which the first writes the extremes.
+inline bool is_worth_fusing(const plan& planned, const task& call) {
   const tuning& tuned = call.tuned;
   const folded_lines& folded = call.traits.folded;
-  const int64_t run_bytes = call.bytes_of(folded.pitch);
-  const bool uses_sectors = run_bytes >= sector_bytes || run_bytes * folded.length < tuned.fused_slab_bytes;
-  const bool suits = uses_sectors && run_bytes <= UINT32_MAX && folded.length <= tuned.longest_fused_fold;
-  auto held = suits ? plan_folded_tiles(call) : std::nullopt;
-  if (!held) return std::nullopt;
-
-  // Each thread loads as widely as leaves work for the others.
-  const int64_t block_bytes = call.input_bytes() / held->blocks();
-  const int64_t address_bits = folded.misalignment | run_bytes | vector_bytes;
-  const int64_t widest = lesser(address_bits & -address_bits, floor_power_of_two(block_bytes / held->threads));
-  held->tile.load_bytes = widest >= vector_bytes / 2 ? static_cast<int>(widest) : call.traits.element_bytes;
-  if (held->tile.whole_lines) held->threads = evenly_loaded_threads(*held, call);
-
-  if (tuned.candidate != by_estimate) return tuned.candidate == 1 ? held : std::nullopt;
-
-  // A small call saves a launch by fusing, unless its threads then have a long chain of loads and merges ahead.
-  const tile_shape& tile = held->tile;
-  const bool is_small =
-      call.input_bytes() * folded.length <= int64_t{tuned.quick_input_bytes} * tile.load_bytes / vector_bytes;
-  const bool is_brief = is_small && folded.length <= tuned.longest_brief_fold &&
-                        (tile.in_registers || (tile.whole_lines && tile.width > 1));
-  // A lone block on a multiprocessor, or a large cluster that reads for long, leaves memory idle while it merges.
-  const bool overlaps = call.filling_threads(held->shared_bytes) < tuned.resident_threads &&
-                        held->pieces * folded.length <= tuned.fused_cluster_rows;
-  const bool reads_well =
-      overlaps && held->blocks() >= call.device.multiprocessors && held->tile.load_bytes >= tuned.fused_load_bytes;
-  return is_brief || reads_well ? held : std::nullopt;
+  // A small call saves a launch, unless its threads then have a long chain of loads ahead.
+  if (call.is_quick())
+    return folded.length *
+               ceil_div(planned.piece_length / (planned.kind == geometry::rows ? call.traits.fragment_size : 1),
+                        planned.lanes_on_a_line()) <=
+           tuned.longest_brief_fold;
+  // A large cluster that reads for long leaves memory idle while it merges.
+  const bool overlaps =
+      planned.pieces * folded.length <= tuned.longest_fused_fold && planned.blocks() >= call.filling_blocks();
+  const problem& layout = call.layout;
+  const int64_t run = layout.pitch() == 1 ? layout.length() : layout.column_step() == 1 ? layout.inner.size : 1;
+  const bool loads_well = planned.kind != geometry::direct || call.traits.element_bytes >= 4;
+  return overlaps && loads_well && call.bytes_of(run) >= 2 * sector_bytes;
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

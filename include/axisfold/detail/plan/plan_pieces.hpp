@@ -1,4 +1,4 @@
-// Decides how many pieces a line is cut into, and where they meet. Every geometry cuts lines this way.
+// What the geometries plan alike: how many pieces a line is cut into, where they meet, and where they are held.
 #pragma once
 
 #include <axisfold/detail/plan/task.hpp>
@@ -12,8 +12,7 @@ AXISFOLD_SELDOM inline void plan_finish(plan& planned, const task& call) {
   const problem& layout = call.layout;
   const int64_t lines = layout.whole_lines();
   const int64_t partials = planned.meet == meeting::atomics ? 1 : planned.pieces * layout.parts;
-  const bool across =
-      lines >= warp_size && planned.kind != geometry::rows && layout.innermost_kept().step().part() == 0;
+  const bool across = lines >= warp_size && planned.kind != geometry::rows && layout.kept_step().part() == 0;
   planned.partials = static_cast<int>(partials);
   planned.line_step = across ? 1 : partials;
   planned.partial_step = across ? lines : 1;
@@ -89,10 +88,10 @@ inline int64_t count_pieces(const plan& uncut, const task& call, int64_t rows, i
 }
 
 /// Cuts lines into about `wanted` pieces that meet in global memory, or into as many as the scratch allows.
-/// `planned.per_row` is already set.
+/// `planned.patches` is already set.
 inline void cut_lines_in_memory(plan& planned, const task& call, int64_t wanted, int64_t granule) {
   constexpr int64_t most_pieces = 1 << 14;
-  wanted = clamp<int64_t>(wanted, 1, lesser(most_pieces, max_grid_blocks / planned.per_row));
+  wanted = clamp<int64_t>(wanted, 1, lesser(most_pieces, max_grid_blocks / planned.patches));
   const int64_t fitting = fitting_partials(call);
   // Atomics take a launch more, so they pay only where the partials would be many.
   const int partials_limit = call.is_quick() ? call.tuned.quick_partials : call.tuned.finished_partials;
@@ -106,6 +105,18 @@ inline void cut_lines_in_memory(plan& planned, const task& call, int64_t wanted,
     const int64_t finished = call.tuned.finished_partials / lesser<int64_t>(call.layout.parts, 4);
     cut_lines(planned, call, lesser(wanted, lesser(fitting, finished)), granule, meeting::partials);
   }
+}
+
+/// Gives a block `slots` for fragments of `size` elements, of which a thread's are `hop` apart. Returns
+/// false, and changes nothing, where they do not fit.
+inline bool hold(plan& planned, const task& call, int size, int hop, int64_t slots) {
+  const int64_t elements_at = round_up(planned.shared_bytes, max_state_alignment);
+  const int64_t kept_at = elements_at + round_up(call.held_bytes_of(lesser<int64_t>(slots, INT32_MAX) * size), 2);
+  const int64_t end = kept_at + (call.traits.masks ? slots * int64_t{sizeof(std::uint16_t)} : 0);
+  if (call.traits.held_bytes == 0 || end > call.device.block_shared_bytes) return false;
+  planned.held = {hop, static_cast<int>(elements_at), static_cast<int>(kept_at)};
+  planned.shared_bytes = static_cast<int>(end);
+  return true;
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

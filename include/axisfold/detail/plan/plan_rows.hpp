@@ -42,7 +42,11 @@ inline int shared_row_threads(const plan& planned, const task& call, int64_t lan
 
 AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, int threads) {
   const tuning& tuned = call.tuned;
-  const int64_t vectors = ceil_div(call.bytes_of(planned.piece_length), vector_bytes);
+  // Wider held elements leave room for fewer rows, which then need more lanes. But short rows cannot pay for their
+  // start.
+  const int64_t bytes = call.bytes_of(planned.piece_length);
+  const int64_t vectors = ceil_div(
+      greater(bytes, bytes > tuned.warp_row_bytes / 2 ? call.held_bytes_of(planned.piece_length) : 0), vector_bytes);
   const int64_t resident = resident_lanes(planned, call);
   if (resident > warp_size) {
     // Too few pieces to hide latency, so each gets all the threads that it can keep busy.
@@ -51,13 +55,13 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
     return assign_lanes(planned, call, lanes, most_threads, tuned.shared_row_threads);
   }
   // Four lanes read two whole sectors. Outputs that split sectors split the fewest with a whole warp.
-  const bool splits_outputs = call.traits.maps() && !(call.has_sector_rows() && call.has_aligned_outputs());
+  const bool splits_outputs = call.traits.maps() && !call.has_sector_rows();
   const int64_t wanted = splits_outputs && call.traits.element_bytes < 8 ? warp_size : 4;
   // Where other operands at least double a row's bytes, it is worth twice the lanes.
-  const int64_t weight = call.traits.fetched_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
+  const int64_t weight = call.traits.read_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
   // Fast memory leaves a light job too few instructions for each lane's start and end, which for bytes is the longest.
   const bool merges_slowly = call.traits.state_bytes > vector_bytes;
-  const bool is_light = !call.traits.maps() && call.traits.loaded_operands == 0 && !merges_slowly;
+  const bool is_light = !call.traits.maps() && call.traits.operands.count == 0 && !merges_slowly;
   const int64_t stretch = is_light && call.haste() > 1.25 ? 2 : 1;
   const int64_t least_share = tuned.least_lane_vectors * (call.traits.element_bytes == 1 ? stretch : 1);
   int64_t lanes = greater(vectors / (stretch * tuned.lane_vectors), lesser(weight * vectors / least_share, wanted));
@@ -68,24 +72,17 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
     lanes = lesser<int64_t>(lanes, greater<int64_t>(lanes / 4, warp_size / 2));
   }
   const int warp_row_bytes = many_waves ? tuned.longest_warp_row_bytes : tuned.warp_row_bytes;
-  // Other operands are loaded again for the outputs, so a row should be done before they leave the cache.
-  const bool loads_twice = call.traits.maps() && call.traits.loaded_operands > 0;
-  if (vectors * vector_bytes <= warp_row_bytes && !loads_twice) lanes = lesser<int64_t>(lanes, warp_size);
-  if (loads_twice && lanes >= warp_size) lanes *= weight;
+  if (vectors * vector_bytes <= warp_row_bytes) lanes = lesser<int64_t>(lanes, warp_size);
   assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, floor_power_of_two(lanes)));
 }
 
 /// Gives each piece of a block its place in shared memory, and returns true, if they fit.
 inline bool hold_pieces(plan& planned, const task& call) {
-  int64_t vectors = ceil_div(call.bytes_of(planned.piece_length), vector_bytes);
+  int64_t fragments = greater<int64_t>(planned.piece_length / call.traits.fragment_size, 1);
   // An odd multiple of the lanes puts the lines of a warp in different banks.
-  if (planned.lanes < 8) vectors = (ceil_div(vectors, planned.lanes) | 1) * planned.lanes;
-  if (vectors > (call.device.block_shared_bytes - planned.shared_bytes) / vector_bytes / planned.lines_per_block) {
-    return false;
-  }
-  planned.held_vectors = static_cast<int>(vectors);
-  planned.shared_bytes += planned.held_vectors * vector_bytes * planned.lines_per_block;
-  return true;
+  if (planned.lanes < 8) fragments = (ceil_div(fragments, planned.lanes) | 1) * planned.lanes;
+  return hold(planned, call, call.traits.fragment_size, static_cast<int>(fragments),
+              fragments * planned.lines_per_block);
 }
 
 /// Lets a job that maps read its rows once, by holding them in the shared memory of a block or a cluster.
@@ -93,13 +90,14 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_held_rows(const task& call) {
   plan planned;
   planned.kind = geometry::rows;
   const int64_t share = call.block_bytes(call.tuned.held_piece_bytes);
+  const int64_t line_bytes = call.held_bytes_of(call.layout.length());
   // Where rows fill the GPU, and a multiprocessor holds two, one large block is faster than a cluster of two.
-  const bool stays_whole = share == call.tuned.held_piece_bytes && call.line_bytes() <= 2 * share &&
-                           call.filling_threads(call.line_bytes()) < call.tuned.resident_threads;
-  const int64_t wanted = stays_whole ? 1 : ceil_div(call.line_bytes(), share);
+  const bool stays_whole = share == call.tuned.held_piece_bytes && line_bytes <= 2 * share &&
+                           call.filling_threads(line_bytes) < call.tuned.resident_threads;
+  const int64_t wanted = stays_whole ? 1 : ceil_div(line_bytes, share);
   cut_lines(planned, call, lesser(wanted, call.largest_cluster()), call.elements_in(cache_line_bytes),
             meeting::cluster);
-  const int64_t piece_bytes = call.bytes_of(planned.piece_length);
+  const int64_t piece_bytes = call.held_bytes_of(planned.piece_length);
   const auto filling_threads = static_cast<int>(floor_power_of_two(call.filling_threads(piece_bytes)));
   assign_row_lanes(planned, call, greater(call.tuned.row_threads, filling_threads));
 
@@ -126,14 +124,15 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_invariant_rows(const task& call)
   const int64_t lanes = greater(ceil_power_of_two(vectors / tuned.invariant_lane_vectors), lesser<int64_t>(vectors, 4));
   const int most_threads = piece_bytes > 2 * int64_t{tuned.held_piece_bytes} ? max_block_size : tuned.row_threads;
   assign_lanes(planned, call, lanes, most_threads, tuned.light_row_threads);
-  if (call.traits.maps()) hold_pieces(planned, call);
+  hold_pieces(planned, call);
   return planned;
 }
 
 /// The fewest pieces per row that give the multiprocessors nearly equal numbers of blocks, all resident at once.
 inline std::optional<int64_t> pieces_for_one_wave(const task& call) {
   // The blocks of one wave keep in step, so they find a broadcast operand in the first cache, at any size.
-  const bool is_large = call.input_bytes() > call.tuned.one_wave_bytes && call.traits.unstaged_operands() == 0;
+  const bool is_large =
+      call.input_bytes() > call.tuned.one_wave_bytes && call.traits.operands.count < call.traits.operands.staged;
   if (is_large || call.traits.maps()) return std::nullopt;
   const int multiprocessors = call.device.multiprocessors;
   // A third of the multiprocessors read almost as fast as all, and whole rows need no merge.
@@ -190,7 +189,7 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) 
   const int64_t crowd =
       planned.meet == meeting::partials && !call.traits.maps() ? floor_power_of_two(wanted / planned.pieces / 2) : 1;
   const int threads = static_cast<int>(lesser<int64_t>(tuned.row_threads * crowd, max_block_size));
-  const bool is_plain = call.traits.loaded_operands == 0;
+  const bool is_plain = call.traits.operands.count == 0;
   // Small blocks take long over whole rows, so there have to be enough for the last ones to matter little.
   const bool is_balanced = planned.pieces == 1 && call.layout.lines >= call.balancing_blocks();
   assign_row_lanes(planned, call, is_plain && (is_balanced || is_light) ? tuned.light_row_threads : threads);
@@ -199,6 +198,7 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) 
 }
 
 inline std::optional<plan> plan_rows(const task& call) {
+  if (call.layout.pitch() != 1) return std::nullopt;
   if (call.traits.maps() && call.layout.parts == 1) {
     if (auto held = plan_held_rows(call)) return held;
   }

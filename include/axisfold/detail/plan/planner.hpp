@@ -1,130 +1,134 @@
-// Chooses a plan. Each geometry proposes candidates, and the one with the least estimated time wins. Planning is a pure
-// function of the task, so it is tested without a GPU.
+// Chooses a geometry, which then makes its plan. Planning is a pure function of the task, so it is tested without a
+// GPU.
 #pragma once
 
-#include <axisfold/detail/plan/estimate.hpp>
-#include <axisfold/detail/plan/plan_columns.hpp>
-#include <axisfold/detail/plan/plan_direct.hpp>
 #include <axisfold/detail/plan/plan_folded.hpp>
-#include <axisfold/detail/plan/plan_rows.hpp>
-#include <axisfold/detail/plan/plan_tiles.hpp>
+#include <axisfold/detail/plan/plan_slab.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
 /// The layout that a plan's geometry walks.
 inline problem arranged(const problem& whole, const plan& planned, const job_traits& traits) {
-  if (planned.runs_backwards) return reversed(planned.main_axis >= 0 ? split_along(whole, planned.main_axis) : whole);
-  if (planned.main_axis >= 0) return split_along(whole, planned.main_axis);
   if (planned.transposes) return transposed(whole, traits.written());
-  return planned.kind == geometry::direct ? flattened(whole) : whole;
+  if (planned.kind == geometry::direct) return flattened(whole);
+  const problem split = planned.main_axis >= 0 ? split_along(whole, planned.main_axis) : whole;
+  return planned.runs_backwards ? reversed(split) : split;
 }
 
-inline int shortest_row_bytes(const task& call) {
-  const tuning& tuned = call.tuned;
-  if (call.has_sector_rows()) {
-    return call.traits.maps() ? tuned.shortest_held_row_bytes : tuned.shortest_aligned_row_bytes;
-  }
-  // A tile writes its outputs in whole sectors. But it takes longer to start, and 16-bit slices meet in a few banks.
-  const bool realigns = call.traits.maps() && call.traits.element_bytes > 2 && !call.is_quick() && !call.has_lengths;
-  return realigns ? tuned.shortest_split_row_bytes : tuned.shortest_row_bytes;
-}
-
-/// Rows, columns and tiles move aligned vectors, and find their way through several axes in 32 bits. Only a tile's rows
-/// can come from several reduced axes, and only if they are aligned alike.
+/// Rows, columns and slabs move aligned vectors, and find their lines in 32 bits.
 inline bool can_move_vectors(const task& call) {
   const problem& layout = call.layout;
-  const bool is_narrow = layout.is_flat || (layout.outer.is_narrow() && layout.inner.is_narrow());
-  const bool has_rows = layout.reduced.rank <= 1 || (!call.traits.maps() && layout.reduced.is_narrow() &&
-                                                     call.aligned_rows() && layout.pitch() != 1);
-  return layout.length() > 0 && call.traits.input_fits_words && is_narrow && has_rows;
+  const bool is_narrow = layout.outer.is_narrow() && layout.inner.is_narrow();
+  return layout.length() > 0 && call.traits.input_fits_words && is_narrow;
 }
 
-/// Whether the columns of a tile would make good use of their sectors.
-inline bool has_close_columns(const task& call) {
+/// Short lines leave rows and columns too little work for their start and their merge, and more so if misaligned.
+inline bool prefers_slab(const task& call) {
+  const tuning& tuned = call.tuned;
   const problem& layout = call.layout;
-  const int64_t step = layout.column_step();
-  if (layout.pitch() > 0 && layout.pitch() < step) {
-    return layout.reduced.rank == 1 && is_close(call, step, (layout.length() - 1) * layout.pitch() + 1);
+  if (layout.pitch() == 1) {
+    // A slab also writes its outputs in whole sectors. But it reads even what lengths remove.
+    const bool realigns = call.traits.maps() && !call.has_sector_rows() && !call.has_lengths && !call.is_quick();
+    return call.line_bytes() < (realigns                                       ? tuned.shortest_split_row_bytes
+                                : call.has_sector_rows() && call.traits.maps() ? tuned.shortest_held_row_bytes
+                                                                               : tuned.shortest_row_bytes);
   }
-  return step > 0 && is_close(call, step, 1) &&
-         (call.bytes_of(layout.inner.size * step) >= vector_bytes ||
-          (layout.reduced.rank == 1 && is_close(call, layout.pitch(), (layout.inner.size - 1) * step + 1)));
+  if (!column_planner::suits(call)) return true;
+  const column_planner columns(call);
+  const bool is_narrow = call.bytes_of(layout.inner.size) < 2 * sector_bytes &&
+                         call.line_bytes() * layout.inner.size < 4 * tuned.shortest_split_row_bytes;
+  const int64_t least_bytes = int64_t{tuned.least_column_bytes} * (call.traits.maps() ? 4 : 1);
+  const bool is_brief = call.line_bytes() * call.traits.columns.lines < least_bytes;
+  return is_narrow || is_brief ||
+         (!columns.is_aligned() &&
+          layout.length() < columns.least_down() * tuned.misaligned_column_steps * (call.traits.maps() ? 4 : 1));
 }
 
-template <class Propose>
-AXISFOLD_SELDOM void propose_vector_plans(const task& call, Propose propose) {
-  if (!can_move_vectors(call)) return;
-  if (call.layout.pitch() != 1) {
-    const auto columns = suits_columns(call) ? plan_columns(call) : std::nullopt;
-    propose(columns);
-    // Beside columns, only tiles that hold whole lines are worth a look.
-    if (call.traits.has_cursors && has_close_columns(call)) {
-      propose(columns ? plan_reducing_tiles(call) : plan_tiles(call));
-    }
-    return;
-  }
-
-  // A tile reads even what lengths remove, which costs only short rows little.
+/// Whether a warp of rows or of columns would read whole sectors, and one of rows write them.
+inline bool has_long_runs(const task& call) {
   const problem& layout = call.layout;
-  const bool suits_tiles =
-      layout.lines > 1 && call.traits.has_cursors &&
-      call.line_bytes() < (call.has_lengths ? call.tuned.shortest_row_bytes : call.tuned.shortest_split_row_bytes);
-  const bool are_close = layout.outer.evenly_spaced() && outers_are_close(call, layout.length());
-  const bool prefers_tiles = suits_tiles && are_close && call.line_bytes() < shortest_row_bytes(call);
-  // Each held row would fetch the same few sectors again, past the first cache.
-  const bool repeats = layout.outer.step().input() == 0 && call.line_bytes() < call.tuned.shortest_row_bytes;
-  if (suits_tiles && call.traits.maps() && repeats) return propose(plan_tiles(call));
-  propose(prefers_tiles ? plan_tiles(call) : plan_rows(call));
-  if (suits_tiles) propose(prefers_tiles ? plan_rows(call) : plan_tiles(call));
+  if (layout.pitch() == 1) {
+    const bool writes_along = !call.traits.maps() || layout.parts > 1 || std::abs(layout.reduced.step().output()) == 1;
+    const int least_bytes = call.traits.maps() ? call.tuned.shortest_held_row_bytes : vector_bytes;
+    return writes_along && (call.line_bytes() >= least_bytes || layout.parts > 1);
+  }
+  // Narrow rows make one run where they are joined, but a small input would wait too long for their merge.
+  const bool is_one_run =
+      call.traits.is_plain && layout.pitch() <= 2 * layout.inner.size * layout.column_step() && !call.is_quick();
+  return is_one_run || call.bytes_of(layout.inner.size) >= (call.is_quick() ? 4 : 1) * sector_bytes;
 }
 
-/// Whether the kept axis that is innermost in what the job writes is another one than in the input.
-inline bool transposes(const problem& flat, operand written) {
-  const axis_group& kept = flat.outer;
-  for (int i = 0; i < kept.rank - 1; ++i) {
-    if (std::abs(kept.axes[i].stride.of[written]) == 1) return kept.is_narrow();
+/// A plan of rows, columns or a slab, unless the direct kernel is better.
+inline std::optional<plan> plan_vectors(const task& call) {
+  if (!can_move_vectors(call)) return std::nullopt;
+  const problem& layout = call.layout;
+  const int forced = call.tuned.forced_geometry;
+  if (call.traits.folds()) return layout.pitch() == 1 ? plan_folded_rows(call) : plan_folded_columns(call);
+  if (forced == by_slab || (forced != by_vectors && (layout.reduced.rank > 1 || prefers_slab(call)))) {
+    if (auto slab = plan_slab(call)) return slab;
   }
-  return false;
+  if (layout.reduced.rank > 1 || (forced >= by_planner && !has_long_runs(call))) return std::nullopt;
+  return layout.pitch() == 1 ? plan_rows(call) : plan_columns(call);
 }
 
-/// Calls `consider(plan, the task with that plan's layout)` for each candidate, until it returns false.
-template <class Consider>
-AXISFOLD_SELDOM void for_each_candidate(const task& call, Consider consider) {
-  bool goes_on = true;
-  const auto propose_for = [&](const task& variant, int main_axis = -1, bool is_transposed = false) {
-    return [&, main_axis, is_transposed](std::optional<plan> planned) {
-      if (!planned || !goes_on) return;
-      planned->main_axis = main_axis;
-      planned->transposes = is_transposed;
-      goes_on = consider(*planned, variant);
-    };
-  };
+/// Where the kept axis that is innermost in what the job writes is another one than in the input, a block spans both.
+inline bool transposes(const task& call) {
+  const problem flat = flattened(call.layout);
+  bool is_other = false;
+  for (int i = 0; i < flat.outer.rank - 1; ++i)
+    is_other |= std::abs(flat.outer.axes[i].stride.of[call.traits.written()]) == 1;
+  return is_other && flat.outer.is_narrow() &&
+         (call.traits.maps() || (flat.pitch() != 1 && call.line_bytes() < 256 && !call.is_quick()));
+}
 
-  const problem& whole = call.layout;
-  propose_vector_plans(call, propose_for(call));
-  for (int axis = whole.reduced.rank - 1; axis >= 0 && whole.reduced.rank > 1 && whole.length() > 0 && goes_on;
-       --axis) {
-    const problem split = split_along(whole, axis);
-    const task of_parts = call.with(split);
-    if (atomics_work(of_parts) || fitting_partials(of_parts) > 0) {
-      propose_vector_plans(of_parts, propose_for(of_parts, axis));
-    }
-  }
-  if (!goes_on) return;
+/// Plans with `make` for the layout in which a block spans both.
+template <class Make>
+std::optional<plan> plan_transposed(const task& call, Make make) {
+  const problem patches = transposed(call.layout, call.traits.written());
+  std::optional<plan> planned = make(call.with(patches));
+  if (planned) planned->transposes = true;
+  return planned;
+}
 
-  const problem flat = flattened(whole);
-  const task on_flat = call.with(flat);
-  direct_planner(on_flat).propose_each(propose_for(on_flat));
-  if (!transposes(flat, call.traits.written())) return;
-  const problem patches = transposed(whole, call.traits.written());
-  const task on_patches = call.with(patches);
-  const auto propose = propose_for(on_patches, -1, true);
-  if (whole.reduced.rank <= 1 && !call.has_lengths && call.traits.has_cursors && can_move_vectors(on_patches) &&
-      has_close_columns(on_patches)) {
-    propose(plan_transposing_tiles(on_patches));
+/// With several reduced axes, the vectors follow one of them, if that is worth a partial for each of its runs.
+AXISFOLD_SELDOM inline std::optional<plan> plan_parts_along(const task& call, int main_axis) {
+  const problem split = split_along(call.layout, main_axis);
+  const task of_parts = call.with(split);
+  const bool is_long = of_parts.line_bytes() >= int64_t{call.tuned.part_per_partial} * call.traits.state_bytes ||
+                       call.tuned.forced_geometry < by_planner;
+  if (!is_long || (!atomics_work(of_parts) && fitting_partials(of_parts) == 0)) return std::nullopt;
+  auto planned = plan_vectors(of_parts);
+  if (planned) planned->main_axis = main_axis;
+  return planned;
+}
+
+/// The innermost axis makes rows, unless it is short and another one is much longer.
+inline std::optional<plan> plan_parts(const task& call) {
+  const axis_group& reduced = call.layout.reduced;
+  const int innermost = reduced.rank - 1;
+  int longest = 0;
+  for (int axis = 1; axis < reduced.rank; ++axis) {
+    if (reduced.axes[axis].extent >= reduced.axes[longest].extent) longest = axis;
   }
-  direct_planner(on_patches).propose_each(propose);
+  const int64_t row = reduced.axes[innermost].stride.input() == 1 ? reduced.axes[innermost].extent : 0;
+  const bool is_short =
+      2 * call.bytes_of(row) < call.tuned.shortest_row_bytes && 2 * row < reduced.axes[longest].extent;
+  const auto planned = is_short ? plan_parts_along(call, longest) : std::nullopt;
+  return planned ? planned : plan_parts_along(call, innermost);
+}
+
+inline plan plan_direct(const task& call) { return direct_planner(call).make(); }
+
+/// A small input is bound by latency. One wave of threads that load single elements then has the shortest way.
+inline bool prefers_direct(const task& call) {
+  const problem& layout = call.layout;
+  const int64_t elements = call.elements_in(call.input_bytes());
+  const bool has_long_rows =
+      layout.pitch() == 1 && layout.reduced.rank == 1 && call.line_bytes() >= call.tuned.least_piece_bytes / 4;
+  const int64_t steps = call.traits.folds() ? call.traits.folded.length : call.tuned.small_input_steps;
+  return elements <= call.resident_threads() * steps &&
+         (call.traits.folds() || (!has_long_rows && layout.length() <= 4 * max_block_size));
 }
 
 /// Every task gets a plan, unless its source folds.
@@ -137,22 +141,21 @@ AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
     const bool is_long = call.strategy == strategy_kind::batch_invariant && flat.length() > warp_size;
     return plan_strategy(call.with(flat), is_long || call.strategy == strategy_kind::block_per_output);
   }
-  if (call.traits.folds()) return can_move_vectors(call) ? plan_folded(call) : std::nullopt;
 
-  const estimator estimate(call);
-  const bool is_forced = call.tuned.candidate != by_estimate;
-  std::optional<plan> best;
-  int seen = 0;
-  bool is_first = true;
-  for_each_candidate(call, [&](const plan& planned, const task& variant) {
-    const double to_beat = best && !is_forced ? best->nanoseconds : INFINITY;
-    const bool is_preferred = is_first && planned.kind != geometry::direct;
-    is_first = is_first && planned.kind == geometry::columns;  // The tiles that follow are as much a first choice.
-    const double nanoseconds = estimate.time(planned, variant, to_beat) * (is_preferred ? cost::preferred : 1);
-    if (!best || is_forced || nanoseconds < to_beat) (best = planned)->nanoseconds = nanoseconds;
-    return ++seen < call.tuned.candidate;
-  });
-  return best;
+  const int forced = call.tuned.forced_geometry;
+  const bool is_forced = forced < by_planner;
+  std::optional<plan> planned;
+  const bool is_transposed = transposes(call);
+  if ((is_forced ? forced != by_direct : !prefers_direct(call)) && can_move_vectors(call)) {
+    if (is_transposed && forced != by_vectors && !call.traits.folds()) planned = plan_transposed(call, plan_slab);
+    if (!planned) planned = plan_vectors(call);
+    if (!planned && call.layout.reduced.rank > 1) planned = plan_parts(call);
+  }
+  if (!planned)
+    planned = is_transposed ? plan_transposed(call, plan_direct) : plan_direct(call.with(flattened(call.layout)));
+  planned->is_fused = call.traits.folds();
+  const bool can_fuse = planned->holds() && !planned->is_far;
+  return !planned->is_fused || (can_fuse && (is_forced || is_worth_fusing(*planned, call))) ? planned : std::nullopt;
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

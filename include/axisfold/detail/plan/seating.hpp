@@ -15,13 +15,6 @@ struct seat {
   int outer;
 };
 
-/// Which lines a block takes, and which piece of them.
-struct block_place {
-  int band;
-  int piece;
-  int patch;  ///< Where the band is wider than the block's columns.
-};
-
 /// `lanes` threads follow each of `columns` x `outers` lines. Threads may change seats between reading and writing, so
 /// that both go to neighbouring addresses.
 struct seating {
@@ -62,6 +55,15 @@ struct seating {
     const seat found = count_through(thread, outers, lanes);
     return {found.column, found.outer, found.lane};
   }
+
+  /// Where the thread that reads in a seat holds its elements. A gap after each warp's keeps the threads that write in
+  /// another order out of each other's banks.
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int slot_of(const seat& place) const {
+    const int line = place.outer * columns + place.column;
+    const int thread = reads == side::lanes ? line * lanes + place.lane : place.lane * lines() + line;
+    return thread + (reads == writes ? 0 : thread / warp_size);
+  }
+  [[nodiscard]] int slots() const { return threads() + (reads == writes ? 0 : threads() / warp_size); }
 
  private:
   /// The three coordinates come in the order in which they are counted.

@@ -1,5 +1,5 @@
-// Every tuned number. Those of columns were measured on an H200 and the others on an H100; docs/tuning.md says how to
-// measure them on another GPU. Any positive values give right results.
+// Every tuned number. Those of rows and selections were measured on an H100 and the others on an H200. docs/tuning.md
+// says how to measure them on another GPU. Any positive values give right results.
 #pragma once
 
 #include <axisfold/detail/config.hpp>
@@ -10,11 +10,15 @@ inline namespace AXISFOLD_THIS_VERSION {
 inline constexpr int kib = 1024;
 inline constexpr int mib = 1024 * kib;
 
-inline constexpr int by_estimate = 1 << 30;
+/// The values of `forced_geometry`. A geometry that cannot take a task leaves it to another.
+inline constexpr int by_vectors = 1;  ///< Rows or columns.
+inline constexpr int by_slab = 2;
+inline constexpr int by_direct = 3;
+inline constexpr int by_planner = 4;
 
 struct tuning {
-  int candidate = by_estimate;  ///< Another number takes the plan that is proposed in that place, or else the last.
-  int tuned_bandwidth = 3352;   ///< In bytes a nanosecond. Faster memory scales the sizes that say so.
+  int forced_geometry = by_planner;
+  int tuned_bandwidth = 3352;  ///< In bytes a nanosecond. Faster memory scales the sizes that say so.
   int tuned_multiprocessors = 132;
 
   // Filling the GPU.
@@ -34,22 +38,21 @@ struct tuning {
   int piece_per_partial = 512;           ///< or so many times its partial where it leaves one.
 
   // Rows.
-  int shortest_row_bytes = 512;            ///< Shorter rows go to tiles,
-  int shortest_aligned_row_bytes = 64;     ///< unless they are made of whole sectors.
-  int shortest_held_row_bytes = 128;       ///< A job that maps needs two lanes on those,
-  int shortest_split_row_bytes = 8 * kib;  ///< and realigns the others in tiles where that pays.
-  int warp_row_bytes = 8 * kib;            ///< Longer rows get a block and shorter ones share one,
-  int longest_warp_row_bytes = 14 * kib;   ///< as do very many rows up to this size, unless the job maps.
-  int shared_row_threads = 64;             ///< A block that rows share,
-  int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much, scaled.
-  int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
-  int row_threads = 256;                   ///< Any other block on one row.
-  int lane_vectors = 8;                    ///< A thread's share of a row,
-  int least_lane_vectors = 4;              ///< or of a very short one. Fast memory may double them.
-  int one_wave_bytes = 160 * mib;          ///< Up to this input, a few long rows run as one wave of large blocks.
-  int whole_row_bytes = 320 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
-  int row_piece_bytes = 32 * kib;          ///< into pieces of this size.
-  int held_piece_bytes = 55 * kib;         ///< A block's share of a held row, while the cluster can grow.
+  int shortest_row_bytes = 512;  ///< Shorter rows go to slabs.
+  int shortest_held_row_bytes = 128;
+  int shortest_split_row_bytes = 2 * kib;
+  int warp_row_bytes = 8 * kib;           ///< Longer rows get a block and shorter ones share one,
+  int longest_warp_row_bytes = 14 * kib;  ///< as do very many rows up to this size, unless the job maps.
+  int shared_row_threads = 64;            ///< A block that rows share,
+  int lone_warp_bytes = 4 * kib;          ///< unless one warp's rows make up this much, scaled.
+  int light_row_threads = 128;            ///< A block that streams one whole row, or folds a short piece.
+  int row_threads = 256;                  ///< Any other block on one row.
+  int lane_vectors = 8;                   ///< A thread's share of a row,
+  int least_lane_vectors = 4;             ///< or of a very short one. Fast memory may double them.
+  int one_wave_bytes = 160 * mib;         ///< Up to this input, a few long rows run as one wave of large blocks.
+  int whole_row_bytes = 320 * kib;        ///< Longer rows are cut even when there are enough to fill the GPU,
+  int row_piece_bytes = 32 * kib;         ///< into pieces of this size.
+  int held_piece_bytes = 55 * kib;        ///< A block's share of a held row, while the cluster can grow.
 
   // Columns.
   int column_threads = 128;           ///< A block,
@@ -60,44 +63,33 @@ struct tuning {
   int least_across = 32;              ///< or narrow down to this many loads,
   int least_column_steps = 8;         ///< or leave a thread as few rows as this.
   int column_thread_bytes = kib;      ///< A thread's share of a piece.
+  int held_patch_bytes = 40 * kib;    ///< A block's share of held lines, while the cluster can grow.
+  int held_row_bytes = 128;           ///< Such a patch is at least this wide,
+  int split_row_bytes = 512;          ///< or this, where the output's rows split sectors.
+  int held_thread_bytes = 192;        ///< A thread's share of it. Direct threads hold no more either.
+
+  // Slabs.
+  int least_column_bytes = 96;        ///< A thread of columns with less to read leaves its lines to a slab,
+  int misaligned_column_steps = 16;   ///< as does one with fewer rows than this, where they are misaligned.
+  int slab_threads = 64;              ///< A block,
+  int slab_bytes = 9 * kib;           ///< which copies about this much, scaled,
+  int largest_slab_bytes = 56 * kib;  ///< and never more than this.
+  int slab_line_bytes = 512;          ///< Longer lines get several lanes.
+  int slab_row_bytes = 256;           ///< The shortest run that is cut out of a row.
 
   // The direct geometry.
-  int direct_threads = 256;
-  int round_steps = 64;  ///< The most elements of a thread, where a block takes several bands.
-  int direct_steps = 8;  ///< The fewest elements of a thread, where lines are cut.
+  int small_input_steps = 8;      ///< It takes any input with no more elements than this for each resident thread.
+  int direct_threads = 128;       ///< A block.
+  int direct_steps = 32;          ///< A thread's share of a line,
+  int least_direct_steps = 4;     ///< or where the GPU would otherwise be idle.
+  int least_lanes = 8;            ///< Of a line that neighbouring threads follow.
+  int lone_block_sectors = 3000;  ///< Where blocks are few, one with more to load shares it with others.
+  int part_per_partial = 8;       ///< A part is worth its partial where it is so many times as large.
 
-  // Tiles that hold whole lines.
-  int tile_threads = 128;
-  int tile_bytes = 16 * kib;             ///< Shared memory for a tile, scaled,
-  int tile_row_bytes = 512;              ///< or more to make it this wide,
-  int largest_tile_bytes = 48 * kib;     ///< up to this size. Longer lines pass through in stages.
-  int least_held_tile_bytes = 20 * kib;  ///< Shared memory for a held tile,
-  int held_tile_row_bytes = 256;         ///< or more to make it this wide,
-  int split_tile_row_bytes = kib;        ///< or this wide if its rows split sectors,
-  int held_tile_bytes = 90 * kib;        ///< up to this size. Longer lines take a narrower tile, or a cluster.
-  int cluster_tile_bytes = 50 * kib;     ///< A block's share of a held tile, while the cluster can grow.
-  int direct_store_bytes = 64;           ///< Shorter stores of outputs go by shared memory.
-
-  // Tiles that lines pass through in stages.
-  int stage_threads = 256;
-  int stage_bytes = 32 * kib;       ///< Shared memory for each of a block's two stages.
-  int stage_row_bytes = 1024;       ///< The width of a stage,
-  int least_stage_row_bytes = 512;  ///< which narrows down to this to make enough blocks.
-  int piece_bytes = 128 * kib;      ///< The input for a piece of a tile, scaled.
-
-  // All tiles.
-  int slice_rows = 16;       ///< Threads share a line only if each gets this many elements.
-  int long_run_bytes = 320;  ///< Runs from this size on go by bulk copies.
-
-  // Tiles whose source folds, which fuses two passes into one.
-  int fused_threads = 256;
-  int fused_block_bytes = 128 * kib;   ///< A block's share of the input.
-  int fused_cluster_bytes = 24 * kib;  ///< The least share of a tile for a block of a cluster.
-  int fused_load_bytes = 4;            ///< The least load that the kernel reads well with.
-  int fused_slab_bytes = 128;          ///< Runs under a sector suit it while the runs of one fold stay under this.
-  int fused_cluster_rows = 256;        ///< The most for a cluster's blocks times the reduced extent.
-  int longest_brief_fold = 40;         ///< Beyond it, two launches are quicker for a small input.
-  int longest_fused_fold = 128;        ///< Beyond it, the results are few enough that a second pass costs nothing.
+  // Fusing two passes into one.
+  int fused_block_bytes = 320 * kib;  ///< What a block of columns reads.
+  int longest_brief_fold = 48;        ///< The most loads for a thread of a small call.
+  int longest_fused_fold = 128;       ///< The most elements to fold into one, times the blocks of a cluster.
 
   // Batch-invariant rows.
   int invariant_piece_bytes = 16 * kib;  ///< A block's share of a row, while the cluster can grow.

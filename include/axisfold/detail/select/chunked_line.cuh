@@ -78,7 +78,7 @@ class chunked_line {
   template <class Weight>
   AXISFOLD_DEVICE void choose_best(shortlist<key>& list, uint32_t k) {
     // Where a mask can empty a chunk, key 0 does not prove that the chunk has an element.
-    const key least = greater<key>(job_.least_key, Job::step_type::masks ? 1 : 0);
+    const key least = greater<key>(job_.least_key, Job::masks ? 1 : 0);
     const item<key> bound = quick_bound(k);
     const uint32_t enough =
         bound.precedence() == 0 ? 0 : lesser(with_loose_slack(k), static_cast<uint32_t>(planned_.listed_chunks));
@@ -153,8 +153,7 @@ class chunked_line {
       copy_async(group_.memory_at<vector_of<key>>(planned_.summaries_at) + i,
                  job_.scratch_of(ordinal) + i * per_vector<key>);
     });
-    group_copies();
-    await_copies<0>();
+    await_copies();
   }
 
   /// Chooses the first chunks of the list, or all of the line's if there is no room for that many.

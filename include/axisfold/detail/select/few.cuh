@@ -40,7 +40,7 @@ using short_entries = std::conditional_t<sizeof(Format) <= 2, packed_entries<For
 template <class Entries, class Job, class Unit, class Keys>
 AXISFOLD_DEVICE auto entry_of(const line_units<Job>& line, const Unit& unit, const Keys& keys, uint32_t number, int i) {
   const auto made = Entries::of(line.key_in(keys, i), line.first_index(number) + static_cast<uint32_t>(i));
-  return !Job::step_type::masks || unit.keeps(i) ? made : typename Entries::entry{};
+  return !Job::masks || unit.keeps(i) ? made : typename Entries::entry{};
 }
 
 template <class Entry>

@@ -59,7 +59,7 @@ class held_line {
     AXISFOLD_NO_UNROLL
     for (uint32_t place = 0; place < k; ++place) {
       const entry best = entries::greatest_in_warp(mine);
-      if (Job::step_type::masks && !(entry{} < best)) break;  // Many lanes would then have it.
+      if (Job::masks && !(entry{} < best)) break;  // Many lanes would then have it.
       if (place == static_cast<uint32_t>(lane_in_warp())) ranked = best;
       if (entries::as_item(mine).place() == entries::as_item(best).place()) mine = *(next += warp_size);
     }

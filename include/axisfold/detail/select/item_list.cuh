@@ -38,10 +38,8 @@ class item_list {
     int rank = 0;
     if (has_item) {
       mine = items_[place];
-      in_batches(member, static_cast<int>(count), 1 << shift, [&](int first, auto size) {
-        AXISFOLD_UNROLL
-        for (int i = 0; i < decltype(size)::value; ++i) rank += comes_after(mine, items_[first + (i << shift)]) ? 1 : 0;
-      });
+      AXISFOLD_UNROLL_BY_FOUR
+      for (int i = member; i < static_cast<int>(count); i += 1 << shift) rank += comes_after(mine, items_[i]) ? 1 : 0;
     }
     rank = team<false>{1 << shift}.total(rank);
     group_.sync();

@@ -2,25 +2,12 @@
 #pragma once
 
 #include <axisfold/detail/device/exp_sum.cuh>
-#include <axisfold/detail/kernels/finish.cuh>
-#include <axisfold/detail/operands/loading.cuh>
+#include <axisfold/detail/kernels/job.cuh>
+#include <axisfold/detail/operands/computed.cuh>
 #include <axisfold/detail/select/launch.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
-
-/// Stands for the load step of a plain input.
-struct no_load_step {
-  static constexpr bool masks = false;
-  struct line {};
-
-  AXISFOLD_DEVICE static line find_line(int64_t /*number*/) { return {}; }
-
-  template <class Batch>
-  AXISFOLD_DEVICE static Batch load(const Batch& stored, const line& /*in*/, const places& /*at*/) {
-    return stored;
-  }
-};
 
 /// Stands for the operator of a selection that needs no sum of exponentials.
 struct no_exp_sum {
@@ -35,35 +22,35 @@ struct no_exp_sum {
   AXISFOLD_DEVICE static no_exp_sum for_line(int64_t /*number*/) { return {}; }
 };
 
-/// `Format` is what the load step gives, and `Task` holds the operation's own arguments.
-template <class Source, class Step, class Format, class ExpSum, class Task>
+/// `Task` holds the operation's own arguments.
+template <class Source, class ExpSum, class Task>
 struct selection_job : selection_schedule {
-  using stored = typename Source::element;
-  using step_type = Step;
-  using format = Format;
-  using key = word_of<Format>;
-  using real = real_of<Format>;
+  using stored = stored_of<Source>;
+  using format = typename Source::element;
+  using key = word_of<format>;
+  using real = real_of<format>;
   using exp_sum_type = ExpSum;
 
+  static constexpr bool masks = Source::masks;
+  static constexpr bool is_plain = std::is_same_v<Source, input_source<format>>;
   static constexpr bool has_exp_sum = !std::is_same_v<ExpSum, no_exp_sum>;
   /// A unit is a vector of the input, unless that would load to less than a word, or to more than two vectors.
   static constexpr auto unit_elements = static_cast<int>(
-      floor_power_of_two(clamp(per_vector<stored>, greater(per_word<Format>, 2), 2 * per_vector<Format>)));
-  static constexpr int turn_units = unit_elements > per_vector<Format> ? 2 : 4;
+      floor_power_of_two(clamp(per_vector<stored>, greater(per_word<format>, 2), 2 * per_vector<format>)));
+  static constexpr int turn_units = unit_elements > per_vector<format> ? 2 : 4;
 
-  order<Format> rule;
+  order<format> rule;
   key least_key;  ///< An element with a lower key does not count.
   ExpSum exponentials;
   Source source;
   Task task;
-  Step load_step;
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t ordinal_of_thread() const {
     return first_line + int64_t{blockIdx.x} * planned.lines_per_block() + (thread_in_block() >> planned.lane_shift);
   }
 
   /// Here lines are counted in the order of memory.
-  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t ordinal) const { return origin.plus(lines.locate(ordinal)); }
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t ordinal) const { return lines.locate(origin, ordinal); }
 
   [[nodiscard]] AXISFOLD_DEVICE real real_of_key(key some) const { return to_real(rule.element(some)); }
 
@@ -73,23 +60,12 @@ struct selection_job : selection_schedule {
   }
 };
 
-template <class T>
-no_load_step load_step_of(const T* /*x*/, const request& /*call*/) {
-  return {};
-}
-
-template <class T, class Declared, class Types>
-auto load_step_of(const computed<T, Declared, Types>& elements, const request& call) {
-  return typename computed<T, Declared, Types>::step(elements.x, call);
-}
-
 /// `x` is a pointer to a format, or is computed as one.
 template <class Input, class ExpSum, class Task>
 auto make_selection_job(const request& call, const Input& x, const order<element_of<Input>>& rule,
                         word_of<element_of<Input>> least_key, const ExpSum& exponentials, const Task& task) {
-  using job_type = selection_job<decltype(source_of(x, call.input)), decltype(load_step_of(x, call)), element_of<Input>,
-                                 ExpSum, Task>;
-  return job_type{{}, rule, least_key, exponentials, source_of(x, call.input), task, load_step_of(x, call)};
+  const auto source = source_maker(call).source_of(x);
+  return selection_job<std::decay_t<decltype(source)>, ExpSum, Task>{{}, rule, least_key, exponentials, source, task};
 }
 
 template <class Job>
@@ -100,6 +76,7 @@ failure launch_selection(const selection_kernels& kernels, Job& work, const sele
   sizes.unit_elements = Job::unit_elements;
   sizes.turn_units = Job::turn_units;
   sizes.key_bytes = sizeof(typename Job::key);
+  work.source.follow(lay_out_lines(call, work, sizes));
   return launch_selection(kernels, call, sizes, &work, work, stream);
 }
 

@@ -22,7 +22,7 @@ struct selection_kernels {
 };
 
 /// Puts the lines in the order of memory. The call has at least one.
-inline void lay_out_lines(const request& call, selection_schedule& timetable, selection_task& sizes) {
+inline problem lay_out_lines(const request& call, selection_schedule& timetable, selection_task& sizes) {
   operand_strides operands(call.input);
   operands.with(output_operand, call.outputs[0]).with(second_output_operand, call.outputs[1]);
   const problem flat = flattened(simplify(call.input, operands, line_order::fixed));
@@ -36,12 +36,12 @@ inline void lay_out_lines(const request& call, selection_schedule& timetable, se
   sizes.length = flat.length();
   sizes.is_contiguous = flat.pitch() == 1 || flat.length() <= 1;
   sizes.has_close_lines = !sizes.is_contiguous && flat.lines > 1 && flat.outer.step().input() < std::abs(flat.pitch());
+  return flat;
 }
 
 /// `argument` is the whole job that the kernels take, and `timetable` is its untyped part.
-inline failure launch_selection(const selection_kernels& kernels, const request& call, selection_task sizes,
+inline failure launch_selection(const selection_kernels& kernels, const request& call, const selection_task& sizes,
                                 void* argument, selection_schedule& timetable, cudaStream_t stream) {
-  lay_out_lines(call, timetable, sizes);
   device_limits device;
   AXISFOLD_TRY(find_limits(stream, kernels.select, call.options.overlaps_launches, device));
   selection_plan& planned = timetable.planned;

@@ -1,4 +1,4 @@
-// Reads one line of any view, through the load step, in units of a few consecutive elements. The units of a contiguous
+// Reads one line of any view in units of a few consecutive elements. The units of a contiguous
 // line are aligned vectors, so the first and the last may hang over its ends.
 #pragma once
 
@@ -20,17 +20,14 @@ class line_units {
 
   /// This reads memory, so it has to follow the wait for earlier kernels.
   AXISFOLD_DEVICE line_units(const Job& job, const offsets& line)
-      : job_(job), line_(line), in_(job.load_step.find_line(line.number())), count_(job.length) {
-    if (job.lengths.data != nullptr) {
-      count_ = static_cast<uint32_t>(clamp<int64_t>(job.lengths[line.number()], 0, count_));
-    }
-    if constexpr (fits_words<stored>) {
-      const auto past_boundary =
-          static_cast<uint32_t>(misalignment_of(job.source.address(line.input()))) % alignof(stored_unit);
-      has_vectors_ = job.step.input() == 1 && (job.aligns_units || past_boundary == 0);
-      if (has_vectors_ && count_ != 0) lead_ = static_cast<uint32_t>(past_boundary / sizeof(stored));
-    }
-  }
+      : job_(job),
+        line_(line),
+        count_(job.lengths.data == nullptr
+                   ? job.length
+                   : static_cast<uint32_t>(clamp<int64_t>(job.lengths[line.number()], 0, job.length))),
+        lead_(job.step.input() == 1 && job.aligns_units && count_ != 0 ? lead_of(job.source.input().data + line.input())
+                                                                       : 0),
+        cursor_(job.source.template cursor<size, false>(route{line, job.step.input(), -int64_t{lead_}, size})) {}
 
   [[nodiscard]] AXISFOLD_DEVICE const offsets& line() const { return line_; }
   /// The line's length, less what `lengths` cuts off.
@@ -70,7 +67,7 @@ class line_units {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE masked_batch<batch<format, 1>> read_one(int64_t index) const {
-    return with_neutrals(job_.load_step.load(batch_of_one(stored_at(index)), in_, {{index}}));
+    return padded(detail::read_one(job_.source, line_, job_.step.input(), index));
   }
 
   [[nodiscard]] AXISFOLD_DEVICE elements keys_of(const unit& some) const {
@@ -94,7 +91,7 @@ class line_units {
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE key greatest_key(const plain_batch<unit, Count>& some) const {
     constexpr int words = elements::word_count;
-    uint32_t kept = step_type::masks ? 0 : 1;
+    uint32_t kept = Job::masks ? 0 : 1;
     AXISFOLD_UNROLL
     for (const unit& each : some.at) kept |= each.kept;
     const key top = job_.rule.template greatest_key<Count * words>(
@@ -120,88 +117,62 @@ class line_units {
 
  private:
   using stored = typename Job::stored;
-  using stored_unit = batch<stored, size>;
-  using step_type = typename Job::step_type;
   using pattern = bit_patterns<format>;
-  static constexpr bool has_load_step = !std::is_same_v<step_type, no_load_step>;
 
-  [[nodiscard]] AXISFOLD_DEVICE stored stored_at(int64_t index) const {
-    return job_.source.read(line_.input() + index * job_.step.input());
+  /// A turn of any whole units.
+  template <int Count, turn_kind Kind, class Number>
+  struct numbered_turn : turn<Count, Kind> {
+    Number step;
+  };
+
+  AXISFOLD_DEVICE static uint32_t lead_of(const stored* first) {
+    return fits_words<stored> ? static_cast<uint32_t>(misalignment_of(first) / sizeof(stored) % size) : 0;
   }
 
-  template <class Batch>
-  [[nodiscard]] AXISFOLD_DEVICE masked_batch<Batch> with_neutrals(const masked_batch<Batch>& loaded) const {
-    return {loaded.filled_with(job_.rule.least()), loaded.kept};
-  }
-
-  template <int Count>
-  AXISFOLD_DEVICE static masked_batch<word_batch<format, Count>> with_neutrals(
-      const word_batch<format, Count>& loaded) {
-    return {loaded, (1U << Count) - 1};
-  }
-
-  template <int Count, class Number>
-  [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read_whole(Number number) const {
-    const auto places_of = [&](int i) { return places{{first_index(number(i))}}; };
-    const auto load_each = [&](const auto& fetched) {
-      return plain_batch<unit, Count>::of(
-          [&](int i) { return with_neutrals(job_.load_step.load(fetched[i], in_, places_of(i))); });
-    };
-    if constexpr (fits_words<stored>) {
-      const auto vector_of_unit = [&](int i) {
-        return load_once(reinterpret_cast<const stored_unit*>(job_.source.address(line_.input()) - lead_) + number(i));
-      };
-      if constexpr (has_load_step) {
-        if (has_vectors_ && job_.load_step.template has_aligned_runs<size>(in_, (size - lead_) % size)) {
-          const auto fetch = [&](int i) {
-            return job_.load_step.fetch(vector_of_unit(i), in_, aligned_places{places_of(i)});
-          };
-          return load_each(plain_batch<decltype(fetch(0)), Count>::of(fetch));
-        }
-      }
-      return load_each(has_vectors_ ? plain_batch<stored_unit, Count>::of(vector_of_unit) : gather<Count>(number));
+  template <class Fragment>
+  [[nodiscard]] AXISFOLD_DEVICE auto padded(const Fragment& x) const {
+    if constexpr (is_masked<Fragment>) {
+      return Fragment{x.filled_with(job_.rule.least()), x.kept};
     } else {
-      return load_each(gather<Count>(number));
+      return as_masked(x);
     }
   }
 
   template <int Count, class Number>
-  [[nodiscard]] AXISFOLD_DEVICE plain_batch<stored_unit, Count> gather(Number number) const {
-    return plain_batch<stored_unit, Count>::of([&](int i) {
-      const int64_t first = line_.input() + first_index(number(i)) * job_.step.input();
-      const auto from_first = job_.source.from(first);
-      return stored_unit::of([&](int j) { return from_first.read(j * job_.step.input()); });
-    });
+  [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read_whole(Number number) const {
+    const auto read_with = [&](const auto& cursor, const auto& wanted) {
+      const auto loaded = read_turn(cursor, wanted);
+      return plain_batch<unit, Count>::of([&](int i) { return padded(loaded[i]); });
+    };
+    if (size == 1 || !cursor_.is_quick(1))
+      return read_with(cursor_, numbered_turn<Count, turn_kind::whole, Number>{{}, number});
+    return read_with(cursor_, numbered_turn<Count, turn_kind::quick, Number>{{}, number});
   }
 
   [[nodiscard]] AXISFOLD_DEVICE unit read_partial(uint32_t number) const {
     unit loaded{elements::of([&](int /*i*/) { return job_.rule.least(); }), 0};
     if (number >= units()) return loaded;
-    const uint32_t first = first_index(number);
-    if constexpr (has_load_step) {
-      // Each element is pushed in at the front, so that a short loop can fill registers.
+    const auto element_at = [&](int i) {
+      const uint32_t index = first_index(number) + static_cast<uint32_t>(i);
+      if (index >= count_) return job_.rule.least();
+      const auto one = read_one(index);
+      loaded.kept |= one.kept << i;
+      return one.elements[0];
+    };
+    if constexpr (Job::is_plain) {
+      loaded.elements = elements::of(element_at);
+    } else {  // A computed element takes too much code to be there several times.
       AXISFOLD_NO_UNROLL
-      for (uint32_t index = first + size; index-- != first;) {
-        const auto next = index < count_ ? read_one(index) : decltype(read_one(0)){batch_of_one(job_.rule.least()), 0};
-        loaded = {elements::of([&](int i) { return i == 0 ? next.elements[0] : loaded.elements[greater(i - 1, 0)]; }),
-                  loaded.kept << 1 | (next.kept & 1)};
-      }
-    } else {
-      loaded.elements = elements::of([&](int i) {
-        const uint32_t index = first + static_cast<uint32_t>(i);
-        loaded.kept |= index < count_ ? 1U << i : 0;
-        return index < count_ ? stored_at(index) : job_.rule.least();
-      });
+      for (int i = 0; i < size; ++i) shift_in(loaded.elements, element_at(i));
     }
     return loaded;
   }
 
   const Job& job_;
   offsets line_;
-  typename step_type::line in_;
   uint32_t count_;
-  uint32_t lead_ = 0;  ///< The places of the first unit that are before the line's start.
-  bool has_vectors_ = false;
+  uint32_t lead_;  ///< The places of the first unit that are before the line's start.
+  decltype(std::declval<const Job&>().source.template cursor<size, false>(route{})) cursor_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

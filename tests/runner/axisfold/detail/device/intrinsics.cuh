@@ -26,16 +26,9 @@ inline void __syncwarp() { runner::sync_warp(); }
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-using runner::await_bulk_stores;
-using runner::bulk_barrier_arrive;
-using runner::bulk_barrier_init;
-using runner::bulk_barrier_wait;
-using runner::bulk_copy;
-using runner::bulk_store;
+using runner::await_copies;
 using runner::cluster_arrive;
 using runner::cluster_wait;
-using runner::copy_async;
-using runner::group_copies;
 
 inline unsigned char* shared_memory() { return runner::shared_memory; }
 inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word, value); }
@@ -43,19 +36,14 @@ inline uint32_t atomic_add(uint32_t* word, uint32_t amount) { return (*word += a
 
 inline int count_ones(uint32_t word) { return __builtin_popcount(word); }
 inline int highest_one(uint32_t word) { return 31 - __builtin_clz(word); }
-inline uint64_t high_product(uint64_t first, uint64_t second) {
-  return static_cast<uint64_t>(__uint128_t{first} * second >> 64);
-}
-
-template <int LaneBytes>
-uint32_t spread_top_bits(uint32_t word) {
-  return LaneBytes == 1 ? (word >> 7 & 0x01010101U) * 0xFFU : (word >> 15 & 0x00010001U) * 0xFFFFU;
-}
 
 inline uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
   const uint64_t both = uint64_t{high} << 32 | low;
   uint32_t picked = 0;
-  for (int i = 0; i < 4; ++i) picked |= static_cast<uint32_t>(both >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
+  for (int i = 0; i < 4; ++i, selector >>= 4) {
+    const auto byte = static_cast<uint32_t>(both >> 8 * (selector & 7) & 0xFF);
+    picked |= ((selector & 8) != 0 ? (byte >> 7) * 0xFF : byte) << 8 * i;
+  }
   return picked;
 }
 
@@ -97,7 +85,7 @@ uint32_t canonical_product(uint32_t slots, uint32_t factors) {
 template <class T, bool KeepsNan = true>
 uint32_t packed_maximum(uint32_t slots, uint32_t others) {
   return for_each_slot<T>(slots, others, [](float a, float b) {
-    if (KeepsNan && std::isunordered(a, b)) return NAN;
+    if (std::isunordered(a, b)) return KeepsNan ? NAN : std::isnan(a) ? b : a;
     return a == b && std::signbit(a) ? b : std::fmax(a, b);  // A GPU takes +0 to be above -0.
   });
 }
@@ -114,8 +102,8 @@ inline float reciprocal_of(float number) { return 1 / number; }
 
 inline float power_of_two(float exponent) { return std::exp2(exponent); }
 
-template <class Unit>
-Unit load_once(const Unit* from) {
+template <class Words>
+Words load_now(const Words* from) {
   return *from;
 }
 
@@ -124,12 +112,10 @@ inline int64_t opaque(int64_t number) { return number; }
 inline void admit_next_kernel() {}
 inline void await_earlier_kernels() {}
 
-template <int Pending>
-void await_copies() {
-  runner::await_copies(Pending);
+template <int Bytes = vector_bytes>
+void copy_async(void* to, const void* from) {
+  runner::copy_async(to, from, Bytes);
 }
-
-inline void bulk_fence() {}
 
 inline void cluster_announce() { runner::cluster_arrive(); }
 

@@ -26,7 +26,7 @@ inline failure find_device(int& device) {
 /// Every feature, but so few multiprocessors that small inputs fill them.
 inline failure find_limits(cudaStream_t /*stream*/, const kernel_handle& /*sample*/, bool may_overlap,
                            device_limits& limits) {
-  limits = {4, 99 * 1024, max_cluster_blocks, true, true, may_overlap, 100};
+  limits = {4, 99 * 1024, max_cluster_blocks, true, may_overlap, 100};
   return {};
 }
 
