@@ -19,8 +19,9 @@ AXISFOLD_DEVICE int find_index(int64_t index, const places& at) {
   const auto magnitude = [](uint32_t bits) { return lesser(bits, 0 - bits); };
   if (magnitude(ahead) / Size > magnitude(step)) return -1;
   int hit = -1;
-  AXISFOLD_UNROLL
-  for (int i = 0; i < Size; ++i) hit = index - at.index(0) == i * at.from.index_step ? i : hit;
+  int64_t gap = index - at.index(0);
+  AXISFOLD_NO_UNROLL
+  for (int i = 0; i < Size; ++i, gap -= at.from.index_step) hit = gap == 0 ? i : hit;
   return hit;
 }
 
@@ -42,6 +43,7 @@ template <class T>
 struct target_terms : default_hooks<target_terms<T>> {
   using real = real_of<T>;
   using state = target_and_mean<real>;
+  static constexpr int most_in_turn = 2 * per_vector<T>;
 
   int64_t target;
   bool smooths;

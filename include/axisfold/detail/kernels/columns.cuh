@@ -120,6 +120,7 @@ class column_walker {
 
   [[nodiscard]] AXISFOLD_DEVICE accumulators fold() const {
     const offsets outer = patch_.locate_outer();
+    own_share<held_depth>(outer).start();
     const auto ops = plain_batch<typename Job::op_type, accumulators::size>::of(
         [&](int i) -> typename Job::op_type { return job_.op.for_line(line_of(outer, i).number()); });
     const auto rulers = rulers_of(outer);

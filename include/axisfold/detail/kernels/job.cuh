@@ -53,13 +53,13 @@ struct job : schedule {
   static constexpr int stored_size = static_cast<int>(
       floor_power_of_two(lesser(fragment_size, greater(vector_bytes / Store::output_bytes, per_word<stored>))));
 
-  /// The fragments of that size in a turn. They make 64 bytes of the input, if the registers have room for as much.
-  template <int Size>
+  /// The fragments of that size in a turn. They make 64 bytes of the input, if all the operands' then fit in `Room`.
+  template <int Size, int Room = 96>
   static constexpr int depth = [] {
     if (is_folded<Source>) return 1;
     if (Size == 1) return is_plain && sizeof(stored) <= 4 ? 8 : loaded_bytes <= 16 ? 4 : 2;
     const int wanted = clamp<int>(64 / (Size * sizeof(stored)), 2, 8);
-    const int fitting = lesser(96 / (Size * Source::read_bytes), op_type::most_in_turn / Size);
+    const int fitting = lesser(Room / (Size * Source::read_bytes), op_type::most_in_turn / Size);
     return clamp(fitting, 1, wanted);
   }();
 

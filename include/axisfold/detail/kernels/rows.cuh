@@ -26,6 +26,8 @@ class row_walker {
         lane_(lane),
         parts_(Invariant ? nullptr : job.source.input().data + line.input() + begin, count) {}
 
+  AXISFOLD_DEVICE void start() const { body<size>().start(); }
+
   [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const op_type& op) const {
     // This load comes first, so that it arrives together with the body.
     auto loose = lane_ < parts_.loose ? loose_element(lane_) : zeros<decltype(loose_element(0))>();
@@ -68,6 +70,7 @@ class row_walker {
 
  private:
   static constexpr int size = Job::fragment_size;
+  static constexpr bool is_light = !Job::maps && sizeof(vector_accumulator_of<op_type>) < vector_bytes;
 
   [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return job_.planned.lanes; }
 
@@ -86,11 +89,10 @@ class row_walker {
     };
     const held_shape& held = job_.planned.held;
     const held_cursor<Job, Size, size> slots(held, group_ * held.hop * size + lane_ * Size, lanes() * Size);
-    return share_of < Size == 1
-               ? 4
-               : Size<size ? 2 : 1>(job_, make_cursor,
-                                    step_range<>::of_lane(parts_.batches * (size / Size), lane_, job_.planned.lanes),
-                                    slots);
+    constexpr int held_depth = Size == 1 ? 4 : (Size == size ? 1 : 2);
+    constexpr int depth = lesser(Job::template depth < Size, is_light ? 128 : 96 >, 4);
+    const auto steps = step_range<>::of_lane(parts_.batches * (size / Size), lane_, job_.planned.lanes);
+    return share_of<held_depth, depth>(job_, make_cursor, steps, slots);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE auto loose_element(int i) const {
@@ -133,6 +135,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job 
   const auto count = static_cast<int>(job.counted(positions, line).end - positions.begin);
   const row_walker<Job, Invariant> walker(job, line, positions.begin, has_line ? count : 0, group, lane);
   await_earlier_kernels();
+  walker.start();
   const auto op = job.op.for_line(line.number());
 
   const audience needs = Job::maps ? audience::everyone : audience::first_warp;

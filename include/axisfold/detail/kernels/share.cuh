@@ -39,12 +39,9 @@ class held_cursor {
     });
   }
 
-  /// Copies fragments from a tensor, where that needs no registers. Returns whether it has.
   template <class Cursor>
-  AXISFOLD_DEVICE bool copy_from(const Cursor& from, int count) const {
-    if (!from.copy_to(next_, hop_, count)) return false;
-    await_copies();
-    return true;
+  AXISFOLD_DEVICE void copy_from(const Cursor& from, int count) const {
+    from.copy_to(next_, hop_, count);
   }
 
   template <class Fragment>
@@ -80,8 +77,7 @@ class held_cursor {
   int hop_;
 };
 
-/// `make_cursor()` starts a read of the share. A turn from its slots has `HeldDepth` fragments, and any other at most
-/// `Depth`.
+/// `make_cursor()` starts a read of the share. A turn from its slots has `HeldDepth` fragments, and any other `Depth`.
 template <int HeldDepth, int Depth, class Job, class MakeCursor, class Slots, class Step>
 struct share {
   const Job& job;
@@ -90,13 +86,23 @@ struct share {
   Slots slots;
   uint32_t kept;  ///< The elements whose lines exist.
 
-  /// Calls `visit(loaded turn, its first step)` as it reads the share, and holds it if the plan says so.
+  /// Starts what needs no registers. This comes before any other load, so that it never waits for one.
+  AXISFOLD_DEVICE void start() const {
+    if constexpr (may_be_copied) {
+      if (is_copied()) slots.copy_from(make_cursor(), steps.count);
+    }
+  }
+
+  /// Calls `visit(loaded turn, its first step)` as it reads the started share, and holds it if the plan says so.
   template <class Visit>
   AXISFOLD_DEVICE void read(Visit visit) const {
-    if constexpr (Job::holds && is_tensor_cursor<cursor>) {
-      if (is_held() && slots.copy_from(make_cursor(), steps.count)) return read_slots(visit);
+    if constexpr (may_be_copied) {
+      if (is_copied()) {
+        await_copies();
+        return read_slots(visit);
+      }
     }
-    walk<depth>(make_cursor(), steps, kept, [&](const auto& loaded, Step step) {
+    walk<Depth>(make_cursor(), steps, kept, [&](const auto& loaded, Step step) {
       if constexpr (Job::holds) {
         const auto computed = loaded.computed();
         AXISFOLD_UNROLL
@@ -115,15 +121,15 @@ struct share {
     }
     // A fused call always holds its elements, but for a named strategy, whose steps are wide.
     if constexpr (!is_folded<typename Job::source_type> || sizeof(Step) == 8)
-      walk<depth>(make_cursor(), steps, kept, visit);
+      walk<Depth>(make_cursor(), steps, kept, visit);
   }
 
  private:
   using cursor = decltype(std::declval<const MakeCursor&>()());
-  static constexpr int size = cursor::size;
-  static constexpr int depth = lesser(Job::template depth<size>, Depth);
+  static constexpr bool may_be_copied = Job::holds && is_tensor_cursor<cursor>;
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_held() const { return job.planned.held.hop != 0; }
+  [[nodiscard]] AXISFOLD_DEVICE bool is_copied() const { return is_held() && make_cursor().can_copy(); }
 
   template <class Visit>
   AXISFOLD_DEVICE void read_slots(Visit visit) const {
@@ -131,7 +137,7 @@ struct share {
   }
 };
 
-template <int HeldDepth, int Depth = 8, class Job, class MakeCursor, class Slots, class Step>
+template <int HeldDepth, int Depth, class Job, class MakeCursor, class Slots, class Step>
 AXISFOLD_DEVICE share<HeldDepth, Depth, Job, MakeCursor, Slots, Step> share_of(const Job& job, MakeCursor make_cursor,
                                                                                const step_range<Step>& steps,
                                                                                const Slots& slots,

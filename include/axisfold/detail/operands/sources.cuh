@@ -185,7 +185,7 @@ struct bit_cursor {
   course path;
   uint32_t kept;
 
-  /// Each fragment is then within one word.
+  /// Each fragment is then within one byte, or is two whole ones.
   [[nodiscard]] AXISFOLD_DEVICE bool is_quick(int64_t /*steps*/) const {
     return path.spacing == 1 && path.first % Size == 0;
   }
@@ -196,8 +196,13 @@ struct bit_cursor {
     const auto each = [&](auto bits_from) {
       return ready_for(wanted, [&](int k) { return bits_from(path.first + path.ahead(wanted, k)); });
     };
-    if (Size == 1 || Turn::kind == turn_kind::quick)
-      return each([&](int64_t bit) { return words[bit >> 5] >> (bit & 31); });
+    if (Size == 1 || Turn::kind == turn_kind::quick) {
+      // Whole bytes need no shift, which would wait for its load before the next one starts.
+      return each([&](int64_t bit) -> uint32_t {
+        const auto* bytes = reinterpret_cast<const std::uint8_t*>(words) + (bit >> 3);
+        return Size == 16 ? *reinterpret_cast<const std::uint16_t*>(bytes) : *bytes >> (Size == 8 ? 0 : bit & 7);
+      });
+    }
     if (path.spacing == 1) {
       return each([&](int64_t bit) {
         return funnel_shift(words[bit >> 5], words[(bit + Size - 1) >> 5], static_cast<uint32_t>(bit));

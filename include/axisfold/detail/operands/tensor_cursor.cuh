@@ -62,22 +62,21 @@ class tensor_cursor {
     return ready<plain_batch<fragment, Turn::depth>>{load(wanted)};
   }
 
-  /// Starts copying `count` fragments to shared memory, `hop` elements apart, where that needs no registers. Returns
-  /// whether it has.
-  AXISFOLD_DEVICE bool copy_to([[maybe_unused]] T* slot, [[maybe_unused]] int hop, [[maybe_unused]] int count) const {
-    if constexpr (is_whole_words<T, Size> && sizeof(fragment) <= vector_bytes) {
-      if (!is_aligned_ || leaves_input_) return false;
+  /// Whether its fragments can go to shared memory without passing through registers.
+  [[nodiscard]] AXISFOLD_DEVICE bool can_copy() const { return is_copyable && is_aligned_ && !leaves_input_; }
+
+  /// Starts copying `count` of them, to slots that are `hop` elements apart.
+  AXISFOLD_DEVICE void copy_to([[maybe_unused]] T* slot, [[maybe_unused]] int hop, [[maybe_unused]] int count) const {
+    if constexpr (is_copyable) {
       const T* from = next_;
       AXISFOLD_NO_UNROLL
       for (; count > 0; --count, slot += hop, from += path_.hop) copy_async<sizeof(fragment)>(slot, from);
-      return true;
-    } else {
-      return false;
     }
   }
 
  private:
   using fragment = batch<T, Size>;
+  static constexpr bool is_copyable = is_whole_words<T, Size> && sizeof(fragment) <= vector_bytes;
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_broadcast() const {
     return Access == access::any && has_slow_loads && path_.is_across && path_.spacing == 0;

@@ -192,7 +192,7 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) 
   const bool is_plain = call.traits.operands.count == 0;
   // Small blocks take long over whole rows, so there have to be enough for the last ones to matter little.
   const bool is_balanced = planned.pieces == 1 && call.layout.lines >= call.balancing_blocks();
-  assign_row_lanes(planned, call, is_plain && (is_balanced || is_light) ? tuned.light_row_threads : threads);
+  assign_row_lanes(planned, call, is_balanced || (is_plain && is_light) ? tuned.light_row_threads : threads);
   if (planned.meet == meeting::cluster) spread_clusters(planned, call);
   return planned;
 }

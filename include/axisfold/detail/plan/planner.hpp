@@ -106,10 +106,11 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_parts_along(const task& call, in
 /// The innermost axis makes rows, unless it is short and another one is much longer.
 inline std::optional<plan> plan_parts(const task& call) {
   const axis_group& reduced = call.layout.reduced;
-  const int innermost = reduced.rank - 1;
+  int innermost = 0;
   int longest = 0;
   for (int axis = 1; axis < reduced.rank; ++axis) {
     if (reduced.axes[axis].extent >= reduced.axes[longest].extent) longest = axis;
+    if (reduced.axes[axis].stride.input() == 1) innermost = axis;
   }
   const int64_t row = reduced.axes[innermost].stride.input() == 1 ? reduced.axes[innermost].extent : 0;
   const bool is_short =

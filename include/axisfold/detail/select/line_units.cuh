@@ -26,8 +26,7 @@ class line_units {
                    ? job.length
                    : static_cast<uint32_t>(clamp<int64_t>(job.lengths[line.number()], 0, job.length))),
         lead_(job.step.input() == 1 && job.aligns_units && count_ != 0 ? lead_of(job.source.input().data + line.input())
-                                                                       : 0),
-        cursor_(job.source.template cursor<size, false>(route{line, job.step.input(), -int64_t{lead_}, size})) {}
+                                                                       : 0) {}
 
   [[nodiscard]] AXISFOLD_DEVICE const offsets& line() const { return line_; }
   /// The line's length, less what `lengths` cuts off.
@@ -140,13 +139,15 @@ class line_units {
 
   template <int Count, class Number>
   [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read_whole(Number number) const {
-    const auto read_with = [&](const auto& cursor, const auto& wanted) {
+    // A cursor that stayed from read to read would be spilled.
+    const auto cursor =
+        job_.source.template cursor<size, false>(route{line_, job_.step.input(), -int64_t{lead_}, size});
+    const auto read_with = [&](const auto& wanted) {
       const auto loaded = read_turn(cursor, wanted);
       return plain_batch<unit, Count>::of([&](int i) { return padded(loaded[i]); });
     };
-    if (size == 1 || !cursor_.is_quick(1))
-      return read_with(cursor_, numbered_turn<Count, turn_kind::whole, Number>{{}, number});
-    return read_with(cursor_, numbered_turn<Count, turn_kind::quick, Number>{{}, number});
+    if (size == 1 || !cursor.is_quick(1)) return read_with(numbered_turn<Count, turn_kind::whole, Number>{{}, number});
+    return read_with(numbered_turn<Count, turn_kind::quick, Number>{{}, number});
   }
 
   [[nodiscard]] AXISFOLD_DEVICE unit read_partial(uint32_t number) const {
@@ -172,7 +173,6 @@ class line_units {
   offsets line_;
   uint32_t count_;
   uint32_t lead_;  ///< The places of the first unit that are before the line's start.
-  decltype(std::declval<const Job&>().source.template cursor<size, false>(route{})) cursor_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD
