@@ -327,9 +327,10 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ J
   if (clustered) cluster_wait();
   merge_columns(job, patch, of_threads->at, member,
                 [&](int column, const offsets& line, const auto& op, const state& total, int lane) {
-                  if (clustered)
+                  if (clustered) {
                     return send_to_cluster(total, of_pieces + patch.piece * shape.width + column, lane,
                                            shape.merge_lanes, job.planned.pieces);
+                  }
                   if (lane != 0) return;
                   if (job.defers()) return job.defer(line, patch.piece, total);
                   if constexpr (Job::maps) results[column] = op.finish(total, job.layout.whole_length);
@@ -345,8 +346,9 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ J
       for (int column = member; column < patch.lines; column += shape.outer_threads) {
         const auto op = job.op.for_line(patch.line_at(patch.locate_outer(), column).number());
         state total = of_pieces[column];
-        for (int piece = 1; piece < job.planned.pieces; ++piece)
+        for (int piece = 1; piece < job.planned.pieces; ++piece) {
           total = op.combine(total, of_pieces[piece * shape.width + column]);
+        }
         results[column] = op.finish(total, job.layout.whole_length);
       }
     }

@@ -25,9 +25,9 @@ template <int Count, bool Near>
 AXISFOLD_DEVICE plain_batch<offsets, Count> locate_each(const offsets& start, const axis_group& group, int64_t first,
                                                         int hop) {
   using located = plain_batch<offsets, Count>;
-  if constexpr (!Near) return located::of([&](int i) { return group.locate(start, first + i * hop); });
+  if constexpr (!Near) return located::of([&](int i) { return group.locate(start, first + int64_t{i} * hop); });
   auto found = located::of([&](int /*i*/) { return narrowed(start); });
-  auto rest = plain_batch<uint32_t, Count>::of([&](int i) { return static_cast<uint32_t>(first + i * hop); });
+  auto rest = plain_batch<uint32_t, Count>::of([&](int i) { return static_cast<uint32_t>(first + int64_t{i} * hop); });
   AXISFOLD_NO_UNROLL
   for (int next = group.rank - 1; next > 0; --next) {
     AXISFOLD_UNROLL
@@ -52,7 +52,7 @@ class locating_cursor {
       : job_(job), route_(mine), even_(job.source.template cursor<1>(mine)) {}
 
   AXISFOLD_DEVICE void advance(int steps) {
-    route_.position += steps * route_.hop;
+    route_.position += int64_t{steps} * route_.hop;
     even_.advance(steps);
   }
 
@@ -70,7 +70,7 @@ class locating_cursor {
       auto loaded = ready_for(wanted, [](int /*k*/) { return zeros<fragment>(); });
       AXISFOLD_NO_UNROLL
       for (int k = 0; k < Turn::depth; ++k) {
-        const offsets at = locate_each<1, Near>(route_.line, along, route_.position + k * route_.hop, 0)[0];
+        const offsets at = locate_each<1, Near>(route_.line, along, route_.position + int64_t{k} * route_.hop, 0)[0];
         shift_in(loaded.fragments, wanted.has(k) ? read_one(job_.source, at) : zeros<fragment>());
       }
       return loaded;

@@ -44,7 +44,8 @@ class row_walker {
       typename op_type::accumulator alone(op);
       accumulate(alone, op, loose, {from});
       total = op.combine(total, alone.total(op, from, 0));
-      if ((i += lanes()) < parts_.loose) loose = loose_element(i);
+      i += lanes();
+      if (i < parts_.loose) loose = loose_element(i);
     }
     return total;
   }
@@ -64,8 +65,9 @@ class row_walker {
       outputs[offset * pitch] = job_.map(result, loose_element(i), {job_.ruler_at(line_, begin_ + offset)})[0];
     }
     const int count = parts_.batches * size + parts_.loose;
-    if (count < length)
+    if (count < length) {
       fill_outputs(outputs + count * pitch, pitch, length - count, job_.store.filler(), lane_, lanes());
+    }
   }
 
  private:

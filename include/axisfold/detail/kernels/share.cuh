@@ -33,8 +33,9 @@ class held_cursor {
       const uint32_t place = place_ + static_cast<uint32_t>(k * hop_);
       const auto elements =
           bit_cast<batch<element, Size>>(parts::of([&](int i) { return load_batch<part_size>(address_of(k, i)); }));
-      if constexpr (Job::source_type::masks)
+      if constexpr (Job::source_type::masks) {
         return as_masked(elements, kept_at(place) >> (Size == Whole ? 0 : place % Whole));
+      }
       if constexpr (!Job::source_type::masks) return elements;
     });
   }
@@ -49,13 +50,14 @@ class held_cursor {
     const auto elements = bit_cast<parts>(as_masked(x).elements);
     AXISFOLD_UNROLL
     for (int i = 0; i < parts::size; ++i) store_batch(address_of(step, i), elements[i]);
-    if constexpr (is_masked<Fragment>)
+    if constexpr (is_masked<Fragment>) {
       kept_at(place_ + static_cast<uint32_t>(step * hop_)) = static_cast<std::uint16_t>(x.kept);
+    }
   }
 
  private:
   using element = typename Job::element;
-  static constexpr bool has_pairs = Whole * sizeof(element) == 2 * vector_bytes;
+  static constexpr bool has_pairs = Whole * int{sizeof(element)} == 2 * vector_bytes;
   static constexpr int part_size = has_pairs ? lesser(Size, Whole / 2) : Size;
   using parts = plain_batch<batch<element, part_size>, Size / part_size>;
 
@@ -120,8 +122,9 @@ struct share {
       if (is_held()) return read_slots(visit);
     }
     // A fused call always holds its elements, but for a named strategy, whose steps are wide.
-    if constexpr (!is_folded<typename Job::source_type> || sizeof(Step) == 8)
+    if constexpr (!is_folded<typename Job::source_type> || sizeof(Step) == 8) {
       walk<Depth>(make_cursor(), steps, kept, visit);
+    }
   }
 
  private:
@@ -180,8 +183,9 @@ AXISFOLD_DEVICE void fill_outputs(Output* first, int64_t step, Count count, Outp
     body_length = parts.batches * fillers.size;
   }
   AXISFOLD_NO_UNROLL
-  for (Count i = lane; i < count - body_length; i += lanes)
+  for (Count i = lane; i < count - body_length; i += lanes) {
     first[(i < body_begin ? i : i + body_length) * step] = filler;
+  }
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -37,8 +37,9 @@ class slab_walker {
       // Single elements of aligned lines would meet in a few banks. One lane takes the few that are left over.
       const auto fragments = static_cast<int>(static_cast<uint32_t>(count_) / size);
       follow<size, 1>(lane_ * size, lanes() * size, share_of(fragments), visit);
-      if (count_ > fragments * size && lane_ == 0)
+      if (count_ > fragments * size && lane_ == 0) {
         follow<1, lesser(size / 2, 2)>(fragments * size, 1, count_ - fragments * size, visit);
+      }
     }
   }
 
@@ -205,8 +206,9 @@ class slab_block {
       walker.for_each_turn([&](const auto& loaded, auto places_of, auto position_of) {
         map_turn(job_, result, loaded, places_of, [&](int k) { return first + int64_t{position_of(k)} * pitch; });
       });
-      if (count < length)
+      if (count < length) {
         fill_outputs(first + int64_t{count} * pitch, pitch, length - count, job_.store.filler(), lane, walker.lanes());
+      }
     } else if (Form == line_form::any && job_.defers()) {
       job_.defer(line, 0, total);
     } else {

@@ -211,8 +211,9 @@ struct bit_cursor {
     return each([&](int64_t bit) {
       uint32_t bits = 0;
       AXISFOLD_UNROLL
-      for (int i = 0; i < Size; ++i, bit += path.spacing)
+      for (int i = 0; i < Size; ++i, bit += path.spacing) {
         bits |= (kept >> i & 1) != 0 ? (words[bit >> 5] >> (bit & 31) & 1) << i : 0;
+      }
       return bits;
     });
   }

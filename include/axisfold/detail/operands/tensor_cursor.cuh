@@ -123,7 +123,8 @@ class tensor_cursor {
     constexpr int unit = alignof(fragment) / sizeof(uint32_t);
     constexpr int count = sizeof(fragment) / sizeof(uint32_t);
     const auto lead = static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(first) % alignof(fragment));
-    const auto* units = reinterpret_cast<const word_batch<uint32_t, unit>*>(first - lead / sizeof(T));
+    const auto* units =
+        reinterpret_cast<const word_batch<uint32_t, unit>*>(reinterpret_cast<const char*>(first) - lead);
     auto around = bit_cast<plain_batch<uint32_t, count + unit>>(
         plain_batch<word_batch<uint32_t, unit>, count / unit + 1>::of([&](int i) { return load_now(units + i); }));
     AXISFOLD_UNROLL

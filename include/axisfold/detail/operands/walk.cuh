@@ -26,8 +26,9 @@ struct step_range {
 template <class Turn, class Cursor, class Step, class Visit>
 AXISFOLD_DEVICE void take_turns(Cursor& cursor, Step& step, Step end, uint32_t kept, Visit visit) {
   AXISFOLD_NO_UNROLL
-  for (; step + Turn::depth <= end; step += Turn::depth, cursor.advance(Turn::depth))
+  for (; step + Turn::depth <= end; step += Turn::depth, cursor.advance(Turn::depth)) {
     visit(read_turn(cursor, Turn{}, kept), step);
+  }
 }
 
 /// The same for fewer than twice `Depth` steps, and perhaps one more that has to be taken alone.
@@ -48,7 +49,7 @@ AXISFOLD_DEVICE void take_rest(Cursor& cursor, Step step, const step_range<Step>
 /// Walks a line in shared memory, which is so near that the last loads need not overlap.
 template <int Depth, class Cursor, class Visit>
 AXISFOLD_DEVICE void walk_near(Cursor cursor, const step_range<>& steps, Visit visit) {
-  int step = 0;
+  int step = 0;  // NOLINT(misc-const-correctness): whole turns change it.
   if constexpr (Depth > 1) take_turns<turn<Depth>>(cursor, step, steps.end_whole, ~0U, visit);
   take_rest<greater(Depth / 2, 1)>(cursor, step, steps, ~0U, visit);
 }
@@ -75,8 +76,9 @@ template <int Depth, class Step = int, class Cursor, class Visit>
 AXISFOLD_DEVICE void walk(Cursor cursor, const step_range<Step>& steps, uint32_t kept, Visit visit) {
   Step step = 0;
   if constexpr (Cursor::has_slow_loads) {
-    if (steps.first_whole == 0 && cursor.is_quick(steps.count))
+    if (steps.first_whole == 0 && cursor.is_quick(steps.count)) {
       take_turns<turn<Depth, turn_kind::quick>>(cursor, step, steps.end_whole, kept, visit);
+    }
   }
   constexpr int depth = Cursor::has_slow_loads ? lesser(Depth, 2) : Depth;
   if constexpr (depth == 1) return take_turns<turn<1>>(cursor, step, steps.count, kept, visit);

@@ -76,15 +76,15 @@ class column_planner {
     const bool splits_sectors =
         !folds && call_.layout.reduced.step().output() * call_.traits.output_bytes % sector_bytes != 0;
     const int64_t narrowest = call_.elements_in(splits_sectors ? tuned_.split_row_bytes : tuned_.held_row_bytes);
-    int64_t width =
-        lesser(inner_, clamp(floor_power_of_two(share / bytes_of(length_)), greater(narrowest, int64_t{lines_}),
-                             call_.elements_in(tuned_.column_row_bytes)));
+    int64_t width = lesser(inner_, clamp(floor_power_of_two(share / bytes_of(length_)), greater(narrowest, lines_),
+                                         call_.elements_in(tuned_.column_row_bytes)));
     if (joins_) width = inner_;
     const int64_t most_bytes =
         2 * call_.largest_cluster() * (folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes);
     while (!joins_ && call_.bytes_of(width) > (splits_sectors ? 4 : 2) * sector_bytes &&
-           bytes_of(length_) > most_bytes / 2 / width)
+           bytes_of(length_) > most_bytes / 2 / width) {
       width = ceil_div(width, 2);
+    }
     if (bytes_of(length_) > most_bytes / width) return std::nullopt;
 
     const int64_t bytes = bytes_of(length_) * width;
@@ -100,7 +100,9 @@ class column_planner {
     cut_lines(*planned, call_, pieces, down, meeting::cluster);
     lay_out_merge(*planned);
     const int64_t held_steps = ceil_div(planned->piece_length, down);
-    return hold(*planned, call_, lines_, planned->threads, held_steps * planned->threads) ? planned : std::nullopt;
+    return hold(*planned, call_, static_cast<int>(lines_), planned->threads, held_steps * planned->threads)
+               ? planned
+               : std::nullopt;
   }
 
  private:
@@ -208,7 +210,7 @@ class column_planner {
   int64_t length_;
   int64_t spacing_;
   int64_t inner_;   ///< The elements that a row spans.
-  int lines_;       ///< In each load.
+  int64_t lines_;   ///< In each load.
   int64_t period_;  ///< Rows that are a multiple of this apart are misaligned alike.
   int64_t spare_;   ///< The most elements that a row's first load has before its first line.
   bool runs_backwards_;

@@ -103,7 +103,7 @@ class direct_planner {
     const int64_t filling = ceil_div(call_.resident_threads(), layout_.lines * cut_lanes);
     const int64_t steps = layout_.length() / cut_lanes;
     const plan cut =
-        with_lanes(cut_lanes, lesser(steps / 8, steps > 4 * tuned.direct_steps * filling ? 4 * filling : filling));
+        with_lanes(cut_lanes, lesser(steps / 8, steps > 4 * filling * tuned.direct_steps ? 4 * filling : filling));
     return cut.needs_finish() ? cut : planned;
   }
 
@@ -145,8 +145,9 @@ class direct_planner {
   [[nodiscard]] AXISFOLD_SELDOM seating seats_with(int64_t lanes) const {
     const int64_t all_lines = ceil_power_of_two(layout_.lines);
     const int64_t spread = floor_power_of_two(layout_.lines / call_.device.multiprocessors);
-    const int64_t wanted = greater(call_.tuned.direct_threads * (layout_.length() <= 2 * lanes ? 2 : 1) / lanes,
-                                   reads_ == side::columns ? int64_t{warp_size} : 1);
+    const int64_t wanted =
+        greater(int64_t{call_.tuned.direct_threads} * (layout_.length() <= 2 * lanes ? 2 : 1) / lanes,
+                reads_ == side::columns ? int64_t{warp_size} : 1);
     const int64_t lines = lesser(all_lines, greater(least_lines(), lesser(wanted, spread)));
     const int threads = call_.threads(floor_power_of_two(lanes * lines));
 

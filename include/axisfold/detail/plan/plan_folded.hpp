@@ -11,14 +11,15 @@ inline namespace AXISFOLD_THIS_VERSION {
 /// Each element is so much work that a lane gets a single fragment, unless the row is longer than a block.
 inline std::optional<plan> plan_folded_rows(const task& call) {
   const int size = call.traits.fragment_size;
-  if (!call.has_aligned_lines(size) || call.layout.length() % size != 0 || call.traits.folded.pitch % size != 0)
+  if (!call.has_aligned_lines(size) || call.layout.length() % size != 0 || call.traits.folded.pitch % size != 0) {
     return std::nullopt;
+  }
   plan planned;
   planned.kind = geometry::rows;
   const int threads = call.tuned.row_threads;
   const int64_t fragments = call.layout.length() / size;
-  cut_lines(planned, call, lesser(fragments / (2 * threads), call.largest_cluster()),
-            call.elements_in(cache_line_bytes), meeting::cluster);
+  cut_lines(planned, call, lesser(fragments / threads / 2, call.largest_cluster()), call.elements_in(cache_line_bytes),
+            meeting::cluster);
   assign_lanes(planned, call, ceil_power_of_two(fragments), threads, call.tuned.light_row_threads);
   return hold_pieces(planned, call) ? std::optional(planned) : std::nullopt;
 }
@@ -34,11 +35,12 @@ inline bool is_worth_fusing(const plan& planned, const task& call) {
   const tuning& tuned = call.tuned;
   const folded_lines& folded = call.traits.folded;
   // A small call saves a launch, unless its threads then have a long chain of loads ahead.
-  if (call.is_quick())
+  if (call.is_quick()) {
     return folded.length *
                ceil_div(planned.piece_length / (planned.kind == geometry::rows ? call.traits.fragment_size : 1),
                         planned.lanes_on_a_line()) <=
            tuned.longest_brief_fold;
+  }
   // A large cluster that reads for long leaves memory idle while it merges.
   const bool overlaps =
       planned.pieces * folded.length <= tuned.longest_fused_fold && planned.blocks() >= call.filling_blocks();

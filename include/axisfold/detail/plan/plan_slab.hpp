@@ -61,7 +61,7 @@ class slab_planner {
   int64_t choose_lanes(int64_t room) {
     const int64_t line_bytes = room * traits_.operands.staged_bytes + (traits_.maps() ? 0 : 2);
     // A slab that is cut out of wider rows has a run in each, and those take longer to find.
-    const bool is_cut = line_bytes * layout_.inner.size > 2 * call_.tuned.largest_slab_bytes;
+    const bool is_cut = line_bytes * layout_.inner.size / 2 > call_.tuned.largest_slab_bytes;
     const int64_t slab_bytes = call_.scaled(call_.tuned.slab_bytes) * (is_cut ? 4 : 3) / 3;
     const int64_t thread_bytes = greater<int64_t>(call_.block_bytes(slab_bytes) / plan_.threads, 1);
     const int64_t lanes =
@@ -95,12 +95,14 @@ class slab_planner {
     const int64_t fast = shape_.lies_along_outers ? shape_.outers : shape_.width;
     if (shape_.outers > 1 && shape_.lane_shift == 0 &&
         fast <= max_block_size / 2) {  // Whole rows of lines then fill the block.
-      const int64_t rows = clamp<int64_t>((plan_.threads + fast / 2) / fast, 1, shape_.outers * shape_.width / fast);
+      const int64_t rows =
+          clamp<int64_t>((plan_.threads + fast / 2) / fast, 1, int64_t{shape_.outers} * shape_.width / fast);
       plan_.threads = call_.threads(rows * fast);
-      if (!shape_.lies_along_outers && shape_.outers < shape_.axis_outers)
+      if (!shape_.lies_along_outers && shape_.outers < shape_.axis_outers) {
         shape_.outers -= static_cast<int>(shape_.outers % rows);
+      }
     } else if (int64_t{shape_.outers} * shape_.width >= 2 * lines) {  // A slab that had to grow gets more threads.
-      plan_.threads = call_.threads(plan_.threads * floor_power_of_two(shape_.outers * shape_.width / lines));
+      plan_.threads = call_.threads(plan_.threads * floor_power_of_two(int64_t{shape_.outers} * shape_.width / lines));
     }
     shape_.slabs_on_axis = divisor(ceil_div(shape_.axis_outers, shape_.outers));
     plan_.bands = layout_.outer.size / shape_.axis_outers * shape_.slabs_on_axis;
@@ -108,7 +110,7 @@ class slab_planner {
 
   /// Returns false where the tensor's slab is too large, or its outputs would have gaps or short runs. `vector` is the
   /// elements in a vector of the narrowest tensor that shares the layout.
-  bool lay_out(slab_layout& made, operand which, int vector, bool may_pad) const {
+  bool lay_out(slab_layout& made, operand which, int64_t vector, bool may_pad) const {
     const int64_t row = layout_.reduced.step().of[which];
     const int64_t column = layout_.inner.step().of[which];
     const int64_t outer = shape_.outers == 1 ? 0 : layout_.outer.step().of[which];
@@ -122,8 +124,9 @@ class slab_planner {
     const int64_t run = span + (joins ? (shape_.outers - 1) * outer : 0);
     const int64_t runs = (by_rows ? length_ : 1) * (joins ? 1 : shape_.outers);
     if (run > call_.device.block_shared_bytes ||
-        (is_output && (!(is_along || is_across) || (runs > 1 && run < 8 * vector))))
+        (is_output && (!(is_along || is_across) || (runs > 1 && run < 8 * vector)))) {
       return false;
+    }
 
     made.row_runs = divisor(by_rows ? length_ : 1);
     made.last_row = by_rows ? layout_.reduced.locate({}, length_ - 1).of[which] : 0;
@@ -140,8 +143,8 @@ class slab_planner {
     const bool pads = may_pad && runs == 1 && outer >= span && outer % (4 * vector) == 0 &&
                       outer <= plan_.threads * vector && call_.alignment_of_outers(which, vector) == vector;
     const int64_t outer_pitch = joins ? outer + (pads ? vector : 0) : pitch_for(outer_room, outer);
-    const int64_t room =
-        (joins ? outer_room + (pads ? shape_.outers * vector : 0) : shape_.outers * outer_pitch) + 2 * vector_bytes;
+    const int64_t room = (joins ? outer_room + (pads ? shape_.outers * vector : 0) : shape_.outers * outer_pitch) +
+                         int64_t{2} * vector_bytes;
     if (room > call_.device.block_shared_bytes) return false;
     made.outer_pitch = static_cast<int>(outer_pitch);
     made.row_pitch = static_cast<int>(row_pitch);
@@ -170,8 +173,9 @@ class slab_planner {
       if (!shape_.stages_outputs) {
         // Threads then store their own outputs, which pays only if their neighbours' are near.
         const int64_t apart = (shape_.lies_along_outers ? layout_.outer.step() : layout_.kept_step()).output();
-        if (std::abs(apart) * traits_.output_bytes > vector_bytes && call_.tuned.forced_geometry != by_slab)
+        if (std::abs(apart) * traits_.output_bytes > vector_bytes && call_.tuned.forced_geometry != by_slab) {
           return false;
+        }
         shape_.output.row_pitch = static_cast<int>(layout_.reduced.step().output());
       }
       shape_.output.first_byte = outputs_mirror_input() ? 0 : end;

@@ -37,7 +37,7 @@ inline bool prefers_slab(const task& call) {
   if (!column_planner::suits(call)) return true;
   const column_planner columns(call);
   const bool is_narrow = call.bytes_of(layout.inner.size) < 2 * sector_bytes &&
-                         call.line_bytes() * layout.inner.size < 4 * tuned.shortest_split_row_bytes;
+                         call.line_bytes() * layout.inner.size / 4 < tuned.shortest_split_row_bytes;
   const int64_t least_bytes = int64_t{tuned.least_column_bytes} * (call.traits.maps() ? 4 : 1);
   const bool is_brief = call.line_bytes() * call.traits.columns.lines < least_bytes;
   return is_narrow || is_brief ||
@@ -76,19 +76,11 @@ inline std::optional<plan> plan_vectors(const task& call) {
 inline bool transposes(const task& call) {
   const problem flat = flattened(call.layout);
   bool is_other = false;
-  for (int i = 0; i < flat.outer.rank - 1; ++i)
+  for (int i = 0; i < flat.outer.rank - 1; ++i) {
     is_other |= std::abs(flat.outer.axes[i].stride.of[call.traits.written()]) == 1;
+  }
   return is_other && flat.outer.is_narrow() &&
          (call.traits.maps() || (flat.pitch() != 1 && call.line_bytes() < 256 && !call.is_quick()));
-}
-
-/// Plans with `make` for the layout in which a block spans both.
-template <class Make>
-std::optional<plan> plan_transposed(const task& call, Make make) {
-  const problem patches = transposed(call.layout, call.traits.written());
-  std::optional<plan> planned = make(call.with(patches));
-  if (planned) planned->transposes = true;
-  return planned;
 }
 
 /// With several reduced axes, the vectors follow one of them, if that is worth a partial for each of its runs.
@@ -119,17 +111,38 @@ inline std::optional<plan> plan_parts(const task& call) {
   return planned ? planned : plan_parts_along(call, innermost);
 }
 
-inline plan plan_direct(const task& call) { return direct_planner(call).make(); }
-
 /// A small input is bound by latency. One wave of threads that load single elements then has the shortest way.
 inline bool prefers_direct(const task& call) {
   const problem& layout = call.layout;
   const int64_t elements = call.elements_in(call.input_bytes());
   const bool has_long_rows =
       layout.pitch() == 1 && layout.reduced.rank == 1 && call.line_bytes() >= call.tuned.least_piece_bytes / 4;
-  const int64_t steps = call.traits.folds() ? call.traits.folded.length : call.tuned.small_input_steps;
-  return elements <= call.resident_threads() * steps &&
-         (call.traits.folds() || (!has_long_rows && layout.length() <= 4 * max_block_size));
+  if (call.traits.folds()) return elements <= call.resident_threads() * call.traits.folded.length;
+  return elements <= call.resident_threads() * call.tuned.small_input_steps &&
+         layout.lines <= 2 * call.resident_threads() && !has_long_rows && layout.length() / 4 <= max_block_size;
+}
+
+/// The plan of the first geometry that suits the task.
+inline plan plan_fastest(const task& call) {
+  const int forced = call.tuned.forced_geometry;
+  const bool wants_vectors =
+      (forced < by_planner ? forced != by_direct : !prefers_direct(call)) && can_move_vectors(call);
+  const bool is_transposed = transposes(call);
+  const problem flat = is_transposed ? transposed(call.layout, call.traits.written()) : flattened(call.layout);
+
+  if (wants_vectors && is_transposed && forced != by_vectors && !call.traits.folds()) {
+    if (auto slab = plan_slab(call.with(flat))) {
+      slab->transposes = true;
+      return *slab;
+    }
+  }
+  if (wants_vectors) {
+    if (const auto whole = plan_vectors(call)) return *whole;
+    if (const auto parts = call.layout.reduced.rank > 1 ? plan_parts(call) : std::nullopt) return *parts;
+  }
+  plan direct = direct_planner(call.with(flat)).make();
+  direct.transposes = is_transposed;
+  return direct;
 }
 
 /// Every task gets a plan, unless its source folds.
@@ -143,20 +156,11 @@ AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
     return plan_strategy(call.with(flat), is_long || call.strategy == strategy_kind::block_per_output);
   }
 
-  const int forced = call.tuned.forced_geometry;
-  const bool is_forced = forced < by_planner;
-  std::optional<plan> planned;
-  const bool is_transposed = transposes(call);
-  if ((is_forced ? forced != by_direct : !prefers_direct(call)) && can_move_vectors(call)) {
-    if (is_transposed && forced != by_vectors && !call.traits.folds()) planned = plan_transposed(call, plan_slab);
-    if (!planned) planned = plan_vectors(call);
-    if (!planned && call.layout.reduced.rank > 1) planned = plan_parts(call);
-  }
-  if (!planned)
-    planned = is_transposed ? plan_transposed(call, plan_direct) : plan_direct(call.with(flattened(call.layout)));
-  planned->is_fused = call.traits.folds();
-  const bool can_fuse = planned->holds() && !planned->is_far;
-  return !planned->is_fused || (can_fuse && (is_forced || is_worth_fusing(*planned, call))) ? planned : std::nullopt;
+  plan planned = plan_fastest(call);
+  if (!call.traits.folds()) return planned;
+  planned.is_fused = true;
+  const bool is_wanted = call.tuned.forced_geometry < by_planner || is_worth_fusing(planned, call);
+  return planned.holds() && !planned.is_far && is_wanted ? std::optional(planned) : std::nullopt;
 }
 
 }  // namespace AXISFOLD_THIS_VERSION
