@@ -53,7 +53,8 @@ struct route {
   [[nodiscard]] AXISFOLD_DEVICE course through_input() const { return through(line.input(), pitch, 1); }
 };
 
-/// The fragments whose loads are in flight together. A partial turn has only `count` of them, and at least one.
+/// The fragments whose loads are in flight together. A partial turn has only `count` of them, and at least one. No
+/// other kind may reach past an end of the input.
 template <int Depth, turn_kind Kind = turn_kind::whole>
 struct turn {
   static constexpr int depth = Depth;

@@ -81,19 +81,22 @@ AXISFOLD_DEVICE void walk(Cursor cursor, const step_range<Step>& steps, uint32_t
     }
   }
   constexpr int depth = Cursor::has_slow_loads ? lesser(Depth, 2) : Depth;
-  if constexpr (depth == 1) return take_turns<turn<1>>(cursor, step, steps.count, kept, visit);
-  AXISFOLD_NO_UNROLL
-  for (; depth > 1; step += depth, cursor.advance(depth)) {
-    const bool has_begun = step >= steps.first_whole;
-    take_turns<turn<depth>>(cursor, step, has_begun ? steps.end_whole : 0, kept, visit);
-    if (step >= steps.count) return;
-    const turn<depth, turn_kind::partial> last{static_cast<int>(lesser<Step>(steps.count - step, depth))};
-    const auto loaded = cursor.read(last);
-    const auto fragments = ready_for(last, [&](int k) { return loaded(k, last.has(k) ? kept : 0); }).fragments;
-    register_cursor<Cursor::size, std::decay_t<decltype(fragments)>> rest{fragments};
-    take_rest<greater(depth / 2, 1)>(rest, step, {step + last.count, lesser<Step>(steps.end_whole, step + last.count)},
-                                     kept, visit);
-    if (has_begun) return;
+  if constexpr (depth == 1) {
+    take_turns<turn<1, turn_kind::partial>>(cursor, step, steps.count, kept, visit);
+  } else {
+    AXISFOLD_NO_UNROLL
+    for (;; step += depth, cursor.advance(depth)) {
+      const bool has_begun = step >= steps.first_whole;
+      take_turns<turn<depth>>(cursor, step, has_begun ? steps.end_whole : 0, kept, visit);
+      if (step >= steps.count) return;
+      const turn<depth, turn_kind::partial> last{static_cast<int>(lesser<Step>(steps.count - step, depth))};
+      const auto loaded = cursor.read(last);
+      const auto fragments = ready_for(last, [&](int k) { return loaded(k, last.has(k) ? kept : 0); }).fragments;
+      register_cursor<Cursor::size, std::decay_t<decltype(fragments)>> rest{fragments};
+      take_rest<greater(depth / 2, 1)>(
+          rest, step, {step + last.count, lesser<Step>(steps.end_whole, step + last.count)}, kept, visit);
+      if (has_begun) return;
+    }
   }
 }
 
