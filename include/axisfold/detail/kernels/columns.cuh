@@ -197,7 +197,7 @@ class column_walker {
                : patch_.line_at(outer, shape_.spacing.divide(static_cast<uint32_t>(place_of(i).remainder)).quotient);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto rulers_of(const offsets& outer) const {
+  AXISFOLD_DEVICE auto rulers_of(const offsets& outer) const {
     return plain_batch<ruler, size>::of(
         [&](int i) { return patch_.ruler_of(line_of(outer, i), run_ + place_of(i).quotient); });
   }
@@ -231,7 +231,7 @@ class column_walker {
   }
 
   template <int HeldDepth>
-  [[nodiscard]] AXISFOLD_DEVICE auto own_share(const offsets& outer) const {
+  AXISFOLD_DEVICE auto own_share(const offsets& outer) const {
     const offsets first_line = Job::is_plain ? offsets{{patch_.first_offset}} : patch_.line_at(outer, 0);
     const auto make_cursor = [this, first_line] { return job_.source.template cursor<size>(route_at(first_line)); };
     return share_of<HeldDepth, depth>(

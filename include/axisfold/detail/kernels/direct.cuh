@@ -161,7 +161,7 @@ class direct_walker {
     return {static_cast<step_type>(from.first_index), static_cast<step_type>(from.index_step)};
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto own_share() const {
+  AXISFOLD_DEVICE auto own_share() const {
     const auto make_cursor = [this] {
       return locating_cursor<Job, Near>(*job_, {line, job_->layout.pitch(), position_at(0), seats().lanes});
     };

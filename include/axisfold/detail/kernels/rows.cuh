@@ -84,7 +84,7 @@ class row_walker {
 
   /// The thread's share of the body, in fragments of that size.
   template <int Size>
-  [[nodiscard]] AXISFOLD_DEVICE auto body() const {
+  AXISFOLD_DEVICE auto body() const {
     const auto make_cursor = [this] {
       return job_.source.template cursor<Size, !Invariant>(
           route{line_, 1, begin_ + (parts_.head + lane_ * Size), lanes() * Size});
@@ -97,7 +97,7 @@ class row_walker {
     return share_of<held_depth, depth>(job_, make_cursor, steps, slots);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto loose_element(int i) const {
+  AXISFOLD_DEVICE auto loose_element(int i) const {
     return read_one(job_.source, line_, 1, begin_ + parts_.loose_index(i));
   }
 

@@ -133,7 +133,7 @@ class slab_block {
                                       first_column_ + column);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto* staged_outputs() const {
+  AXISFOLD_DEVICE auto* staged_outputs() const {
     const int lead = misalignment_of(job_.store.data + corner_.output());
     return shared_at<typename Job::store_type::output>(shape_.output.first_byte + lead);
   }

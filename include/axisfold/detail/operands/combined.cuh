@@ -79,7 +79,7 @@ struct combined_source<Rule, members<std::index_sequence<Places...>, Parts...>> 
   }
 
   template <int Size, bool Aligned = true, class Route>
-  [[nodiscard]] AXISFOLD_DEVICE auto cursor([[maybe_unused]] const Route& mine) const {
+  AXISFOLD_DEVICE auto cursor([[maybe_unused]] const Route& mine) const {
     auto cursors = member_pack(member_at<Places>(parts).template cursor<Size, Aligned>(mine)...);
     return combined_cursor<Size, Rule, decltype(cursors)>{&rule, cursors};
   }
@@ -127,7 +127,7 @@ struct scale_source : never_staged {
   void follow(const problem& layout) { across = layout.inner.step().number(); }
 
   template <int Size, bool Aligned = true>
-  [[nodiscard]] AXISFOLD_DEVICE auto cursor(const route& mine) const {
+  AXISFOLD_DEVICE auto cursor(const route& mine) const {
     const course lines = mine.through(mine.line.number(), 0, across);
     const auto of_lines = plain_batch<Real, Size>::of(
         [&](int i) { return (mine.kept >> i & 1) != 0 ? scales.of_line(lines.first + i * lines.spacing, 1) : 1; });

@@ -92,7 +92,7 @@ struct loaded_turn {
   AXISFOLD_DEVICE auto operator[](int k) const { return loaded(k, kept); }
 
   /// The same turn, computed once and for all.
-  [[nodiscard]] AXISFOLD_DEVICE auto computed() const {
+  AXISFOLD_DEVICE auto computed() const {
     const auto fragments = ready_for(turn<Depth>{}, [&](int k) { return (*this)[k]; });
     return loaded_turn<Size, Depth, std::decay_t<decltype(fragments)>>{fragments, kept};
   }

@@ -26,7 +26,7 @@ struct folded_source : input_source<T> {
 
   /// `Aligned` also promises that the pitch is a multiple of `Size`.
   template <int Size, bool Aligned = true>
-  [[nodiscard]] AXISFOLD_DEVICE auto cursor(const route& mine) const {
+  AXISFOLD_DEVICE auto cursor(const route& mine) const {
     return count_along<Size>(mine.through_input(),
                              [this](int64_t first, int64_t /*spacing*/) { return fold<Size>(first); });
   }

@@ -46,7 +46,7 @@ struct input_source {
   }
 
   template <int Size, bool Aligned = true, class Route>
-  [[nodiscard]] AXISFOLD_DEVICE auto cursor(const Route& mine) const {
+  AXISFOLD_DEVICE auto cursor(const Route& mine) const {
     const course path = mine.through_input();
     if constexpr (std::is_same_v<Route, slab_route>) {
       return tensor_cursor<T, Size, access::aligned_shared>(&span, mine.copy_of(span, 0) + path.first, path, mine);
@@ -121,7 +121,7 @@ class operand_source : public own_strides<max_rank - 1> {
   }
 
   template <int Size, bool Aligned = true, class Route>
-  [[nodiscard]] AXISFOLD_DEVICE auto cursor(const Route& mine) const {
+  AXISFOLD_DEVICE auto cursor(const Route& mine) const {
     constexpr bool in_slab = std::is_same_v<Route, slab_route>;
     const course path = bytes_before_ != not_staged ? mine.through_input() : course_of(mine);
     const T* data = span_.data;  // NOLINT(misc-const-correctness): a slab changes it.
@@ -169,7 +169,7 @@ struct coordinate_source : own_strides<2>, never_staged {
   }
 
   template <int Size, bool Aligned = true>
-  [[nodiscard]] AXISFOLD_DEVICE auto cursor(const route& mine) const {
+  AXISFOLD_DEVICE auto cursor(const route& mine) const {
     return count_along<Size>(course_of(mine), [](int64_t first, int64_t spacing) {
       return plain_batch<int64_t, Size>::of([&](int i) { return first + i * spacing; });
     });
@@ -230,7 +230,7 @@ class bit_source : public never_staged {
   }
 
   template <int Size, bool Aligned = true>
-  [[nodiscard]] AXISFOLD_DEVICE auto cursor(const route& mine) const {
+  AXISFOLD_DEVICE auto cursor(const route& mine) const {
     return bit_cursor<Size>{words_, mine.through(mine.line.number() * line_bits_ + mine.line.index(), along_, across_),
                             mine.kept};
   }

@@ -129,7 +129,7 @@ class line_units {
   }
 
   template <class Fragment>
-  [[nodiscard]] AXISFOLD_DEVICE auto padded(const Fragment& x) const {
+  AXISFOLD_DEVICE auto padded(const Fragment& x) const {
     if constexpr (is_masked<Fragment>) {
       return Fragment{x.filled_with(job_.rule.least()), x.kept};
     } else {
