@@ -132,7 +132,8 @@ TEST_CASE("Short rows that start on vectors match the reference", "[properties]"
     it.output_shift = random.one_in(4) ? 1 : 0;
     it.span = random.data(it.what, it.what.input().highest + 1);
     it.tuned.forced_geometry = by_slab;
-    aligned += static_cast<int>(verify(it).planned.slab.has_aligned_lines);
+    const auto planned = verify(it).planned;
+    aligned += static_cast<int>(planned.kind == axisfold::detail::geometry::slab && planned.slab.has_aligned_lines);
   }
   CHECK(aligned >= 60);
 }
@@ -150,7 +151,8 @@ TEST_CASE("Lines of a few elements match the reference", "[properties]") {
     it.what.options.skip_nan = !it.what.is_softmax_family() && random.one_in(2);
     it.span = random.data(it.what, it.what.input().size());
     it.tuned.forced_geometry = by_slab;
-    alone += static_cast<int>(verify(it).planned.slab.has_lone_threads);
+    const auto planned = verify(it).planned;
+    alone += static_cast<int>(planned.kind == axisfold::detail::geometry::slab && planned.slab.has_lone_threads);
   }
   CHECK(alone >= 200);
 }

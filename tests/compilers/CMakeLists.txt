@@ -20,7 +20,7 @@ foreach(header IN LISTS headers)
   endif()
 endforeach()
 
-# Each architecture takes one more hostile flag along.
+# Each architecture takes some hostile flags along. Compiling every call is slow, so the others compile a few.
 function(add_nvcc_test name compiler source)
   add_build_test(build_${name} ${compiler} -std=c++17 ${strict} ${ARGN} -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.o)
 endfunction()
@@ -30,19 +30,19 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.9)
   set(quick --Ofast-compile=max)
 endif()
 
-add_nvcc_test(sm_75_half_macros ${nvcc} every_call.cu -arch=sm_75 ${quick} -D__CUDA_NO_HALF_OPERATORS__
+add_nvcc_test(sm_75_hostile_macros ${nvcc} windows_macros.cu -arch=sm_75 ${quick} -D__CUDA_NO_HALF_OPERATORS__
               -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__)
-add_nvcc_test(sm_86_windows_macros ${nvcc} windows_macros.cu -arch=sm_86 ${quick})
+add_nvcc_test(sm_86 ${nvcc} ../gpu/library_call.cu -arch=sm_86 ${quick})
 add_nvcc_test(sm_89_optimized ${nvcc} ../gpu/library_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
 add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 ${quick} -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-  add_nvcc_test(sm_100_relaxed_constexpr ${nvcc} every_call.cu -arch=sm_100 ${quick} --expt-relaxed-constexpr)
+  add_nvcc_test(sm_100 ${nvcc} ../gpu/library_call.cu -arch=sm_100 ${quick})
   add_nvcc_test(sm_120_debug ${nvcc} ../gpu/library_call.cu -arch=sm_120 -G)
 endif()
 add_nvcc_test(device_lambdas ${nvcc} device_lambdas.cu -arch=sm_90 ${quick} --extended-lambda)
 add_nvcc_test(no_exceptions ${nvcc} no_exceptions.cu -arch=sm_90 -Xcompiler=-fno-exceptions)
 add_build_test(build_sm_80_fast_math_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_80 ${quick} --use_fast_math
-               -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
+               --expt-relaxed-constexpr -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
 
 # The build has to stop at our message.
 function(add_only_error_test name message compiler)

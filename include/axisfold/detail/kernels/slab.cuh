@@ -159,7 +159,7 @@ class slab_block {
     const int outer = by_outers ? fast : slow;
     const int column = by_outers ? slow : fast;
     if (slow >= shape_.hop || outer >= extent_.outers || column >= extent_.columns) return;
-    const offsets first = corner_.plus(shape_.outer_step, static_cast<uint32_t>(outer));
+    const offsets first = corner_.plus(job_.layout.outer.step(), static_cast<uint32_t>(outer));
     start.line = staged(first.plus(job_.layout.inner.axes[0].stride, static_cast<uint32_t>(column)), outer, column);
     AXISFOLD_NO_UNROLL
     for (int left = (by_outers ? extent_.columns : extent_.outers) - slow; left > 0;

@@ -71,14 +71,14 @@ struct never_staged {
 
 /// An operand with strides of its own. Where it does not continue from one axis to the next, simplify() keeps those
 /// axes apart, so it has even steps along each axis that a kernel walks.
-template <int MostTerms>
-class own_strides {
+template <int MostTerms, class Step>
+class own_strides : protected operand_layout<MostTerms> {
  public:
-  explicit own_strides(const domain& elements) : layout_(elements) {}
+  explicit own_strides(const domain& elements) : operand_layout<MostTerms>(elements) {}
 
   void follow(const problem& layout) {
     const auto step_of = [&](const offsets& step) {
-      return layout_.of_element(layout.origin.plus(step)) - layout_.of_element(layout.origin);
+      return static_cast<Step>(this->of_element(layout.origin.plus(step)) - this->of_element(layout.origin));
     };
     along_ = step_of(layout.reduced.step());
     across_ = step_of(layout.inner.step());
@@ -86,19 +86,17 @@ class own_strides {
 
  protected:
   [[nodiscard]] AXISFOLD_DEVICE course course_of(const route& mine) const {
-    return mine.through(layout_.of_element(mine.line), along_, across_);
+    return mine.through(this->of_element(mine.line), along_, across_);
   }
 
-  operand_layout<MostTerms> layout_;
-
  private:
-  int64_t along_ = 0;
-  int64_t across_ = 0;
+  Step along_ = 0;
+  Step across_ = 0;
 };
 
 /// Any other tensor. The caches serve it, so one that is broadcast costs memory only once.
 template <class T>
-class operand_source : public own_strides<max_rank - 1> {
+class operand_source : public own_strides<max_rank - 1, int64_t> {
  public:
   using element = T;
   static constexpr bool masks = false;
@@ -110,7 +108,7 @@ class operand_source : public own_strides<max_rank - 1> {
         span_(tensor_span<T>::of(data, elements)),
         bytes_before_(fits_words<T> && elements.has_strides_of(input) ? all.stage(data) : not_staged) {
     ++all.count;
-    if (bytes_before_ == not_staged) all.seams |= layout_.seams;
+    if (bytes_before_ == not_staged) all.seams |= seams;
   }
 
   template <class Visit>
@@ -162,11 +160,9 @@ AXISFOLD_DEVICE counting_cursor<Size, Make> count_along(const course& path, Make
   return {path, make};
 }
 
-/// A coordinate is the offset in a tensor that has stride 1 on that axis, and 0 on the others.
-struct coordinate_source : own_strides<2>, never_staged {
-  coordinate_source(const domain& positions, operand_traits& all) : own_strides(positions) {
-    all.seams |= layout_.seams;
-  }
+/// A coordinate is the offset in a tensor that has stride 1 on that axis, and 0 on the others. Its steps fit a byte.
+struct coordinate_source : own_strides<2, std::int8_t>, never_staged {
+  coordinate_source(const domain& positions, operand_traits& all) : own_strides(positions) { all.seams |= seams; }
 
   template <int Size, bool Aligned = true>
   AXISFOLD_DEVICE auto cursor(const route& mine) const {

@@ -80,15 +80,22 @@ struct plan {
   seating finishing;
 
   // Direct.
-  seating seats;
   bool is_far = false;  ///< Whether offsets or steps need 64 bits.
 
   // Rows.
   divisor lanes;  ///< Threads on one line: a power of two up to a warp, or the whole block.
   int lines_per_block = 1;
 
-  column_shape columns;
-  slab_shape slab;
+  // A kernel's argument has room only for the shape of its own geometry.
+  union {
+    seating seats;
+    column_shape columns;
+    slab_shape slab;
+  };
+
+  plan() : seats() {}
+  explicit plan(const column_shape& shape) : kind(geometry::columns), columns(shape) {}
+  explicit plan(const slab_shape& shape) : kind(geometry::slab), slab(shape) {}
 
   [[nodiscard]] bool holds() const { return held.hop != 0; }
   [[nodiscard]] int lanes_on_a_line() const {

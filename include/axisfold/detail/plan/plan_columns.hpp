@@ -165,8 +165,7 @@ class column_planner {
     const int64_t width = lesser(widest, round_up(ceil_div(all, ceil_div(all, widest)),
                                                   on_cache_lines ? call_.elements_in(cache_line_bytes) : lines_));
 
-    plan planned;
-    planned.kind = geometry::columns;
+    plan planned{column_shape{}};
     planned.runs_backwards = runs_backwards_;
     planned.patches = divisor(ceil_div(all, width));
     column_shape& shape = planned.columns;

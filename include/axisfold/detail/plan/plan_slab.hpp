@@ -11,7 +11,6 @@ class slab_planner {
  public:
   explicit slab_planner(const task& call)
       : call_(call), layout_(call.layout), traits_(call.traits), length_(call.layout.length()) {
-    plan_.kind = geometry::slab;
     plan_.threads = call.threads(call.tuned.slab_threads);
   }
 
@@ -213,8 +212,7 @@ class slab_planner {
 
     const int outers = shape_.lies_along_outers ? 0 : shape_.hop;
     const int columns = shape_.hop - outers;
-    shape_.outer_step = layout_.outer.step();
-    shape_.line_hop = offsets{}.plus(shape_.outer_step, outers).plus(layout_.inner.step(), columns);
+    shape_.line_hop = offsets{}.plus(layout_.outer.step(), outers).plus(layout_.inner.step(), columns);
     shape_.line_hop.of[input_operand] = shape_.input.offset_of(outers, columns);
     if (shape_.stages_outputs) shape_.line_hop.of[output_operand] = shape_.output.offset_of(outers, columns);
   }
@@ -224,7 +222,7 @@ class slab_planner {
   const job_traits& traits_;
   int64_t length_;
   bool takes_rows_ = false;
-  plan plan_;
+  plan plan_{slab_shape{}};
   slab_shape& shape_ = plan_.slab;
 };
 

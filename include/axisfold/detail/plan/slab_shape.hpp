@@ -49,7 +49,6 @@ struct slab_shape {
   divisor side_by_side;
   int hop = 1;       ///< Each goes on in the other direction, by so many positions,
   offsets line_hop;  ///< which are this far. In a staged tensor, that is in shared memory.
-  offsets outer_step;
   bool stages_outputs = false;
   bool has_aligned_lines = false;  ///< They are contiguous and start on vectors, as do their outputs.
   slab_layout input;
