@@ -30,9 +30,11 @@ void cross_off(std::set<std::string>& missing, const std::string& kind) {
 
 void reach_kernels_of(const call& model, generator& random) {
   std::set<std::string> missing = kernels_of(model);
-  for (int attempt = 0; attempt < 1000 && !missing.empty(); ++attempt) {
+  for (int attempt = 0; attempt < 3000 && !missing.empty(); ++attempt) {
     experiment it = random.next_like(model, 3000);
     it.guarded = false;
+    // The direct kernel can fuse nearly any small call, unless it may hold nothing.
+    if (model.is_fused() && attempt % 2 != 0) it.tuned.held_thread_bytes = 1;
     cross_off(missing, kind_of(verify(it).planned));
   }
   CAPTURE(to_string(model), missing);

@@ -21,6 +21,7 @@ struct moments : default_hooks<moments<T>> {
     compensated<real> mean;
     int64_t count;
     unbounded_sum<real> squares;  ///< Of the deviations from the mean.
+    real unused = 0;              ///< It stands where there would be padding, as `is_shrunk` does.
   };
 
   double correction;

@@ -37,13 +37,13 @@ struct unbounded_sum {
   static constexpr Real shrink = 0x1p-64;
 
   Real high = 0;
-  Real low = -Real{0};  ///< Unlike 0, -0 costs no addition.
-  bool is_shrunk = false;
+  Real low = -Real{0};          ///< Unlike 0, -0 costs no addition.
+  bits_of<Real> is_shrunk = 0;  ///< A bool would leave padding, which initcheck reports when a partial is read.
 
   /// Adds a term as it is, unless the sum is shrunk or would overflow. Returns whether it has.
   AXISFOLD_DEVICE bool try_add(Real term) {
     const auto sum = compensated<Real>{high, low}.plus_finite(term);
-    if (is_shrunk || !is_finite(sum.high)) return false;
+    if (is_shrunk != 0 || !is_finite(sum.high)) return false;
     *this = {sum.high, sum.low};
     return true;
   }
@@ -51,9 +51,9 @@ struct unbounded_sum {
   template <class Term>
   AXISFOLD_DEVICE void add(Term term) {
     if (try_add(term(Real{1}))) return;
-    const Real factor = is_shrunk ? 1 : shrink;
+    const Real factor = is_shrunk != 0 ? 1 : shrink;
     const auto shrunk = compensated<Real>{high * factor, low * factor}.plus(term(shrink));
-    *this = {shrunk.high, shrunk.low, true};
+    *this = {shrunk.high, shrunk.low, 1};
   }
 
   [[nodiscard]] AXISFOLD_DEVICE unbounded_sum plus(const unbounded_sum& other) const {
@@ -66,7 +66,7 @@ struct unbounded_sum {
   [[nodiscard]] AXISFOLD_DEVICE Real over(Real divisor) const { return (high + low) / divisor * growth(); }
 
  private:
-  [[nodiscard]] AXISFOLD_DEVICE Real growth() const { return is_shrunk ? 1 / shrink : 1; }
+  [[nodiscard]] AXISFOLD_DEVICE Real growth() const { return is_shrunk != 0 ? 1 / shrink : 1; }
 };
 
 /// Adds term(First) and the `Count` - 1 after it in pairs, which has a shorter chain of roundings than a loop.

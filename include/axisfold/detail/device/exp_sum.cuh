@@ -123,9 +123,12 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
 
     template <class Batch>
     AXISFOLD_DEVICE void add(const exp_sum& op, const Batch& x, const places& /*at*/) {
-      const real top = top_of(x);
+      const real top = std::fmin(top_of(x), largest_real<real>);
       // The pivot moves only when that shrinks the sum 256 times, so it moves rarely and its rounding errors die away.
-      if (half_gap(top, half_pivot_) * op.rate > 8) move_pivot(op, std::fmin(top, largest_real<real>) / 2);
+      // One move is enough. But an `if` loses its branch, and the compiler then puts off some loads of a turn until
+      // here.
+      AXISFOLD_NO_UNROLL
+      while (half_gap(top, half_pivot_) * op.rate > 8) move_pivot(op, top * real{0.5});
 
       const real term = op.add_weights(-excess_, x, half_pivot_);
       // This is Kahan's summation. fmin drops the NaN that an infinite sum would leave as its excess.

@@ -47,7 +47,11 @@ class column_planner {
   /// Each piece is read once for each launch.
   [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> streamed() const {
     const int64_t down = threads_down();
-    auto planned = with_threads(down, greater<int64_t>(tuned_.column_threads, threads_for(down, least_width())));
+    // Neighbouring patches both read the sectors between them where rows are misaligned, so those are wider.
+    const int64_t width = least_width() * (spare_ == 0 || call_.is_quick() ? 1 : 2);
+    const int64_t threads = greater(threads_for(down, least_width()),
+                                    lesser<int64_t>(threads_for(down, width), tuned_.most_column_threads));
+    auto planned = with_threads(down, greater<int64_t>(tuned_.column_threads, threads));
     if (!planned) return std::nullopt;
     const int64_t rows = down * call_.elements_in(tuned_.column_thread_bytes) / lines_;
     // A small input would lose more by a finishing launch than by idle multiprocessors.
