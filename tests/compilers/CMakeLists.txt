@@ -25,23 +25,24 @@ function(add_nvcc_test name compiler source)
   add_build_test(build_${name} ${compiler} -std=c++17 ${strict} ${ARGN} -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.o)
 endfunction()
 
-# Optimizing takes most of a build's time, so only some of them do.
+# Optimizing takes most of a build's time, so only some of them do. Where a flag concerns just the source, no code is made.
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.9)
   set(quick --Ofast-compile=max)
+  set(source_only --fdevice-syntax-only)
 endif()
 
 add_nvcc_test(sm_75_hostile_macros ${nvcc} windows_macros.cu -arch=sm_75 ${quick} -D__CUDA_NO_HALF_OPERATORS__
               -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__)
 add_nvcc_test(sm_86 ${nvcc} ../gpu/library_call.cu -arch=sm_86 ${quick})
 add_nvcc_test(sm_89_optimized ${nvcc} ../gpu/library_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
-add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 ${quick} -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
+add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 ${source_only} -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   add_nvcc_test(sm_100 ${nvcc} ../gpu/library_call.cu -arch=sm_100 ${quick})
   add_nvcc_test(sm_120_debug ${nvcc} ../gpu/library_call.cu -arch=sm_120 -G)
 endif()
 add_nvcc_test(device_lambdas ${nvcc} device_lambdas.cu -arch=sm_90 ${quick} --extended-lambda)
 add_nvcc_test(no_exceptions ${nvcc} no_exceptions.cu -arch=sm_90 -Xcompiler=-fno-exceptions)
-add_build_test(build_sm_80_fast_math_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_80 ${quick} --use_fast_math
+add_build_test(build_sm_80_fast_math_cxx20 ${nvcc} -std=c++20 ${strict} -arch=sm_80 ${source_only} --use_fast_math
                --expt-relaxed-constexpr -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o cxx20.o)
 
 # The build has to stop at our message.

@@ -11,9 +11,11 @@ using axisfold::detail::by_planner;
 using axisfold::detail::by_slab;
 using axisfold::detail::by_vectors;
 
+using tuning_field = int axisfold::detail::tuning::*;
+
 struct knob {
   const char* name;
-  int axisfold::detail::tuning::* field;
+  tuning_field field;
   std::vector<int> candidates;  ///< For the tuner.
   std::vector<int> tiny;  ///< For tests: these send small inputs down the paths of large ones. Selection has its own.
 };
