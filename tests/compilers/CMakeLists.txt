@@ -59,7 +59,7 @@ endforeach()
 
 # Other compilers join in where the environment names them, as it does in CI.
 if(DEFINED ENV{AXISFOLD_NVCC_12})
-  add_nvcc_test(nvcc_12_sm_70 $ENV{AXISFOLD_NVCC_12} every_call.cu -arch=sm_70)
+  add_nvcc_test(nvcc_12_sm_70 $ENV{AXISFOLD_NVCC_12} largest_argument.cu -arch=sm_70)
   add_nvcc_test(nvcc_12_sm_90 $ENV{AXISFOLD_NVCC_12} ../gpu/library_call.cu
                 -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_90,code=sm_90)
   add_package_test(nvcc_12_find_package ${CMAKE_COMMAND} find_package $ENV{AXISFOLD_NVCC_12})

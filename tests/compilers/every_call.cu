@@ -15,13 +15,6 @@ struct count_above {
   __host__ __device__ double operator()(state count, double x) const { return x * count; }
 };
 
-struct first_of_many {
-  template <class... Others>
-  __device__ float operator()(float first, Others... /*others*/) const {
-    return first;
-  }
-};
-
 }  // namespace
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): it would be dropped as unused.
@@ -47,12 +40,6 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::topk_softmax(halves, y, index, {3, 4}, 1, 2);
   af::sample(brains, doubles, index, {3, 4}, 1, nullptr, af::top_k{index}, af::min_p{0.1});
   af::cross_entropy(y, keys, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::gradient{y, 0.5});
-  // No call has a larger kernel argument.
-  const af::tensor each(y, {4});
-  const af::coordinate at{0};
-  af::cross_entropy(af::map(first_of_many{}, each, each, each, each, at, at, at, at, at, at, at, at), keys, y, {3, 4},
-                    1, nullptr, af::strategy::thread_per_output, af::gradient{y}, af::bias(y, {4}), af::bit_mask{index},
-                    af::mask(reinterpret_cast<const bool*>(bytes), {4}));
   af::softmax_backward(halves, halves, y, {3, 4}, 1, nullptr, af::batch_invariant);
   af::reference::softmax_backward(halves, halves, y, {3, 4}, 1);
   af::reference::cross_entropy(doubles, index, wide, {3, 4}, 1, af::gradient{wide});
