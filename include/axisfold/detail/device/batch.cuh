@@ -98,7 +98,7 @@ using vector_of = word_batch<T, per_vector<T>>;
 
 /// Whether a batch has the bytes of an array of its elements, and no more.
 template <class T, int Count>
-inline constexpr bool is_whole_words = fits_words<T> && Count % per_word<T> == 0;
+inline constexpr bool is_whole_words = fits_words<T> && Count * sizeof(T) % sizeof(word_of<T>) == 0;
 
 /// Whether a batch of consecutive elements can be moved at once from that address on.
 template <int Count, class T>
