@@ -59,7 +59,7 @@ struct job : schedule {
     if (is_folded<Source>) return 1;
     if (Size == 1) return is_plain && sizeof(stored) <= 4 ? 8 : loaded_bytes <= 16 ? 4 : 2;
     const int wanted = clamp<int>(64 / (Size * sizeof(stored)), 2, 8);
-    const int fitting = lesser(Room / (Size * Source::read_bytes), op_type::most_in_turn / Size);
+    const int fitting = lesser(Room / greater(Size * Source::read_bytes, 1), op_type::most_in_turn / Size);
     return clamp(fitting, 1, wanted);
   }();
 
