@@ -92,9 +92,10 @@ TEST_CASE("Softmax of short rows matches the reference in a misaligned output", 
       it.span = generator(static_cast<unsigned>(length)).data(it.what, it.what.input().size());
       it.output_shift = 1;
       it.tuned.forced_geometry = by_slab;
+      it.tuned.quick_input_bytes = 1;  // A small input would give a line several lanes.
       const auto slab = verify(it).planned.slab;
       CHECK(slab.output.first_byte != 0);
-      CHECK(slab.stages_outputs);
+      CHECK((slab.stages_outputs && slab.has_lone_threads));
     }
   }
 }
