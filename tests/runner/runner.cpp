@@ -24,6 +24,7 @@ unsigned char* shared_memory;
 namespace {
 
 constexpr int warp_size = 32;
+constexpr std::uint64_t ready_mbarrier = 0x0123456789ABCDEF;
 
 struct thread;
 std::vector<thread*> ready;
@@ -68,6 +69,9 @@ struct block {
   std::unique_ptr<unsigned char, void (*)(void*)> shared{nullptr, std::free};
   barrier sync;
   std::vector<warp> warps;
+  std::vector<std::pair<void*, std::uint32_t>> mail;
+  int expected_bytes = -1;
+  barrier delivery;
 };
 
 struct thread {
@@ -94,6 +98,9 @@ void start_block(block& it, std::int64_t index, int threads, int shared_bytes) {
   it.index = static_cast<unsigned>(index);
   it.shared.reset(static_cast<unsigned char*>(std::memset(shared, 0xFD, static_cast<std::size_t>(shared_bytes))));
   it.sync = {threads, 0, 0, {}};
+  it.mail.clear();
+  it.expected_bytes = -1;
+  it.delivery = {1, 0, 0, {}};
   it.warps.resize(static_cast<std::size_t>(threads / warp_size));
   for (warp& each : it.warps) each.sync.expected = warp_size;
 }
@@ -111,6 +118,13 @@ void run_until_done(std::vector<thread>& threads, bool backwards) {
     current->stack->resume();
   }
   require(unfinished == 0, "every thread reaches every barrier and shuffle");
+}
+
+void deliver(block& to) {
+  require(to.delivery.phase == 0, "a block gets no more bytes than it expects");
+  if (static_cast<int>(to.mail.size() * sizeof(std::uint32_t)) != to.expected_bytes) return;
+  for (const auto& [place, word] : to.mail) std::memcpy(place, &word, sizeof(word));
+  to.delivery.arrive();
 }
 
 warp& current_warp() { return current->home->warps[current->index / warp_size]; }
@@ -181,10 +195,26 @@ void await_copies() {
 void cluster_arrive() { current->cluster_phase = cluster_sync.arrive(); }
 void cluster_wait() { cluster_sync.wait(current->cluster_phase); }
 
-void* in_cluster_block(void* shared, int block) {
+void init_mbarrier(std::uint64_t* mbarrier) { *mbarrier = ready_mbarrier; }
+
+void send_word(std::uint32_t word, std::uint32_t* place, const std::uint64_t* mbarrier, int block) {
+  auto& receiver = cluster.at(static_cast<std::size_t>(block));
+  const auto moved = [&](const void* shared) {
+    return receiver.shared.get() + (static_cast<const unsigned char*>(shared) - shared_memory);
+  };
   require(cluster_sync.phase > 0, "a block has started before its memory is used");
-  return cluster.at(static_cast<std::size_t>(block)).shared.get() +
-         (static_cast<unsigned char*>(shared) - shared_memory);
+  require(std::memcmp(moved(mbarrier), &ready_mbarrier, sizeof(*mbarrier)) == 0,
+          "an mbarrier is set up before its use");
+  receiver.mail.emplace_back(moved(place), word);
+  deliver(receiver);
 }
+
+void expect_bytes(const std::uint64_t* mbarrier, int bytes) {
+  require(*mbarrier == ready_mbarrier, "an mbarrier is set up before its use");
+  current->home->expected_bytes = bytes;
+  deliver(*current->home);
+}
+
+void await_bytes(const std::uint64_t* /*mbarrier*/) { current->home->delivery.wait(0); }
 
 }  // namespace runner

@@ -42,6 +42,11 @@ void await_copies();
 
 void cluster_arrive();
 void cluster_wait();
-void* in_cluster_block(void* shared, int block);
+
+/// A block has one mbarrier. The words that it counts land only when they have all been sent.
+void init_mbarrier(std::uint64_t* mbarrier);
+void send_word(std::uint32_t word, std::uint32_t* place, const std::uint64_t* mbarrier, int block);
+void expect_bytes(const std::uint64_t* mbarrier, int bytes);
+void await_bytes(const std::uint64_t* mbarrier);
 
 }  // namespace runner

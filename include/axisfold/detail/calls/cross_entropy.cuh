@@ -10,19 +10,20 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Which element of a batch has that index, or -1. It is seldom any, and the low bits show that in a few instructions.
-template <int Size>
-AXISFOLD_DEVICE int find_index(int64_t index, const places& at) {
+/// Calls `use(i)` if the i-th element of a batch has that index. Seldom any has, and the low bits show that in two
+/// instructions.
+template <int Size, class Use>
+AXISFOLD_DEVICE void if_has_index(int64_t index, const places& at, Use use) {
   const auto step = static_cast<uint32_t>(at.from.index_step);
-  const uint32_t ahead = static_cast<uint32_t>(index) - static_cast<uint32_t>(at.from.first_index) -
-                         static_cast<uint32_t>(at.first) * step;
-  const auto magnitude = [](uint32_t bits) { return lesser(bits, 0 - bits); };
-  if (magnitude(ahead) / Size > magnitude(step)) return -1;
-  int hit = -1;
-  int64_t gap = index - at.index(0);
-  AXISFOLD_NO_UNROLL
-  for (int i = 0; i < Size; ++i, gap -= at.from.index_step) hit = gap == 0 ? i : hit;
-  return hit;
+  const uint32_t magnitude = lesser(step, 0 - step);
+  const uint32_t reach = magnitude < (1U << 31) / Size ? (magnitude + 1) * Size : 1U << 31;
+  const uint32_t ahead = static_cast<uint32_t>(index) - static_cast<uint32_t>(at.from.first_index) + reach;
+  if (ahead - static_cast<uint32_t>(at.first) * step > 2 * reach - 1) return;
+  int64_t gap = opaque(index) - at.index(0);
+  AXISFOLD_UNROLL
+  for (int i = 0; i < Size; ++i, gap -= at.from.index_step) {
+    if (gap == 0) use(i);
+  }
 }
 
 /// Label smoothing needs the mean logit. Only its gap below the greatest one is precise where the logits are large.
@@ -82,10 +83,7 @@ struct target_terms : default_hooks<target_terms<T>> {
     template <class Batch>
     AXISFOLD_DEVICE void add(const target_terms& op, const Batch& x, const places& at) {
       if (op.smooths) add_gaps(x);
-      const int hit = find_index<Batch::size>(op.target, at);
-      if (hit < 0) return;
-      AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size; ++i) of_target_ = i == hit ? to_real(x[i]) : of_target_;
+      if_has_index<Batch::size>(op.target, at, [&](int i) { of_target_ = to_real(x[i]); });
     }
 
     [[nodiscard]] AXISFOLD_DEVICE state total(const target_terms& /*op*/, const ruler& /*from*/, int /*slot*/) const {
@@ -223,10 +221,7 @@ struct gradient_store : store_base {
     if (line.target == line.ignored) return batch<output, Batch::size>{};
     auto gradients =
         plain_batch<Real, Batch::size>::of([&](int i) { return line.softmax(to_real(x[i])) - line.off_each; });
-    if (const int hit = find_index<Batch::size>(line.target, at); hit >= 0) {
-      AXISFOLD_UNROLL
-      for (int i = 0; i < Batch::size; ++i) gradients.at[i] -= i == hit ? line.off_target : 0;
-    }
+    if_has_index<Batch::size>(line.target, at, [&](int i) { gradients.at[i] -= line.off_target; });
     return convert_batch<output, Batch::size>([&](int i) { return gradients[i]; });
   }
 };

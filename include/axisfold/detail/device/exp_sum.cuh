@@ -42,10 +42,19 @@ AXISFOLD_DEVICE Real half_gap(Real x, Real half_pivot) {
 /// The greatest element that is not NaN.
 template <class Batch>
 AXISFOLD_DEVICE auto top_of(const Batch& x) {
-  auto top = to_real(x[0]);
-  AXISFOLD_UNROLL
-  for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real(x[i]));
-  return top;
+  using element = typename Batch::element;
+  if constexpr (has_packed_maximum<element> && is_half<element> && Batch::size > 2 && Batch::size % 2 == 0) {
+    word_batch<element, 2> tops{{x.words[0]}};
+    AXISFOLD_UNROLL
+    for (int i = 1; i < Batch::word_count; ++i)
+      tops.words[0] = packed_maximum<element, false>(tops.words[0], x.words[i]);
+    return top_of(tops);
+  } else {
+    auto top = to_real(x[0]);
+    AXISFOLD_UNROLL
+    for (int i = 1; i < Batch::size; ++i) top = std::fmax(top, to_real(x[i]));
+    return top;
+  }
 }
 
 /// `Result::of(operator, state)` makes a line's result.

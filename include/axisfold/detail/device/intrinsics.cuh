@@ -127,8 +127,10 @@ AXISFOLD_DEVICE float power_of_two(float exponent) {
 }
 
 /// An optimization barrier: values derived from the result are recomputed, not kept in registers.
-AXISFOLD_DEVICE int64_t opaque(int64_t number) {
-  asm volatile("" : "+l"(number));
+template <class Integer>
+AXISFOLD_DEVICE Integer opaque(Integer number) {
+  if constexpr (sizeof(Integer) == 4) asm volatile("" : "+r"(number));
+  if constexpr (sizeof(Integer) == 8) asm volatile("" : "+l"(number));
   return number;
 }
 
@@ -147,18 +149,19 @@ AXISFOLD_DEVICE void await_earlier_kernels() {
   admit_next_kernel();
 }
 
-/// Reads global memory at this point of the code. The compiler would put a plain load off until its use.
+/// Reads global memory at this point of the code. The compiler would put a plain load off until its use. The hint has
+/// a misaligned warp fetch the cache lines at its ends whole.
 template <class Words>
 AXISFOLD_DEVICE Words load_now(const Words* from) {
   if constexpr (sizeof(Words) == sizeof(uint4)) {
     uint4 words;  // NOLINT(misc-const-correctness): the PTX writes it.
-    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+    asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                  : "l"(from));
     return bit_cast<Words>(words);
   } else if constexpr (sizeof(Words) == sizeof(uint2)) {
     uint2 words;  // NOLINT(misc-const-correctness)
-    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
+    asm volatile("ld.global.L2::128B.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
     return bit_cast<Words>(words);
   } else {
     return *from;
@@ -196,15 +199,42 @@ AXISFOLD_DEVICE void await_copies() {
 #endif
 
 /// Arrives at the cluster's barrier without publishing anything.
-AXISFOLD_DEVICE void cluster_announce() { AXISFOLD_SM90_PTX("barrier.cluster.arrive.relaxed;" ::); }
-AXISFOLD_DEVICE void cluster_arrive() { AXISFOLD_SM90_PTX("barrier.cluster.arrive;" ::); }
+AXISFOLD_DEVICE void cluster_arrive() { AXISFOLD_SM90_PTX("barrier.cluster.arrive.relaxed;" ::); }
 AXISFOLD_DEVICE void cluster_wait() { AXISFOLD_SM90_PTX("barrier.cluster.wait;" ::); }
 
-/// The same place in the shared memory of another block of the cluster.
-template <class T>
-AXISFOLD_DEVICE T* in_cluster_block(T* shared, [[maybe_unused]] int block) {
-  AXISFOLD_SM90_PTX("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
-  return shared;
+/// An mbarrier counts the bytes that a block receives. One thread sets it up, before it arrives at the cluster's
+/// barrier.
+AXISFOLD_DEVICE void init_mbarrier([[maybe_unused]] uint64_t* mbarrier) {
+  AXISFOLD_SM90_PTX(
+      "mbarrier.init.shared.b64 [%0], 1; fence.mbarrier_init.release.cluster;" ::"r"(shared_address(mbarrier)));
+}
+
+/// Stores a word at the same place in the shared memory of some block of the cluster, whose mbarrier counts it.
+AXISFOLD_DEVICE void send_word([[maybe_unused]] uint32_t word, [[maybe_unused]] uint32_t* place,
+                               [[maybe_unused]] uint64_t* mbarrier, [[maybe_unused]] int block) {
+#if CUDART_VERSION >= 12010
+#define AXISFOLD_SEND "st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [place], %0, [mbarrier];"
+#else
+#define AXISFOLD_SEND                                           \
+  "st.shared::cluster.b32 [place], %0; fence.acq_rel.cluster; " \
+  "mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64 [mbarrier], 4;"
+#endif
+  AXISFOLD_SM90_PTX(
+      "{ .reg .b32 place, mbarrier; mapa.shared::cluster.u32 place, %1, %3; mapa.shared::cluster.u32 mbarrier, %2, "
+      "%3;" AXISFOLD_SEND "}" ::"r"(word),
+      "r"(shared_address(place)), "r"(shared_address(mbarrier)), "r"(block));
+#undef AXISFOLD_SEND
+}
+
+/// One thread says how many bytes the block receives in all. Some may have come already.
+AXISFOLD_DEVICE void expect_bytes([[maybe_unused]] uint64_t* mbarrier, [[maybe_unused]] int bytes) {
+  AXISFOLD_SM90_PTX("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(mbarrier)), "r"(bytes));
+}
+
+AXISFOLD_DEVICE void await_bytes([[maybe_unused]] uint64_t* mbarrier) {
+  AXISFOLD_SM90_PTX(
+      "{ .reg .pred done; again: mbarrier.try_wait.parity.acquire.cluster.shared.b64 done, [%0], 0; @!done bra again; "
+      "}" ::"r"(shared_address(mbarrier)));
 }
 
 #undef AXISFOLD_SM90_PTX

@@ -41,29 +41,30 @@ class column_patch {
  public:
   static constexpr int size = column_registers<Job>::lines;
 
-  AXISFOLD_DEVICE column_patch(const Job& job, int outer_in_block) : job_(job) {
+  AXISFOLD_DEVICE explicit column_patch(const Job& job) : job_(job) { locate(job.block_number(), threadIdx.x); }
+
+  AXISFOLD_DEVICE void locate(uint32_t block_number, uint32_t thread) {
+    const Job& job = job_;
     const column_shape& shape = job.planned.columns;
-    const block_place block = job.place_of_block();
-    outer_ = static_cast<uint32_t>(block.band) * shape.outers + outer_in_block;
+    const block_place block = job.place_of_block(block_number);
+    const division seat = shape.outer_threads.divide(thread);
+    outer_in_block = seat.quotient;
+    member = seat.remainder;
+    const uint32_t outer = static_cast<uint32_t>(block.band) * shape.outers + outer_in_block;
+    const bool has_outer = outer_in_block < shape.outers && outer < static_cast<uint32_t>(job.layout.outer.size);
+    outer_ = job.layout.outer.locate_narrow(job.layout.origin, has_outer ? outer : 0);
     first_column_ = static_cast<uint32_t>(block.patch * shape.width);
-    lines = lesser(shape.width, static_cast<int>(job.layout.inner.size - first_column_));
-    if (outer_in_block >= shape.outers || outer_ >= static_cast<uint32_t>(job.layout.outer.size)) outer_ = lines = 0;
+    lines = has_outer ? lesser(shape.width, static_cast<int>(job.layout.inner.size - first_column_)) : 0;
     piece = block.piece;
     first_row = job.piece_at(piece).begin;
     rows = static_cast<int>(job.piece_at(piece).end - first_row);
-    first_offset =
-        job.layout.outer.locate_narrow(job.layout.origin, outer_).input() + int64_t{first_column_} * shape.spacing;
+    first_offset = outer_.input() + int64_t{first_column_} * shape.spacing;
     const auto* start = job.source.input().data + first_offset + first_row * job.layout.pitch();
     first_element_ = static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(start) / sizeof(*start));
   }
 
-  /// The outer position. It is worked out where it is needed, so that it takes no registers while the lines are read.
-  [[nodiscard]] AXISFOLD_DEVICE offsets locate_outer() const {
-    return job_.layout.outer.locate_narrow(job_.layout.origin, static_cast<uint32_t>(opaque(outer_)));
-  }
-
-  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(const offsets& outer, int column) const {
-    return job_.layout.inner.locate_narrow(outer, first_column_ + static_cast<uint32_t>(column));
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int column) const {
+    return job_.layout.inner.locate_narrow(outer_, first_column_ + static_cast<uint32_t>(column));
   }
 
   /// The elements between the start of a run's first load and its first line.
@@ -76,7 +77,9 @@ class column_patch {
     return job_.ruler_at(line, first_row + row, job_.planned.columns.down);
   }
 
-  int lines;  ///< It is 0 past the last outer position.
+  int outer_in_block;
+  int member;  ///< Which of the patch's threads this is.
+  int lines;   ///< It is 0 past the last outer position.
   int piece;
   int64_t first_row;
   int rows;
@@ -84,7 +87,7 @@ class column_patch {
 
  private:
   const Job& job_;
-  uint32_t outer_;
+  offsets outer_;
   uint32_t first_column_;
   uint32_t first_element_;  ///< The low bits of its address, counted in elements.
 };
@@ -97,9 +100,9 @@ class column_walker {
   static constexpr int size = registers::lines;
   using accumulators = plain_batch<typename registers::accumulator, size / registers::slots>;
 
-  AXISFOLD_DEVICE column_walker(const Job& job, const column_patch<Job>& patch, int member)
+  AXISFOLD_DEVICE column_walker(const Job& job, const column_patch<Job>& patch)
       : job_(job), shape_(job.planned.columns), patch_(patch) {
-    const auto [run, across] = shape_.across.divide(static_cast<uint32_t>(member));
+    const auto [run, across] = shape_.across.divide(static_cast<uint32_t>(patch.member));
     run_ = run;
     first_ = across * size - patch.lead_of(run);
     const int rows_left = lesser<int>(patch.rows, shape_.down) - run * shape_.run_rows;
@@ -119,14 +122,13 @@ class column_walker {
   [[nodiscard]] AXISFOLD_DEVICE bool has_lines() const { return kept_ != 0; }
 
   [[nodiscard]] AXISFOLD_DEVICE accumulators fold() const {
-    const offsets outer = patch_.locate_outer();
-    own_share<held_depth>(outer).start();
+    own_share<held_depth>().start();
     const auto ops = plain_batch<typename Job::op_type, accumulators::size>::of(
-        [&](int i) -> typename Job::op_type { return job_.op.for_line(line_of(outer, i).number()); });
-    const auto rulers = rulers_of(outer);
+        [&](int i) -> typename Job::op_type { return job_.op.for_line(line_of(i).number()); });
+    const auto rulers = rulers_of();
     auto running = accumulators::of([&](int i) { return typename registers::accumulator(ops[i]); });
 
-    own_share<held_depth>(outer).read([&](const auto& loaded, int step) {
+    own_share<held_depth>().read([&](const auto& loaded, int step) {
       const auto rows = loaded.computed();
       const uint32_t kept = kept_in<std::decay_t<decltype(rows)>::depth>(step);
       AXISFOLD_UNROLL
@@ -149,16 +151,15 @@ class column_walker {
   /// `of_lines` has the results of the patch's lines.
   AXISFOLD_DEVICE void map(const typename Job::result* of_lines) const {
     using outputs = batch<typename Job::store_type::output, size>;
-    const offsets outer = patch_.locate_outer();
     const auto results =
         plain_batch<typename Job::result, size>::of([&](int i) { return of_lines[place_of(i).remainder]; });
-    const auto rulers = rulers_of(outer);
+    const auto rulers = rulers_of();
     const int64_t pitch = job_.layout.reduced.axes[0].stride.output();
-    auto* next = job_.store.data + patch_.line_at(outer, 0).output() + (patch_.first_row + run_) * pitch + first_;
+    auto* next = job_.store.data + patch_.line_at(0).output() + (patch_.first_row + run_) * pitch + first_;
     const int64_t hop = shape_.down * pitch;
     const bool stores_whole = kept_ == low_bits(size) && is_aligned<size>(next) && is_aligned<size>(next + hop);
 
-    own_share<1>(outer).read_again([&](const auto& loaded, int step) {
+    own_share<1>().read_again([&](const auto& loaded, int step) {
       AXISFOLD_UNROLL
       for (int k = 0; k < loaded.depth; ++k, next += hop) {
         const uint32_t kept = kept_in<std::decay_t<decltype(loaded)>::depth>(step);
@@ -191,15 +192,15 @@ class column_walker {
     return shape_.row_room.divide(static_cast<uint32_t>(keeps(i) ? first_ + i : 0));
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE offsets line_of(const offsets& outer, int i) const {
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_of(int i) const {
     return registers::takes_words
-               ? outer
-               : patch_.line_at(outer, shape_.spacing.divide(static_cast<uint32_t>(place_of(i).remainder)).quotient);
+               ? offsets{}
+               : patch_.line_at(shape_.spacing.divide(static_cast<uint32_t>(place_of(i).remainder)).quotient);
   }
 
-  AXISFOLD_DEVICE auto rulers_of(const offsets& outer) const {
+  AXISFOLD_DEVICE auto rulers_of() const {
     return plain_batch<ruler, size>::of(
-        [&](int i) { return patch_.ruler_of(line_of(outer, i), run_ + place_of(i).quotient); });
+        [&](int i) { return patch_.ruler_of(line_of(i), run_ + place_of(i).quotient); });
   }
 
   /// In joined rows, the last step may end within the thread's fragment. It is then in a turn of its own.
@@ -231,8 +232,8 @@ class column_walker {
   }
 
   template <int HeldDepth>
-  AXISFOLD_DEVICE auto own_share(const offsets& outer) const {
-    const offsets first_line = Job::is_plain ? offsets{{patch_.first_offset}} : patch_.line_at(outer, 0);
+  AXISFOLD_DEVICE auto own_share() const {
+    const offsets first_line = Job::is_plain ? offsets{{patch_.first_offset}} : patch_.line_at(0);
     const auto make_cursor = [this, first_line] { return job_.source.template cursor<size>(route_at(first_line)); };
     return share_of<HeldDepth, depth>(
         job_, make_cursor, steps_,
@@ -253,23 +254,21 @@ class column_walker {
 /// Calls `use(column, line, its operator, its total, lane)` for each line of a patch, from the accumulators of the
 /// patch's threads. Neighbouring threads take neighbouring lines, so that they write side by side.
 template <class Job, class Accumulator, class Use>
-AXISFOLD_DEVICE void merge_columns(const Job& job, const column_patch<Job>& patch, const Accumulator* all, int member,
-                                   Use use) {
+AXISFOLD_DEVICE void merge_columns(const Job& job, const column_patch<Job>& patch, const Accumulator* all, Use use) {
   constexpr int slots = column_registers<Job>::slots;
   const column_shape& shape = job.planned.columns;
-  const offsets outer = patch.locate_outer();
   const auto total_of = [&](const auto& op, const offsets& line, int column, int row) {
     const auto place = static_cast<uint32_t>(row * shape.row_room + patch.lead_of(row) + column * shape.spacing);
     return all[place / slots].total(op, patch.ruler_of(line, row), static_cast<int>(place % slots));
   };
   const int down = lesser<int>(shape.down, patch.rows);
-  const auto [first, lane] = shape.merge_lanes.divide(static_cast<uint32_t>(member));
+  const auto [first, lane] = shape.merge_lanes.divide(static_cast<uint32_t>(patch.member));
   // The lanes of a merge cannot leave before the rest of their warp.
   const int end = patch.lines + (shape.merge_lanes == 1 ? 0 : first);
   AXISFOLD_NO_UNROLL
   for (int wanted = first; wanted < end; wanted += shape.merged_lines) {
     const int column = lesser(wanted, patch.lines - 1);
-    const offsets line = patch.line_at(outer, column);
+    const offsets line = patch.line_at(column);
     const auto op = job.op.for_line(line.number());
     auto total = op.identity();
     if (job.only_maps()) {
@@ -288,14 +287,14 @@ AXISFOLD_DEVICE void merge_columns(const Job& job, const column_patch<Job>& patc
 
 /// The same where a single thread has followed each whole line. Short lines spend much of their time here.
 template <class Job, class Accumulator>
-AXISFOLD_DEVICE void write_columns(const Job& job, const column_patch<Job>& patch, const Accumulator* all, int member) {
+AXISFOLD_DEVICE void write_columns(const Job& job, const column_patch<Job>& patch, const Accumulator* all) {
   constexpr int slots = column_registers<Job>::slots;
   const int threads = job.planned.columns.outer_threads;
-  offsets line = patch.line_at(patch.locate_outer(), member);
+  offsets line = patch.line_at(patch.member);
   const ruler from = job.ruler_at(line, 0);
   const int end = patch.lead_of(0) + patch.lines;
   AXISFOLD_NO_UNROLL
-  for (int place = patch.lead_of(0) + member; place < end;
+  for (int place = patch.lead_of(0) + patch.member; place < end;
        place += threads, line = line.plus(job.planned.columns.line_hop)) {
     const auto op = job.op.for_line(line.number());
     const auto total = all[static_cast<uint32_t>(place) / slots].total(op, from, place & (slots - 1));
@@ -308,43 +307,40 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ J
   using state = typename Job::state;
   const column_shape& shape = job.planned.columns;
   const bool clustered = Job::maps && job.planned.meet == meeting::cluster;
-  if (clustered) cluster_announce();
-  const division seat = shape.outer_threads.divide(threadIdx.x);
-  const int member = seat.remainder;
-  const column_patch<Job> patch(job, seat.quotient);
-  const column_walker<Job> walker(job, patch, member);
-
-  auto* of_threads = shared_at<typename column_walker<Job>::accumulators>(0) + (thread_in_block() - member);
+  const mailbox<state> of_pieces(shape.pieces_at);
+  if (clustered) of_pieces.open();
+  auto* of_block = shared_at<typename column_walker<Job>::accumulators>(0);
+  column_patch<Job> patch(job);
+  const column_walker<Job> reader(job, patch);
   await_earlier_kernels();
-  if (walker.has_lines() && !job.only_maps()) of_threads[member] = walker.fold();
+  if (reader.has_lines() && !job.only_maps()) of_block[thread_in_block()] = reader.fold();
+  if (Job::relocates) patch.locate(opaque(job.block_number()), opaque(threadIdx.x));
+  const auto* of_threads = of_block + (thread_in_block() - patch.member);
   __syncthreads();
 
   if constexpr (!Job::maps) {
-    if (shape.has_lone_threads) return write_columns(job, patch, of_threads->at, member);
+    if (shape.has_lone_threads) return write_columns(job, patch, of_threads->at);
   }
-  auto* results = shared_at<typename Job::result>(shape.results_at) + seat.quotient * shape.width;
-  auto* of_pieces = shared_at<state>(shape.pieces_at);
-  if (clustered) cluster_wait();
-  merge_columns(job, patch, of_threads->at, member,
-                [&](int column, const offsets& line, const auto& op, const state& total, int lane) {
-                  if (clustered) {
-                    return send_to_cluster(total, of_pieces + patch.piece * shape.width + column, lane,
-                                           shape.merge_lanes, job.planned.pieces);
-                  }
-                  if (lane != 0) return;
-                  if (job.defers()) return job.defer(line, patch.piece, total);
-                  if constexpr (Job::maps) results[column] = op.finish(total, job.layout.whole_length);
-                  if constexpr (!Job::maps) job.write(op.finish(total, job.layout.whole_length), line);
-                });
+  auto* results = shared_at<typename Job::result>(shape.results_at) + patch.outer_in_block * shape.width;
+  if (clustered) of_pieces.await_open();
+  merge_columns(
+      job, patch, of_threads->at, [&](int column, const offsets& line, const auto& op, const state& total, int lane) {
+        if (clustered) {
+          return of_pieces.send(total, patch.piece * shape.width + column, lane, shape.merge_lanes, job.planned.pieces);
+        }
+        if (lane != 0) return;
+        if (job.defers()) return job.defer(line, patch.piece, total);
+        if constexpr (Job::maps) results[column] = op.finish(total, job.layout.whole_length);
+        if constexpr (!Job::maps) job.write(op.finish(total, job.layout.whole_length), line);
+      });
 
   if constexpr (Job::maps) {
     if (job.defers()) return;
     if (clustered) {
-      cluster_arrive();
-      cluster_wait();
+      of_pieces.receive(job.planned.pieces * patch.lines);
       AXISFOLD_NO_UNROLL
-      for (int column = member; column < patch.lines; column += shape.outer_threads) {
-        const auto op = job.op.for_line(patch.line_at(patch.locate_outer(), column).number());
+      for (int column = patch.member; column < patch.lines; column += shape.outer_threads) {
+        const auto op = job.op.for_line(patch.line_at(column).number());
         state total = of_pieces[column];
         for (int piece = 1; piece < job.planned.pieces; ++piece) {
           total = op.combine(total, of_pieces[piece * shape.width + column]);
@@ -353,7 +349,8 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ J
       }
     }
     __syncthreads();
-    if (walker.has_lines()) walker.map(results);
+    const column_walker<Job> writer = Job::relocates ? column_walker<Job>(job, patch) : reader;
+    if (writer.has_lines()) writer.map(results);
   }
 }
 

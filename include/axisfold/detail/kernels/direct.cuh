@@ -180,7 +180,7 @@ class direct_walker {
 template <class Job, bool Near>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE direct_kernel(const __grid_constant__ Job job) {
   using walker_type = direct_walker<Job, Near>;
-  const block_place block = job.place_of_block();
+  const block_place block = job.place_of_block(job.block_number());
   const seating& seats = job.planned.seats;
   seat mine = seats.reader(threadIdx.x);
   walker_type walker(job, block, mine);

@@ -43,6 +43,10 @@ struct job : schedule {
   static constexpr bool has_strided_results = StridedResults;
   static constexpr bool has_line_operators = !std::is_reference_v<decltype(std::declval<const Op&>().for_line(0))>;
 
+  /// Whether a kernel works out a thread's place again after the fold. Keeping it would spill registers, or cost
+  /// occupancy. But a fused call's threads have so few steps that the delay costs more.
+  static constexpr bool relocates = !is_folded<Source>;
+
   /// What a thread has in its registers for each element that is on its way.
   static constexpr int loaded_bytes = greater<int>(Source::read_bytes, 2 * sizeof(element));
 
@@ -72,10 +76,10 @@ struct job : schedule {
     return only_maps() ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE block_place place_of_block() const {
+  [[nodiscard]] AXISFOLD_DEVICE block_place place_of_block(uint32_t number) const {
     // Blocks go through memory in order, but the pieces of a cluster have to be neighbours.
     const bool pieces_first = maps && planned.meet == meeting::cluster;
-    const auto [rest, fast] = (pieces_first ? planned.pieces : planned.patches).divide(block_number());
+    const auto [rest, fast] = (pieces_first ? planned.pieces : planned.patches).divide(number);
     const auto [band, slow] = (pieces_first ? planned.patches : planned.pieces).divide(static_cast<uint32_t>(rest));
     return {first_band + band, pieces_first ? slow : fast, pieces_first ? fast : slow};
   }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <axisfold/detail/device/collectives.cuh>
-#include <axisfold/detail/device/threads.cuh>
-#include <axisfold/detail/plan/plan.hpp>
+#include <axisfold/detail/kernels/mailbox.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -65,8 +64,8 @@ AXISFOLD_DEVICE State merge_lanes(const Op& op, const State& mine, int lanes, in
 enum class audience : std::uint8_t { first_warp, everyone };
 
 /// Merges `count` states in shared memory, up to a warp of them.
-template <class Op, class State>
-AXISFOLD_DEVICE State merge_shared(const Op& op, const State* states, int count, audience needs) {
+template <class Op, class States>
+AXISFOLD_DEVICE typename Op::state merge_shared(const Op& op, const States& states, int count, audience needs) {
   if (needs == audience::first_warp && warp_in_block() != 0) return op.identity();
   return op.combine_team(lane_in_warp() < count ? states[lane_in_warp()] : op.identity(), team<true>{});
 }
@@ -83,21 +82,19 @@ AXISFOLD_DEVICE State merge_group(const Op& op, const State& mine, int lanes, au
   return merge_shared(op, of_warps, warps_in_block(), needs);
 }
 
-/// Some lanes hand a state to every block of the cluster, so that none reads the memory of a block that may have left.
+/// The one that merge_cluster uses. It follows the states of the warps.
 template <class State>
-AXISFOLD_DEVICE void send_to_cluster(const State& mine, State* place, int lane, int lanes, int blocks) {
-  AXISFOLD_NO_UNROLL
-  for (int block = lane; block < blocks; block += lanes) *in_cluster_block(place, block) = mine;
+AXISFOLD_DEVICE mailbox<State> block_mailbox() {
+  return mailbox<State>(max_block_size / warp_size * int{sizeof(State)});
 }
 
-/// Merges the states that the first warps of a cluster's blocks have. Each called cluster_announce() when it started.
+/// Merges the states that the first warps of a cluster's blocks have. Each opened its mailbox when it started.
 template <class Op, class State>
 AXISFOLD_DEVICE State merge_cluster(const Op& op, const State& of_block, int block, int blocks, audience needs) {
-  auto* of_blocks = shared_at<State>(0) + max_block_size / warp_size;
-  cluster_wait();
-  send_to_cluster(of_block, of_blocks + block, thread_in_block(), max_cluster_blocks, blocks);
-  cluster_arrive();
-  cluster_wait();
+  const auto of_blocks = block_mailbox<State>();
+  of_blocks.await_open();
+  of_blocks.send(of_block, block, thread_in_block(), max_cluster_blocks, blocks);
+  of_blocks.receive(blocks);
   return merge_shared(op, of_blocks, blocks, needs);
 }
 

@@ -17,30 +17,31 @@ class row_walker {
  public:
   using op_type = typename Job::op_type;
 
-  /// The thread is one of the lanes on the `count` elements of `line` from `begin` on.
-  AXISFOLD_DEVICE row_walker(const Job& job, const offsets& line, int64_t begin, int count, int group, int lane)
-      : job_(job),
-        line_(line),
-        begin_(begin),
-        group_(group),
-        lane_(lane),
-        parts_(Invariant ? nullptr : job.source.input().data + line.input() + begin, count) {}
+  /// Groups past the last line have no elements, but they stay, because a merge needs every thread.
+  AXISFOLD_DEVICE explicit row_walker(const Job& job) : job_(job) {
+    locate(job.block_number(), threadIdx.x);
+    // Whatever can be worked out while an earlier kernel ends comes before the wait for that kernel.
+    if (job.lengths.data != nullptr) await_earlier_kernels();
+    const auto count = static_cast<int>(job.counted(positions_, line).end - positions_.begin);
+    parts_ = {Invariant ? nullptr : job.source.input().data + line.input() + positions_.begin, has_line ? count : 0};
+  }
 
   AXISFOLD_DEVICE void start() const { body<size>().start(); }
 
-  [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const op_type& op) const {
+  [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const op_type& op) {
     // This load comes first, so that it arrives together with the body.
-    auto loose = lane_ < parts_.loose ? loose_element(lane_) : zeros<decltype(loose_element(0))>();
+    auto loose = lane < parts_.loose ? loose_element(lane) : zeros<decltype(loose_element(0))>();
 
     vector_accumulator_of<op_type> running(op);
     body<size>().read([&](const auto& loaded, int step) {
       fold_turn(running, op, loaded, [&](int k) { return places_at<size>(step + k); });
     });
+    if (Job::relocates) locate(opaque(job_.block_number()), opaque(threadIdx.x));
     auto total = running.total(op, places_at<size>(0).from, 0);
 
     AXISFOLD_NO_UNROLL
-    for (int i = lane_; i < parts_.loose;) {
-      const ruler from = job_.ruler_at(line_, begin_ + parts_.loose_index(i));
+    for (int i = lane; i < parts_.loose;) {
+      const ruler from = job_.ruler_at(line, positions_.begin + parts_.loose_index(i));
       typename op_type::accumulator alone(op);
       accumulate(alone, op, loose, {from});
       total = op.combine(total, alone.total(op, from, 0));
@@ -50,36 +51,54 @@ class row_walker {
     return total;
   }
 
-  /// The piece has `length` elements, with those that do not count.
-  AXISFOLD_DEVICE void map(const typename Job::result& result, int length) const {
+  AXISFOLD_DEVICE void map(const typename Job::result& result) const {
     const int64_t pitch = job_.layout.reduced.axes[0].stride.output();
-    auto* outputs = job_.store.data + line_.output() + begin_ * pitch;
+    auto* outputs = job_.store.data + line.output() + positions_.begin * pitch;
     // Where the outputs are not aligned as the input is, neighbouring lanes store neighbouring elements.
     const bool stores_whole = pitch == 1 && is_aligned<Job::stored_size>(outputs + parts_.head);
     stores_whole ? map_body<Job::stored_size>(result, outputs + parts_.head, 1)
                  : map_body<1>(result, outputs + parts_.head * pitch, pitch);
 
     AXISFOLD_NO_UNROLL
-    for (int i = lane_; i < parts_.loose; i += lanes()) {
+    for (int i = lane; i < parts_.loose; i += lanes()) {
       const int offset = parts_.loose_index(i);
-      outputs[offset * pitch] = job_.map(result, loose_element(i), {job_.ruler_at(line_, begin_ + offset)})[0];
+      outputs[offset * pitch] = job_.map(result, loose_element(i), {job_.ruler_at(line, positions_.begin + offset)})[0];
     }
     const int count = parts_.batches * size + parts_.loose;
-    if (count < length) {
-      fill_outputs(outputs + count * pitch, pitch, length - count, job_.store.filler(), lane_, lanes());
+    if (const auto length = static_cast<int>(positions_.end - positions_.begin); count < length) {
+      fill_outputs(outputs + count * pitch, pitch, length - count, job_.store.filler(), lane, lanes());
     }
   }
 
+  bool has_line;
+  offsets line;
+  int piece;
+  int lane;
+
  private:
   static constexpr int size = Job::fragment_size;
-  static constexpr bool is_light = !Job::maps && sizeof(vector_accumulator_of<op_type>) < vector_bytes;
+  static constexpr bool is_light = sizeof(vector_accumulator_of<op_type>) < vector_bytes;
+
+  AXISFOLD_DEVICE void locate(uint32_t block, uint32_t thread) {
+    const division of_block = job_.planned.pieces.divide(block);
+    const division of_thread = job_.planned.lanes.divide(thread);
+    piece = of_block.remainder;
+    positions_ = job_.piece_at(piece);
+    group_ = of_thread.quotient;
+    lane = of_thread.remainder;
+    const auto ordinal =
+        static_cast<uint32_t>(job_.first_band + of_block.quotient) * job_.planned.lines_per_block + group_;
+    has_line = ordinal < static_cast<uint32_t>(job_.layout.lines);
+    line = job_.layout.outer.locate_narrow(job_.layout.origin, has_line ? ordinal : 0);
+  }
 
   [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return job_.planned.lanes; }
 
   template <int Size>
   [[nodiscard]] AXISFOLD_DEVICE places places_at(int step) const {
-    if constexpr (Size == 1) return {job_.ruler_at(line_, begin_ + (parts_.head + lane_), lanes()), step};
-    if constexpr (Size > 1) return {job_.ruler_at(line_, begin_ + parts_.head), lane_ * Size + step * (lanes() * Size)};
+    const int64_t first = positions_.begin + (parts_.head + lane * Size);
+    return Size == 1 ? places{job_.ruler_at(line, first, lanes()), step}
+                     : places{job_.ruler_at(line, first), step * (lanes() * Size)};
   }
 
   /// The thread's share of the body, in fragments of that size.
@@ -87,55 +106,46 @@ class row_walker {
   AXISFOLD_DEVICE auto body() const {
     const auto make_cursor = [this] {
       return job_.source.template cursor<Size, !Invariant>(
-          route{line_, 1, begin_ + (parts_.head + lane_ * Size), lanes() * Size});
+          route{line, 1, positions_.begin + (parts_.head + lane * Size), lanes() * Size});
     };
     const held_shape& held = job_.planned.held;
-    const held_cursor<Job, Size, size> slots(held, group_ * held.hop * size + lane_ * Size, lanes() * Size);
+    const held_cursor<Job, Size, size> slots(held, group_ * held.hop * size + lane * Size, lanes() * Size);
     constexpr int held_depth = Size == 1 ? 4 : (Size == size ? 1 : 2);
     constexpr int depth = lesser(Job::template depth < Size, is_light ? 128 : 96 >, 4);
-    const auto steps = step_range<>::of_lane(parts_.batches * (size / Size), lane_, job_.planned.lanes);
-    return share_of<held_depth, depth>(job_, make_cursor, steps, slots);
+    const auto steps = step_range<>::of_lane(parts_.batches * (size / Size), lane, job_.planned.lanes);
+    return share_of<held_depth, depth, (Size > 1)>(job_, make_cursor, steps, slots);
   }
 
   AXISFOLD_DEVICE auto loose_element(int i) const {
-    return read_one(job_.source, line_, 1, begin_ + parts_.loose_index(i));
+    return read_one(job_.source, line, 1, positions_.begin + parts_.loose_index(i));
   }
 
   template <int Size, class Output>
   AXISFOLD_DEVICE void map_body(const typename Job::result& result, Output* outputs, int64_t pitch) const {
+    const int64_t hop = lanes() * Size * pitch;
+    outputs += lane * Size * pitch;
     body<Size>().read_again([&](const auto& loaded, int step) {
       map_turn(
           job_, result, loaded, [&](int k) { return places_at<Size>(step + k); },
-          [&](int k) { return outputs + (lane_ + (step + k) * lanes()) * Size * pitch; });
+          [&](int k) { return outputs + k * hop; });
+      outputs += loaded.depth * hop;
     });
   }
 
   const Job& job_;
-  offsets line_;
-  int64_t begin_;
+  segment positions_;
   int group_;
-  int lane_;
-  aligned_split<typename Job::stored, size> parts_;
+  aligned_split<typename Job::stored, size> parts_{nullptr, 0};
 };
 
 template <class Job, bool Invariant = false>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job job) {
   const plan& planned = job.planned;
   const bool clustered = planned.meet == meeting::cluster;
-  if (clustered) cluster_announce();
+  if (clustered) block_mailbox<typename Job::state>().open();
 
-  const auto [band, piece] = planned.pieces.divide(job.block_number());
-  const auto [group, lane] = planned.lanes.divide(threadIdx.x);
-  const auto ordinal = static_cast<uint32_t>(job.first_band + band) * planned.lines_per_block + group;
-  // Groups past the last line have no elements, but they stay, because a merge needs every thread.
-  const bool has_line = ordinal < static_cast<uint32_t>(job.layout.lines);
-  const offsets line = job.layout.outer.locate_narrow(job.layout.origin, has_line ? ordinal : 0);
-  const segment positions = job.piece_at(piece);
-
-  // Whatever can be worked out while an earlier kernel ends comes before the wait for that kernel.
-  if (job.lengths.data != nullptr) await_earlier_kernels();
-  const auto count = static_cast<int>(job.counted(positions, line).end - positions.begin);
-  const row_walker<Job, Invariant> walker(job, line, positions.begin, has_line ? count : 0, group, lane);
+  row_walker<Job, Invariant> walker(job);
+  const offsets& line = walker.line;
   await_earlier_kernels();
   walker.start();
   const auto op = job.op.for_line(line.number());
@@ -144,15 +154,15 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job 
   auto total = job.only_maps()
                    ? job.total_of(line)
                    : merge_group(op, walker.fold(op), planned.lanes, clustered ? audience::first_warp : needs);
-  if (clustered) total = merge_cluster(op, total, piece, planned.pieces, needs);
+  if (clustered) total = merge_cluster(op, total, walker.piece, planned.pieces, needs);
 
   if (Job::holds) __syncwarp();  // A lane may map elements that another one has held.
-  if (!has_line || (lane != 0 && (!Job::maps || job.defers()))) return;
-  if (job.defers()) return job.defer(line, piece, total);
+  if (!walker.has_line || (walker.lane != 0 && (!Job::maps || job.defers()))) return;
+  if (job.defers()) return job.defer(line, walker.piece, total);
   if constexpr (Job::maps) {
-    walker.map(op.finish(total, job.count(line)), static_cast<int>(positions.end - positions.begin));
+    walker.map(op.finish(total, job.count(line)));
   } else {
-    if (piece == 0) job.write(op.finish(total, job.count(line)), line);
+    if (walker.piece == 0) job.write(op.finish(total, job.count(line)), line);
   }
 }
 

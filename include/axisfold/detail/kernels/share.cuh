@@ -61,12 +61,18 @@ class held_cursor {
   static constexpr int part_size = has_pairs ? lesser(Size, Whole / 2) : Size;
   using parts = plain_batch<batch<element, part_size>, Size / part_size>;
 
-  /// Where fragments are two vectors, a warp's access to one of those would use half of the banks. So in every other
-  /// 128 bytes, the two change places.
+  /// Where fragments are two vectors, a warp's access to one of those would use half of the banks. So all the first
+  /// vectors come before all the second ones.
   [[nodiscard]] AXISFOLD_DEVICE element* address_of(int step, int part) const {
-    if (!has_pairs) return next_ + step * hop_;
-    const uint32_t place = place_ + static_cast<uint32_t>(step * hop_ + part * part_size);
-    return shared_at<element>(shape_.elements_at) + (place ^ (place / 8 & Whole / 2));
+    if constexpr (has_pairs) {
+      const uint32_t half = static_cast<uint32_t>(shape_.kept_at - shape_.elements_at) / (2 * vector_bytes);
+      const uint32_t place = place_ + static_cast<uint32_t>(step * hop_);
+      const uint32_t within = Size == Whole ? part * part_size : place % Whole;
+      auto* vector = shared_at<vector_of<element>>(shape_.elements_at) + (place / Whole + within / (Whole / 2) * half);
+      return reinterpret_cast<element*>(vector) + within % (Whole / 2);
+    } else {
+      return next_ + step * hop_;
+    }
   }
 
   [[nodiscard]] AXISFOLD_DEVICE std::uint16_t& kept_at(uint32_t place) const {
@@ -80,7 +86,7 @@ class held_cursor {
 };
 
 /// `make_cursor()` starts a read of the share. A turn from its slots has `HeldDepth` fragments, and any other `Depth`.
-template <int HeldDepth, int Depth, class Job, class MakeCursor, class Slots, class Step>
+template <int HeldDepth, int Depth, bool Singly, class Job, class MakeCursor, class Slots, class Step>
 struct share {
   const Job& job;
   MakeCursor make_cursor;
@@ -104,12 +110,13 @@ struct share {
         return read_slots(visit);
       }
     }
-    walk<Depth>(make_cursor(), steps, kept, [&](const auto& loaded, Step step) {
+    walk<Depth, Singly>(make_cursor(), steps, kept, [&](const auto& loaded, Step step) {
       if constexpr (Job::holds) {
-        const auto computed = loaded.computed();
-        AXISFOLD_UNROLL
-        for (int k = 0; k < loaded.depth && is_held(); ++k) slots.put(static_cast<int>(step) + k, computed[k]);
-        visit(computed, step);
+        // Each fragment is held as the visitor asks for it, since a whole computed turn would not fit the registers.
+        visit(loaded.passed_to([&](const auto& x, int k) {
+          if (is_held()) slots.put(static_cast<int>(step) + k, x);
+        }),
+              step);
       } else {
         visit(loaded, step);
       }
@@ -123,7 +130,7 @@ struct share {
     }
     // A fused call always holds its elements, but for a named strategy, whose steps are wide.
     if constexpr (!is_folded<typename Job::source_type> || sizeof(Step) == 8) {
-      walk<Depth>(make_cursor(), steps, kept, visit);
+      walk<Depth, Singly>(make_cursor(), steps, kept, visit);
     }
   }
 
@@ -140,11 +147,9 @@ struct share {
   }
 };
 
-template <int HeldDepth, int Depth, class Job, class MakeCursor, class Slots, class Step>
-AXISFOLD_DEVICE share<HeldDepth, Depth, Job, MakeCursor, Slots, Step> share_of(const Job& job, MakeCursor make_cursor,
-                                                                               const step_range<Step>& steps,
-                                                                               const Slots& slots,
-                                                                               uint32_t kept = ~0U) {
+template <int HeldDepth, int Depth, bool Singly = false, class Job, class MakeCursor, class Slots, class Step>
+AXISFOLD_DEVICE share<HeldDepth, Depth, Singly, Job, MakeCursor, Slots, Step> share_of(
+    const Job& job, MakeCursor make_cursor, const step_range<Step>& steps, const Slots& slots, uint32_t kept = ~0U) {
   return {job, make_cursor, steps, slots, kept};
 }
 

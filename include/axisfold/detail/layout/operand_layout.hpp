@@ -59,10 +59,12 @@ struct operand_layout {
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t offset_of(int64_t count, uint64_t step, int first, int end) const {
     const auto dividend = static_cast<uint64_t>(count);
     uint64_t offset = dividend * step;
-    // With an index in place of this pointer, nvcc reads much of the kernel's argument early, and then spills it.
+    // With an index in place of these pointers, nvcc reads much of the kernel's argument early, and then spills it.
+    const quotient_term* term = terms + first;
+    const std::uint8_t* shift = shifts + first;
     AXISFOLD_NO_UNROLL
-    for (const quotient_term* term = terms + first; term != terms + end; ++term) {
-      offset += term->weight * ((high_product(dividend, term->multiplier) + dividend) >> shifts[term - terms]);
+    for (int left = end - first; left > 0; --left, ++term, ++shift) {
+      offset += term->weight * ((high_product(dividend, term->multiplier) + dividend) >> *shift);
     }
     return static_cast<int64_t>(offset);
   }

@@ -190,6 +190,13 @@ AXISFOLD_NO_INLINE inline problem flattened(problem layout) {
   return layout;
 }
 
+/// The same for a kernel that finds each line on its own, and so needs no even steps between lines.
+inline problem without_seams(problem layout) {
+  if (layout.outer.rank <= 1) return layout;
+  for (axis& each : layout.outer.axes) each.is_seam = false;
+  return flattened(layout);
+}
+
 /// Makes the kept axis that is innermost in the input the inner one, and puts the others in the order of `written`.
 AXISFOLD_SELDOM inline problem transposed(problem layout, operand written) {
   axis_list kept = kept_axes(layout);

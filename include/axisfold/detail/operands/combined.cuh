@@ -129,8 +129,12 @@ struct scale_source : never_staged {
   template <int Size, bool Aligned = true>
   AXISFOLD_DEVICE auto cursor(const route& mine) const {
     const course lines = mine.through(mine.line.number(), 0, across);
-    const auto of_lines = plain_batch<Real, Size>::of(
-        [&](int i) { return (mine.kept >> i & 1) != 0 ? scales.of_line(lines.first + i * lines.spacing, 1) : 1; });
+    const auto scale_at = [&](int i) {
+      return (mine.kept >> i & 1) != 0 ? scales.of_line(lines.first + i * lines.spacing, 1) : 1;
+    };
+    const Real first = scale_at(0);
+    const auto of_lines =
+        plain_batch<Real, Size>::of([&](int i) { return i > 0 && mine.is_across ? scale_at(i) : first; });
     return count_along<Size>({}, [of_lines](int64_t /*first*/, int64_t /*spacing*/) { return of_lines; });
   }
 };

@@ -15,8 +15,6 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-enum class turn_kind : std::uint8_t { whole, quick, partial };
-
 /// A route through one tensor, in its elements.
 struct course {
   int64_t first;
@@ -29,7 +27,7 @@ struct course {
   template <class Turn>
   [[nodiscard]] AXISFOLD_DEVICE int64_t ahead(const Turn& wanted, int k) const {
     if (!wanted.has(k)) return 0;
-    return wanted.step(k) * (Turn::kind == turn_kind::quick && !is_across ? positions : hop);
+    return wanted.step(k) * (Turn::is_quick && !is_across ? positions : hop);
   }
 };
 
@@ -53,15 +51,16 @@ struct route {
   [[nodiscard]] AXISFOLD_DEVICE course through_input() const { return through(line.input(), pitch, 1); }
 };
 
-/// The fragments whose loads are in flight together. A partial turn has only `count` of them, and at least one. No
-/// other kind may reach past an end of the input.
-template <int Depth, turn_kind Kind = turn_kind::whole>
+/// The fragments whose loads are in flight together. A partial turn has only `count` of them, and at least one.
+/// Only such a turn may reach past an end of the input.
+template <int Depth, bool Partial = false, bool Quick = false>
 struct turn {
   static constexpr int depth = Depth;
-  static constexpr turn_kind kind = Kind;
+  static constexpr bool is_partial = Partial;
+  static constexpr bool is_quick = Quick;
   int count = Depth;
 
-  [[nodiscard]] AXISFOLD_DEVICE bool has(int k) const { return Kind != turn_kind::partial || k == 0 || k < count; }
+  [[nodiscard]] AXISFOLD_DEVICE bool has(int k) const { return !Partial || k == 0 || k < count; }
   /// How many steps the k-th fragment is ahead of the cursor.
   AXISFOLD_DEVICE static int step(int k) { return k; }
 };
@@ -90,6 +89,22 @@ struct loaded_turn {
   uint32_t kept;
 
   AXISFOLD_DEVICE auto operator[](int k) const { return loaded(k, kept); }
+
+  AXISFOLD_DEVICE auto only(int k) const {
+    const auto fragment = ready_for(turn<1>{}, [&](int /*k*/) { return (*this)[k]; });
+    return loaded_turn<Size, 1, std::decay_t<decltype(fragment)>>{fragment, kept};
+  }
+
+  /// The same turn, which also calls `see(fragment, k)` for each one that is asked for.
+  template <class See>
+  AXISFOLD_DEVICE auto passed_to(See see) const {
+    const auto seen = [this, see](int k, uint32_t /*kept*/) {
+      const auto x = (*this)[k];
+      see(x, k);
+      return x;
+    };
+    return loaded_turn<Size, Depth, std::decay_t<decltype(seen)>>{seen, kept};
+  }
 
   /// The same turn, computed once and for all.
   AXISFOLD_DEVICE auto computed() const {

@@ -192,7 +192,7 @@ struct bit_cursor {
     const auto each = [&](auto bits_from) {
       return ready_for(wanted, [&](int k) { return bits_from(path.first + path.ahead(wanted, k)); });
     };
-    if (Size == 1 || Turn::kind == turn_kind::quick) {
+    if (Size == 1 || Turn::is_quick) {
       // Whole bytes need no shift, which would wait for its load before the next one starts.
       return each([&](int64_t bit) -> uint32_t {
         const auto* bytes = reinterpret_cast<const std::uint8_t*>(words) + (bit >> 3);

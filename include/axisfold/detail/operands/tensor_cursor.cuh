@@ -90,11 +90,11 @@ class tensor_cursor {
     const auto each = [&](auto load_at) {
       return fragments::of([&](int k) { return load_at(next_ + path_.ahead(wanted, k)); });
     };
-    if constexpr (Access == access::aligned && Turn::kind == turn_kind::partial) {
+    if constexpr (Access == access::aligned && Turn::is_partial) {
       if (leaves_input_) return load_within_span(wanted);
     }
     if (is_broadcast()) return each([](const T* only) { return fragment::of([&](int /*i*/) { return *only; }); });
-    if constexpr (has_slow_loads && Turn::kind != turn_kind::quick) {
+    if constexpr (has_slow_loads && !Turn::is_quick) {
       if (!is_aligned_ || (kept_ != ~0U && !stays_inside(wanted, 0))) {
         if constexpr (Access == access::any && is_whole_words<T, Size>) {
           if (path_.spacing == 1 && stays_inside(wanted, alignof(fragment) / sizeof(T))) {

@@ -70,34 +70,50 @@ struct register_cursor {
   }
 };
 
-/// Walks a line in global memory: it calls `visit(loaded turn, its first step)` for all the steps in order. What does
-/// not make a whole turn is loaded at once. `kept` has the elements whose lines exist.
-template <int Depth, class Step = int, class Cursor, class Visit>
-AXISFOLD_DEVICE void walk(Cursor cursor, const step_range<Step>& steps, uint32_t kept, Visit visit) {
+/// Slow loads are bulky, so they get only the code for partial turns, where that is as quick.
+template <int Depth, bool Singly, bool Quick, class Step, class Cursor, class Visit>
+AXISFOLD_DEVICE void walk_in_turns(Cursor& cursor, const step_range<Step>& steps, uint32_t kept, Visit visit) {
   Step step = 0;
-  if constexpr (Cursor::has_slow_loads) {
-    if (steps.first_whole == 0 && cursor.is_quick(steps.count)) {
-      take_turns<turn<Depth, turn_kind::quick>>(cursor, step, steps.end_whole, kept, visit);
-    }
-  }
-  constexpr int depth = Cursor::has_slow_loads ? lesser(Depth, 2) : Depth;
-  if constexpr (depth == 1) {
-    take_turns<turn<1, turn_kind::partial>>(cursor, step, steps.count, kept, visit);
+  if constexpr (Depth == 1) {
+    take_turns<turn<1, true, Quick>>(cursor, step, steps.count, kept, visit);
   } else {
     AXISFOLD_NO_UNROLL
-    for (;; step += depth, cursor.advance(depth)) {
-      const bool has_begun = step >= steps.first_whole;
-      take_turns<turn<depth>>(cursor, step, has_begun ? steps.end_whole : 0, kept, visit);
+    for (;; step += Depth, cursor.advance(Depth)) {
+      constexpr bool has_whole_turns = Quick || !Cursor::has_slow_loads || !Singly;
+      const bool takes_whole = has_whole_turns && step >= steps.first_whole;
+      if constexpr (has_whole_turns) {
+        take_turns<turn<Depth, false, Quick>>(cursor, step, takes_whole ? steps.end_whole : 0, kept, visit);
+      }
       if (step >= steps.count) return;
-      const turn<depth, turn_kind::partial> last{static_cast<int>(lesser<Step>(steps.count - step, depth))};
-      const auto loaded = cursor.read(last);
-      const auto fragments = ready_for(last, [&](int k) { return loaded(k, last.has(k) ? kept : 0); }).fragments;
-      register_cursor<Cursor::size, std::decay_t<decltype(fragments)>> rest{fragments};
-      take_rest<greater(depth / 2, 1)>(
-          rest, step, {step + last.count, lesser<Step>(steps.end_whole, step + last.count)}, kept, visit);
-      if (has_begun) return;
+      const turn<Depth, true, Quick> last{static_cast<int>(lesser<Step>(steps.count - step, Depth))};
+      const auto loaded = read_turn(cursor, last, kept);
+      if constexpr (Singly) {
+        AXISFOLD_UNROLL
+        for (int k = 0; k < Depth; ++k) {
+          if (last.has(k)) visit(loaded.only(k), step + k);
+        }
+      } else {
+        const auto fragments =
+            ready_for(last, [&](int k) { return loaded.loaded(k, last.has(k) ? kept : 0); }).fragments;
+        register_cursor<Cursor::size, std::decay_t<decltype(fragments)>> rest{fragments};
+        take_rest<Depth / 2>(rest, step, {step + last.count, lesser<Step>(steps.end_whole, step + last.count)}, kept,
+                             visit);
+      }
+      if (takes_whole) return;
     }
   }
+}
+
+/// Walks a line in global memory: it calls `visit(loaded turn, its first step)` for all the steps in order. What does
+/// not make a whole turn is loaded at once, and visited in turns that halve, or `Singly`. `kept` has the elements whose
+/// lines exist.
+template <int Depth, bool Singly = false, class Step = int, class Cursor, class Visit>
+AXISFOLD_DEVICE void walk(Cursor cursor, const step_range<Step>& steps, uint32_t kept, Visit visit) {
+  if constexpr (Cursor::has_slow_loads) {
+    if (!cursor.is_quick(steps.count))
+      return walk_in_turns<lesser(Depth, 2), Singly, false>(cursor, steps, kept, visit);
+  }
+  walk_in_turns<Depth, Singly, Cursor::has_slow_loads>(cursor, steps, kept, visit);
 }
 
 /// Where each fragment of a turn has neighbouring lines, this is a fragment of the i-th line, down the turn's rows.

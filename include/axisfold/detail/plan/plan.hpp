@@ -133,9 +133,14 @@ struct schedule {
   problem layout;
 };
 
+/// Shared memory for the states that a block gets from its cluster, each in whole words.
+AXISFOLD_HOST_DEVICE constexpr int mailbox_bytes(int states, int state_bytes) {
+  return max_state_alignment + states * round_up(state_bytes, 4);
+}
+
 /// Shared memory for merging across a block and a cluster, at the start of a block's.
 AXISFOLD_HOST_DEVICE constexpr int merge_shared_bytes(int state_bytes) {
-  return round_up((max_block_size / warp_size + max_cluster_blocks) * state_bytes, 128);
+  return round_up(max_block_size / warp_size * state_bytes + mailbox_bytes(max_cluster_blocks, state_bytes), 128);
 }
 
 inline std::string to_string(const plan& planned) {

@@ -205,7 +205,8 @@ class column_planner {
     shape.pieces_at =
         round_up(shape.results_at + shape.outers * shape.width * traits.result_bytes, max_state_alignment);
     planned.shared_bytes =
-        shape.pieces_at + (planned.meet == meeting::cluster ? planned.pieces * shape.width * traits.state_bytes : 0);
+        shape.pieces_at +
+        (planned.meet == meeting::cluster ? mailbox_bytes(planned.pieces * shape.width, traits.state_bytes) : 0);
   }
 
   const task& call_;

@@ -90,11 +90,7 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_held_rows(const task& call) {
   plan planned;
   planned.kind = geometry::rows;
   const int64_t share = call.block_bytes(call.tuned.held_piece_bytes);
-  const int64_t line_bytes = call.held_bytes_of(call.layout.length());
-  // Where rows fill the GPU, and a multiprocessor holds two, one large block is faster than a cluster of two.
-  const bool stays_whole = share == call.tuned.held_piece_bytes && line_bytes <= 2 * share &&
-                           call.filling_threads(line_bytes) < call.tuned.resident_threads;
-  const int64_t wanted = stays_whole ? 1 : ceil_div(line_bytes, share);
+  const int64_t wanted = ceil_div(call.held_bytes_of(call.layout.length()), share);
   cut_lines(planned, call, lesser(wanted, call.largest_cluster()), call.elements_in(cache_line_bytes),
             meeting::cluster);
   const int64_t piece_bytes = call.held_bytes_of(planned.piece_length);

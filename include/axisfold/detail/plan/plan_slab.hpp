@@ -59,10 +59,11 @@ class slab_planner {
   /// Returns the lines that a slab should have. Each takes `room` elements.
   int64_t choose_lanes(int64_t room) {
     const int64_t line_bytes = room * traits_.operands.staged_bytes + (traits_.maps() ? 0 : 2);
-    // A slab that is cut out of wider rows has a run in each, and those take longer to find.
+    // A slab that is cut out of wider rows has a run in each, and those take longer to find, twice if it maps.
     const bool is_cut = line_bytes * layout_.inner.size / 2 > call_.tuned.largest_slab_bytes;
     const int64_t slab_bytes = call_.scaled(call_.tuned.slab_bytes) * (is_cut ? 4 : 3) / 3;
     const int64_t thread_bytes = greater<int64_t>(call_.block_bytes(slab_bytes) / plan_.threads, 1);
+    if (is_cut && traits_.maps() && !call_.is_quick()) plan_.threads = call_.threads(2 * int64_t{plan_.threads});
     const int64_t lanes =
         ceil_power_of_two(ceil_div(line_bytes, call_.is_quick() ? thread_bytes : call_.tuned.slab_line_bytes));
     shape_.lane_shift = floor_log2(lesser<int64_t>(lesser(lanes, length_ / 4), warp_size));

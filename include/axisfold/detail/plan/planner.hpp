@@ -13,6 +13,7 @@ inline problem arranged(const problem& whole, const plan& planned, const job_tra
   if (planned.transposes) return transposed(whole, traits.written());
   if (planned.kind == geometry::direct) return flattened(whole);
   const problem split = planned.main_axis >= 0 ? split_along(whole, planned.main_axis) : whole;
+  if (planned.kind == geometry::rows) return without_seams(split);
   return planned.runs_backwards ? reversed(split) : split;
 }
 

@@ -119,8 +119,8 @@ class line_units {
   using pattern = bit_patterns<format>;
 
   /// A turn of any whole units.
-  template <int Count, turn_kind Kind, class Number>
-  struct numbered_turn : turn<Count, Kind> {
+  template <int Count, bool Quick, class Number>
+  struct numbered_turn : turn<Count, false, Quick> {
     Number step;
   };
 
@@ -146,8 +146,8 @@ class line_units {
       const auto loaded = read_turn(cursor, wanted);
       return plain_batch<unit, Count>::of([&](int i) { return padded(loaded[i]); });
     };
-    if (size == 1 || !cursor.is_quick(1)) return read_with(numbered_turn<Count, turn_kind::whole, Number>{{}, number});
-    return read_with(numbered_turn<Count, turn_kind::quick, Number>{{}, number});
+    if (size == 1 || !cursor.is_quick(1)) return read_with(numbered_turn<Count, false, Number>{{}, number});
+    return read_with(numbered_turn<Count, true, Number>{{}, number});
   }
 
   [[nodiscard]] AXISFOLD_DEVICE unit read_partial(uint32_t number) const {

@@ -26,9 +26,13 @@ inline void __syncwarp() { runner::sync_warp(); }
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
+using runner::await_bytes;
 using runner::await_copies;
 using runner::cluster_arrive;
 using runner::cluster_wait;
+using runner::expect_bytes;
+using runner::init_mbarrier;
+using runner::send_word;
 
 inline unsigned char* shared_memory() { return runner::shared_memory; }
 inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word, value); }
@@ -107,7 +111,10 @@ Words load_now(const Words* from) {
   return *from;
 }
 
-inline int64_t opaque(int64_t number) { return number; }
+template <class Integer>
+Integer opaque(Integer number) {
+  return number;
+}
 
 inline void admit_next_kernel() {}
 inline void await_earlier_kernels() {}
@@ -115,13 +122,6 @@ inline void await_earlier_kernels() {}
 template <int Bytes = vector_bytes>
 void copy_async(void* to, const void* from) {
   runner::copy_async(to, from, Bytes);
-}
-
-inline void cluster_announce() { runner::cluster_arrive(); }
-
-template <class T>
-T* in_cluster_block(T* shared, int block) {
-  return static_cast<T*>(runner::in_cluster_block(shared, block));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD
