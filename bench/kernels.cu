@@ -32,7 +32,7 @@ struct filler {
   int64_t length;
 
   __device__ void operator()(int64_t i) const {
-    uint64_t noise = static_cast<uint64_t>(i + 1) * 0x9E3779B97F4A7C15U;
+    uint64_t noise = static_cast<uint64_t>((kind == data_kind::runs ? i / 4096 : i) + 1) * 0x9E3779B97F4A7C15U;
     for (int round = 0; round < 2; ++round) noise = (noise ^ noise >> 31) * 0xBF58476D1CE4E5B9U;
     noise ^= noise >> 32;
 
@@ -48,6 +48,8 @@ struct filler {
     } else if (kind == data_kind::close) {
       x[i] = bit_cast<T>(
           static_cast<bits_of<T>>(bit_cast<bits_of<T>>(static_cast<T>(1.0F)) ^ (noise & (sizeof(T) > 2 ? 0xFF : 1))));
+    } else if (kind == data_kind::zipf) {
+      x[i] = static_cast<T>(-1.1F * logf(static_cast<float>(1 + noise % static_cast<uint64_t>(length))));
     } else if constexpr (floating) {
       const float radius = sqrtf(-2 * __logf(static_cast<float>((noise >> 40) + 1) * 0x1p-24F));
       const float normal = radius * cospif(static_cast<float>(noise & 0xFFFFFF) * 0x1p-23F);

@@ -25,6 +25,13 @@ void topk_log_softmax(const typed_arguments& given, const Options&... options) {
   given.what.float_output ? into(given.values<float>()) : into(given.values<bf16>());
 }
 
+template <class Call>
+void with_filters(const typed_arguments& given, Call call) {
+  const line_inputs& lines = given.lines;
+  if (!given.form.has_line_filters) return call(af::top_k{given.form.top_k}, af::top_p{given.form.top_p});
+  call(af::top_k{lines.varied_top_k.data()}, af::top_p{lines.top_p.data()}, af::min_p{lines.min_p.data()});
+}
+
 /// The tokens follow the indices of the most likely ones.
 void decode(const typed_arguments& given) {
   const af::bit_mask grammar{static_cast<const int*>(given.operand)};
@@ -43,7 +50,9 @@ line_inputs::line_inputs(int64_t lines, int64_t length)
       scales(for_each_line<float>(
           lines, [](int64_t line) { return line % 4 == 3 ? INFINITY : static_cast<float>(1 + line % 4); })),
       top_k(for_each_line<int>(lines, [](int64_t line) { return 50 - line % 3 * 15; })),
+      varied_top_k(for_each_line<int>(lines, [](int64_t line) { return std::array{0, 50, 1000, 20000}.at(line % 4); })),
       top_p(for_each_line<float>(lines, [](int64_t line) { return line % 2 == 0 ? 0.9 : 0.95; })),
+      min_p(for_each_line<float>(lines, [](int64_t line) { return line % 3 == 0 ? 0.01 : 0; })),
       targets(for_each_line<int64_t>(lines, [&](int64_t line) { return line * 2654435761 % length; })) {}
 
 void run_selection(const typed_arguments& given) {
@@ -57,8 +66,17 @@ void run_selection(const typed_arguments& given) {
     });
   } else if (form.call == typed_call::sample) {
     given.for_element<float, bf16>([&](auto zero) {
-      af::sample(given.x<decltype(zero)>(), given.lines.uniforms.data(), given.indices(), what.view(),
-                 af::axes(what.axes), given.stream, what.options, af::top_k{form.top_k}, af::top_p{form.top_p});
+      with_filters(given, [&](const auto&... filters) {
+        af::sample(given.x<decltype(zero)>(), given.lines.uniforms.data(), given.indices(), what.view(),
+                   af::axes(what.axes), given.stream, what.options, filters...);
+      });
+    });
+  } else if (form.call == typed_call::filtered_softmax) {
+    given.for_element<bf16>([&](bf16 /*zero*/) {
+      with_filters(given, [&](const auto&... filters) {
+        af::softmax(given.x<bf16>(), given.values<bf16>(), what.view(), af::axes(what.axes), given.stream, what.options,
+                    filters...);
+      });
     });
   } else {
     given.for_element<bf16>(

@@ -53,9 +53,10 @@ double tolerance_of(const harness::call& what) {
 }
 
 /// The size that the tolerance is relative to, where a result is smaller by chance or through cancellation.
-double least_size_of(const harness::call& what) {
+double least_size_of(const harness::call& what, typed_call call) {
   const double typical_sum = std::sqrt(static_cast<double>(what.input().length()));
-  if (what.operation == harness::op::sum) return typical_sum;
+  if (what.operation == harness::op::sum || call == typed_call::softmax_backward) return typical_sum;
+  if (call == typed_call::filtered_softmax) return 0x1p-6;  // Two plans may cut a top-p a light token apart.
   if (what.operation == harness::op::mean || what.operation == harness::op::var_mean) return 1 / typical_sum;
   return what.is_logarithmic() ? 1 : what.value_type() == type::f16 ? 0x1p-14 : 1e-30;
 }
@@ -185,7 +186,8 @@ void testbed::compute_expected() {
   harness::call textbook = what_;
   const bool many_lines = input.lines() >= 1 << 16 || input.length() < 256;
   textbook.options.strategy = many_lines ? strategy_kind::thread_per_output : strategy_kind::block_per_output;
-  if (form_.k > 8 || form_.call == typed_call::sample) textbook.options.strategy = strategy_kind::block_per_output;
+  if (form_.selects() && (form_.k > 8 || form_.call != typed_call::topk))
+    textbook.options.strategy = strategy_kind::block_per_output;
   textbook.options.block_size = many_lines ? 256 : 1024;
   reset_outputs(expected());
   run(textbook, expected(), stream());
@@ -236,13 +238,10 @@ void testbed::check(const contender& it) const {
 
   if (form_.call == typed_call::sample) return check_draws(expected().indices, actual.indices, what_.input().lines());
   const bool has_losses = form_.call == typed_call::cross_entropy;
-  // A backward call's terms cancel, as a sum's do.
-  const bool cancels = form_.call == typed_call::softmax_backward;
   if (!agree(expected().indices, actual.indices, has_losses ? type::f32 : type::i32, ceil_div(index_bytes_, 4),
              has_losses ? 4e-5 : 0, 1) ||
       !agree(expected().values, actual.values, what_.value_type(), value_bytes_ / size_of(what_.value_type()),
-             tolerance_of(what_),
-             cancels ? std::sqrt(static_cast<double>(what_.input().length())) : least_size_of(what_))) {
+             tolerance_of(what_), least_size_of(what_, form_.call))) {
     throw std::runtime_error("wrong result");
   }
 }

@@ -13,7 +13,9 @@ struct line_inputs {
   harness::device_array<float> uniforms;
   harness::device_array<float> scales;  ///< Every fourth line is greedy.
   harness::device_array<int> top_k;
+  harness::device_array<int> varied_top_k;  ///< From none to thousands.
   harness::device_array<float> top_p;
+  harness::device_array<float> min_p;
   harness::device_array<int64_t> targets;
 };
 

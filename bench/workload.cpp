@@ -36,6 +36,7 @@ bool apply_operand_option(workload& it, const std::string& option) {
       {"k", [&] { it.operands.k = parse_integer(value, "k"); }},
       {"top_k", [&] { it.operands.top_k = parse_integer(value, "top_k"); }},
       {"top_percent", [&] { it.operands.top_p = static_cast<double>(parse_integer(value, "top_percent")) / 100; }},
+      {"line_filters", [&] { it.operands.has_line_filters = true; }},
       {"batch_invariant", [&] { it.operands.is_batch_invariant = true; }},
       {"factor", [&] { it.what.options.scale = static_cast<double>(parse_integer(value, "factor")); }},
       {"divisor", [&] { it.what.options.scale = 1 / static_cast<double>(parse_integer(value, "divisor")); }}};
@@ -49,10 +50,10 @@ bool apply_operand_option(workload& it, const std::string& option) {
 
 void apply_option(workload& it, const std::string& option) {
   if (apply_operand_option(it, option)) return;
-  constexpr std::array names = {"random", "ascending", "constant", "nans",    "sorted",  "sparse",
-                                "close",  "skip_nan",  "last_tie", "lengths", "index32", "float_output"};
+  constexpr std::array names = {"random", "ascending", "constant", "nans",     "sorted",  "sparse",  "close",
+                                "zipf",   "runs",      "skip_nan", "last_tie", "lengths", "index32", "float_output"};
   const std::size_t position = parse_name(option, names, "option");
-  if (position <= static_cast<std::size_t>(data_kind::close)) it.data = static_cast<data_kind>(position);
+  if (position <= static_cast<std::size_t>(data_kind::runs)) it.data = static_cast<data_kind>(position);
   it.what.options.skip_nan |= option == "skip_nan" && it.what.facts().takes_skip_nan;
   it.what.options.last_tie |= option == "last_tie" && it.what.facts().takes_last_tie;
   it.has_lengths |= option == "lengths" && !it.what.is_fused();
@@ -66,8 +67,8 @@ void choose_operation(workload& it, const std::string& name) {
   const std::size_t position = parse_name(name, names, "operation");
   if (position < harness::op_names.size()) return void(it.what.operation = static_cast<op>(position));
 
-  constexpr std::array stand_ins = {op::max_with_index, op::argmax_logprob, op::argmax,
-                                    op::argmax_logprob, op::softmax,        op::softmax};
+  constexpr std::array stand_ins = {op::max_with_index, op::argmax_logprob, op::argmax, op::argmax_logprob,
+                                    op::softmax,        op::softmax,        op::softmax};
   it.what.operation = stand_ins.at(position - harness::op_names.size());
   it.operands.call = static_cast<typed_call>(position - harness::op_names.size() + 1);
   if (it.operands.call == typed_call::decode) it.operands.kind = operand_kind::bit_mask;
@@ -87,6 +88,7 @@ std::string to_string(const workload& work) {
   if (form.k != 1) text += " k=" + std::to_string(form.k);
   if (form.top_k != 0) text += " top_k=" + std::to_string(form.top_k);
   if (form.top_p != 1) text += " top_percent=" + std::to_string(std::lround(100 * form.top_p));
+  if (form.has_line_filters) text += " line_filters";
   if (form.is_batch_invariant) text += " batch_invariant";
   if (form.kind != operand_kind::none && form.call == typed_call::none) {
     text += std::string(" ") + operand_names.at(static_cast<std::size_t>(form.kind));

@@ -9,15 +9,24 @@ namespace bench {
 
 using harness::int64_t;
 
-enum class data_kind : std::uint8_t { random, ascending, constant, nans, sorted, sparse, close };
+enum class data_kind : std::uint8_t { random, ascending, constant, nans, sorted, sparse, close, zipf, runs };
 
 enum class operand_kind : std::uint8_t { none, bias, float_bias, mask, bit_mask, paths };
 
 /// The calls that harness::call cannot describe. There, a call with similar outputs stands in for each. `decode` is
 /// sample with a bit mask and filters for each line, followed by topk_log_softmax.
-enum class typed_call : std::uint8_t { none, topk, topk_log_softmax, sample, decode, cross_entropy, softmax_backward };
-inline constexpr std::array typed_call_names = {"",       "topk",          "topk_log_softmax", "sample",
-                                                "decode", "cross_entropy", "softmax_backward"};
+enum class typed_call : std::uint8_t {
+  none,
+  topk,
+  topk_log_softmax,
+  sample,
+  decode,
+  filtered_softmax,
+  cross_entropy,
+  softmax_backward
+};
+inline constexpr std::array typed_call_names = {
+    "", "topk", "topk_log_softmax", "sample", "decode", "filtered_softmax", "cross_entropy", "softmax_backward"};
 
 /// What a call has beyond a plain input and dense outputs.
 struct operand_form {
@@ -32,9 +41,10 @@ struct operand_form {
   int64_t k = 1;  ///< The results of each line.
   int64_t top_k = 0;
   double top_p = 1;
+  bool has_line_filters = false;  ///< Each line has its own top_k, top_p and min_p.
   bool is_batch_invariant = false;
 
-  [[nodiscard]] bool selects() const { return call >= typed_call::topk && call <= typed_call::decode; }
+  [[nodiscard]] bool selects() const { return call >= typed_call::topk && call <= typed_call::filtered_softmax; }
   [[nodiscard]] bool is_typed() const { return call != typed_call::none || is_batch_invariant; }
   [[nodiscard]] bool is_used() const {
     return is_typed() || kind != operand_kind::none || index_bytes != 8 || output_pitch != 0;

@@ -124,11 +124,14 @@ TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
   CHECK(on_t4.holds());
 }
 
-TEST_CASE("A softmax row takes no cluster where a multiprocessor holds two such rows", "[planner]") {
+TEST_CASE("A long softmax row is held in pieces, of which a multiprocessor has room for several", "[planner]") {
   const problem rows = problem_of({4096, 50000}, 1, true);
-  for (const device_limits& device : {h100, workstation}) CHECK(plan_for(rows, softmax_of(2), device).holds());
-  CHECK(plan_for(rows, softmax_of(2)).meet == meeting::none);
-  CHECK(plan_for(rows, softmax_of(2), workstation).meet == meeting::cluster);
+  for (const device_limits& device : {h100, workstation}) {
+    const auto planned = plan_for(rows, softmax_of(2), device);
+    CHECK(planned.holds());
+    CHECK(planned.meet == meeting::cluster);
+  }
+  CHECK(4 * plan_for(rows, softmax_of(2)).shared_bytes <= h100.block_shared_bytes);
 }
 
 TEST_CASE("Two blocks of a strided softmax fit a multiprocessor, unless no cluster could hold the lines", "[planner]") {

@@ -321,6 +321,32 @@ TEST_CASE("top_p is right where the best chunks hold many light tokens, or only 
   }
 }
 
+TEST_CASE("A uniform of 1 draws the last token that can be drawn, however light", "[sample]") {
+  std::vector<double> logits(GENERATE(2U, 3000U), -17);
+  logits[0] = 0;
+  const int last = static_cast<int>(logits.size()) - 1;
+  for_each_selection_plan([&](const auto& plan) {
+    CHECK(draws(logits, {1}, plan) == std::vector<int>{last});
+    CHECK(draws(logits, {1}, plan, af::min_p{1e-9}) == std::vector<int>{last});
+    CHECK(draws(logits, {1}, plan, af::top_k{last}) == std::vector<int>{last - 1});
+  });
+}
+
+TEST_CASE("A draw is right whatever a sample of the line suggests", "[sample]") {
+  const int k = GENERATE(0, 3000);
+  for_each_long_line([&](const std::vector<double>& logits, const auto& plan) {
+    const auto expected = [&](double uniform, double p) {
+      int drawn = -7;
+      af::reference::sample(logits.data(), &uniform, &drawn, {logits.size()}, 0, af::top_k{k}, af::top_p{p});
+      return drawn;
+    };
+    const int drawn = draws(logits, {0.7}, plan, af::top_k{k}, af::top_p{0.8})[0];
+    CAPTURE(k);
+    REQUIRE(drawn >= std::min(expected(0.7 - 2e-5, 0.8 - 1e-5), expected(0.7 - 2e-5, 0.8 + 1e-5)));
+    REQUIRE(drawn <= std::max(expected(0.7 + 2e-5, 0.8 - 1e-5), expected(0.7 + 2e-5, 0.8 + 1e-5)));
+  });
+}
+
 TEST_CASE("A long, thin tail gets its share", "[sample]") {
   std::vector<double> logits(262'145, 0);
   logits[0] = 20.5;

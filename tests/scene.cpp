@@ -44,6 +44,8 @@ void scene::prepare_selection() {
   tuned.least_group_threads = random_.pick<int>({64, 128});
   tuned.lone_line_bytes = tuned.whole_line_bytes = random_.pick<int>({1, never, never});
   tuned.thread_line_bytes = random_.pick<int>({1, 1, never});
+  tuned.reread_share = random_.pick<int>({1, 12, 1000});
+  tuned.lane_window_items = random_.pick<int>({1, 14});
   basis_.what.options.last_tie = false;
 }
 

@@ -70,7 +70,7 @@ void require_top(const std::vector<double>& line, const indices& wanted) {
     });
     REQUIRE(found == wanted);
   };
-  for_each_selection_plan(run, line.size() * wanted.size() < 1'000'000);
+  for_each_selection_plan(run);
 }
 
 indices counting(int first, int step, int count) {
@@ -185,14 +185,40 @@ TEST_CASE("Sorted, constant and nearly equal lines are narrowed down exactly", "
 }
 
 TEMPLATE_TEST_CASE("k has no hidden limit", "[topk]", float, double) {
-  std::vector<double> line(5000);
-  for (int i = 0; i < 5000; ++i) line[static_cast<std::size_t>(i * 7 % 5000)] = -i;
-  indices wanted = counting(0, 7, GENERATE(257, 1025, 2049, 4096));
-  for (int& each : wanted) each %= 5000;
+  std::vector<double> line(9000);
+  for (int i = 0; i < 9000; ++i) line[static_cast<std::size_t>(i * 7 % 9000)] = -i;
+  indices wanted = counting(0, 7, GENERATE(257, 1025, 2049, 4096, 8192));
+  for (int& each : wanted) each %= 9000;
   require_top<TestType>(line, wanted);
 }
 
-TEMPLATE_TEST_CASE("A warp ranks a short line, whichever lanes hold its winners", "[topk]", float, __nv_bfloat16,
+TEST_CASE("A large k is right whatever a sample of the line suggests", "[topk]") {
+  const std::size_t k = GENERATE(400U, 7000U);
+  for_each_long_line([&](const std::vector<double>& line, const auto& plan) {
+    indices wanted(k);
+    af::reference::topk(line.data(), nullptr, wanted.data(), {line.size()}, 0, k);
+    const auto x = on_device<float>(line);
+    REQUIRE(written<int>(k, [&](int* index) {
+              af::topk(x.data(), nullptr, index, {line.size()}, 0, k, nullptr, plan);
+            }) == wanted);
+  });
+}
+
+TEST_CASE("A softmax over more winners than one list holds is over them all", "[topk]") {
+  constexpr std::size_t k = 8192;
+  const auto x = on_device<double>(std::vector<double>(12'000, 3));
+  const auto y = output<double>(k);
+  af::detail::settings options;
+  options.renormalize = true;
+  CHECK(written<int64_t>(k, [&](int64_t* index) {
+          af::topk_softmax(x.data(), af::tensor(y.data(), {k}), af::tensor(index, {k}), {12'000}, 0, k, nullptr,
+                           options);
+        }).back() == k - 1);
+  const auto shares = y.download();
+  CHECK(std::all_of(shares.begin(), shares.end(), [](double each) { return std::abs(each * k - 1) < 1e-12; }));
+}
+
+TEMPLATE_TEST_CASE("A team ranks a short line, whichever lanes hold its winners", "[topk]", float, __nv_bfloat16,
                    double) {
   const int length = GENERATE(32, 33, 128, 129, 256, 257, 512);
   const int step = GENERATE(1, 7, 31);
@@ -226,8 +252,8 @@ TEST_CASE("topk explains its misuse, and k = 0 does nothing", "[topk][misuse]") 
   const auto x = output<float>(10'000);
   const auto index = output<int>(10'000);
   float* none = nullptr;
-  CHECK_THROWS_WITH(af::topk(x.data(), none, index.data(), {2, 5000}, 1, 4097),
-                    ContainsSubstring("topk: k = 4097 is out of range") && ContainsSubstring("0..4096"));
+  CHECK_THROWS_WITH(af::topk(x.data(), none, index.data(), {1, 9000}, 1, 8193),
+                    ContainsSubstring("topk: k = 8193 is out of range") && ContainsSubstring("0..8192"));
   CHECK_THROWS_WITH(af::topk(x.data(), none, index.data(), {2, 3}, 1, 4), ContainsSubstring("expected 0..3"));
   CHECK_THROWS_WITH(af::topk(x.data(), none, index.data(), {2, 3}, 1, -1), ContainsSubstring("k = -1"));
   CHECK_THROWS_WITH(af::topk(x.data(), none, index.data(), {2, 3}, {0, 1}, 1), ContainsSubstring("2 axes were given"));

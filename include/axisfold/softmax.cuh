@@ -8,24 +8,29 @@
 #include <axisfold/detail/device/require_cuda.cuh>
 #include <axisfold/detail/hide_macros.hpp>
 // Those two come first, to keep windows.h's macros and an unfit compiler away from what follows.
-#include <axisfold/detail/calls/softmax.cuh>
+#include <axisfold/detail/calls/filtered_softmax.cuh>
 
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// exp(x) over its line's sum, in the input's shape. `y` may be `x`, with the same strides.
 /// A line with NaN or +inf, or of nothing but -inf, becomes all NaN.
+///
+/// With top_k, top_p or min_p it takes one axis, and writes the distribution that sample draws from: 0 for what they
+/// remove, and the rest renormalized. A logit or a line scale of +inf then gives 1 at argmax's index.
 template <class Input, class Out, class... Options, detail::if_operands<Input, Out> = 0>
 detail::outcome<Options...> softmax(Input x, Out y, const detail::view& layout, const axes& reduced,
                                     cudaStream_t stream = nullptr, const Options&... options) {
-  return detail::device_call(detail::calls::softmax, stream, options...).run(layout, reduced, x, y);
+  return detail::device_call(detail::calls::softmax_with<Options...>(detail::calls::softmax), stream, options...)
+      .run(layout, reduced, x, y);
 }
 
 /// The logarithm of softmax, without its underflow.
 template <class Input, class Out, class... Options, detail::if_operands<Input, Out> = 0>
 detail::outcome<Options...> log_softmax(Input x, Out y, const detail::view& layout, const axes& reduced,
                                         cudaStream_t stream = nullptr, const Options&... options) {
-  return detail::device_call(detail::calls::log_softmax, stream, options...).run(layout, reduced, x, y);
+  return detail::device_call(detail::calls::softmax_with<Options...>(detail::calls::log_softmax), stream, options...)
+      .run(layout, reduced, x, y);
 }
 
 /// log(sum(exp(x))) of each line: NaN if it has a NaN, else +inf if it has +inf, and -inf if it is empty or all -inf.

@@ -1,6 +1,6 @@
 // The k best elements of each line.
 //
-// A call takes one axis, and a k from 0 to the lesser of its extent and 4096. The outputs have the input's shape with k
+// A call takes one axis, and a k from 0 to the lesser of its extent and 8192. The outputs have the input's shape with k
 // in that axis' place. The winners are the first k of a stable sort: ties go to the lowest index, -0 equals +0, and NaN
 // is the greatest. Where fewer than k elements are left, the other indices are -1.
 // The input may be a tensor or a map, and each output a tensor. axisfold.cuh has the rules that all calls share.

@@ -11,7 +11,7 @@ from ._extension import operators
 
 Dims = int | Sequence[int] | None
 
-MOST_WINNERS = 4096  # The kernels' limit on k.
+MOST_WINNERS = 8192  # The kernels' limit on k.
 
 
 def _listed(dim: Dims) -> Sequence[int]:
@@ -71,7 +71,7 @@ def topk(
     *,
     out: tuple[Tensor, Tensor] | None = None,
 ) -> Any:
-    """The winners are always sorted, and ties go to the lowest index. A k above 4096 takes PyTorch's stable sort."""
+    """The winners are always sorted, and ties go to the lowest index. A k above 8192 takes PyTorch's stable sort."""
     if k <= MOST_WINNERS:
         found = operators().topk(input, k, dim, largest)
     else:

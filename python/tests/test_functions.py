@@ -196,9 +196,9 @@ def test_dtype_autocast_and_out_follow_pytorch():
     assert torch.equal(out, x.amax(1))
 
 
-@pytest.mark.parametrize("k", [0, 50, 5000])
+@pytest.mark.parametrize("k", [0, 50, 5000, 9000])
 def test_topk_is_a_stable_sort(k):
-    x = normal(3, 6000, dtype=torch.bfloat16)
+    x = normal(3, 10000, dtype=torch.bfloat16)
     wanted = x.sort(descending=True, stable=True)
     assert_close(tuple(aft.topk(x, k)), (wanted.values[:, :k], wanted.indices[:, :k]), rtol=0, atol=0)
     assert all(each.is_contiguous() for each in aft.topk(x, k))

@@ -97,6 +97,8 @@ inline const std::vector<knob>& knobs() {
       {KNOB(whole_line_bytes), {1, 2 * k * k, never}, {}},
       {KNOB(lane_looks), {1, 2, 4, 8}, {}},
       {KNOB(thread_line_bytes), {1, 256, k}, {}},
+      {KNOB(reread_share), {4, 12, 48}, {}},
+      {KNOB(lane_window_items), {8, 14, 20}, {}},
       {KNOB(group_instructions), {1, 500, 2000}, {}},
   };
 #undef KNOB

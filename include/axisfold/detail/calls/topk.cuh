@@ -4,6 +4,7 @@
 #include <axisfold/detail/calls/argmax.cuh>
 #include <axisfold/detail/calls/softmax.cuh>
 #include <axisfold/detail/select/chunked_line.cuh>
+#include <axisfold/detail/select/guess.cuh>
 #include <axisfold/detail/select/held_line.cuh>
 
 namespace axisfold::detail {
@@ -20,12 +21,20 @@ struct probability_store {
   AXISFOLD_DEVICE void write(const Job& job, const Op& op, const typename Op::state& total,
                              const winner<word_of<Format>>& best, const destination& to) const {
     using real = real_of<Format>;
-    const real x = job.real_of_key(best.key);
+    const real x = to_real(job.rule.element(best.key));
     const real of_winner =
         is_logarithmic ? log_probability<real>::of(op, total)(x) : probability<real>::of(op, total)(x);
     indices.write(to.second, best.index);
     outputs.write(best.index >= 0 ? of_winner : is_logarithmic ? -infinity<real> : 0, to, nullptr);
   }
+};
+
+/// The winners of one round.
+struct ranks {
+  uint32_t first;
+  uint32_t count;
+  bool is_new;  ///< Whether no earlier round has found them.
+  bool writes;
 };
 
 template <class Store>
@@ -42,30 +51,22 @@ struct topk_task {
   template <class Job>
   AXISFOLD_DEVICE void select(const Job& job, const line_group& group, chunked_line<Job>& line) const {
     using key = typename Job::key;
-    shortlist<key> list(job.planned, group);
-    line.template choose_best<uint32_t>(list, k);
-
-    window<key> range = line.candidates();
-    quota<uint32_t> wanted{k};
-    uint32_t count = 0;
-    while ((count = list.survey(line, range, listing::window_and_above)) > list.capacity()) {
-      list.narrow(line, range, wanted, [](item<key> /*any*/) { return 1U; });
-    }
-    list.sort(count, range.places);
-    count = lesser(count, k);
-
+    shortlist<key, uint32_t> list(group);
     typename Job::exp_sum_type::state total{};
-    if constexpr (Job::has_exp_sum) {
-      const auto& op = line.exponentials();
-      total.half_pivot = op.half_pivot_at(job.real_of_key(count == 0 ? 0 : list[0].key()));
-      typename Job::real of_winners = 0;
-      group.share_out(renormalizes ? count : 0, [&](uint32_t i) {
-        of_winners += op.weight(half_gap(job.real_of_key(list[i].key()), total.half_pivot));
-      });
-      total.sum = renormalizes ? group.total(of_winners) : line.total_around(total.half_pivot);
+    if (!job.planned.guesses) {
+      line.list_best(list, k);
+      sort_and_write(job, group, line, list, {0, k, true, true}, total);
+      return;
     }
-    group.share_out(k, [&](uint32_t rank) {
-      write(job, line.elements(), line.exponentials(), total, rank, rank < count ? list[rank] : item<key>{});
+
+    // Where the list cannot hold all k, each round finds the best that are below the last one's.
+    const item<key> least{job.least_key, 0};
+    item<key> ceiling{};
+    for_each_round<Job>(static_cast<uint32_t>(job.planned.listed_winners), [&](const ranks& round) {
+      group.forget();
+      list_by_guess(group, line, list, {least, round.first == 0 ? Job::greatest_item() : ceiling}, round.count);
+      sort_and_write(job, group, line, list, round, total);
+      ceiling = list.count() >= round.count ? list.items()[round.count - 1].just_below() : least;
     });
   }
 
@@ -81,53 +82,114 @@ struct topk_task {
                                : line.total_around(op, total.half_pivot);
     }
     const auto rank = static_cast<uint32_t>(lane_in_warp());
-    if (rank < k) write(job, line.elements(), op, total, rank, mine);
+    if (rank < k) write(job, line.elements(), line.elements().line(), op, total, rank, mine);
   }
 
-  template <class Entries, int Count, class Job>
-  AXISFOLD_DEVICE void select_few(const Job& job, const line_units<Job>& line) const {
+  template <int Count, class Job>
+  AXISFOLD_DEVICE void select_few(const Job& job, const line_units<Job>& line, bool has_line) const {
+    using entries = entries_of<typename Job::format>;
+    const team<false> lanes{job.planned.lanes};
+    const auto member = static_cast<uint32_t>(thread_in_block() & (lanes.lanes - 1));
     const auto op = job.exponentials.for_line(line.line().number());
     typename Job::exp_sum_type::accumulator running(op);  // NOLINT(misc-const-correctness): a sum changes it.
-    const auto add = [&](const auto& elements) { running.add(op, elements, {}); };
+    typename Job::exp_sum_type::state total{};            // NOLINT(misc-const-correctness)
 
-    const int rounds = Count < few_winners ? 1 : static_cast<int>(ceil_div(k, Count));
-    // A softmax over the winners needs them all before it can write any, so it finds those of several rounds twice.
-    const int dry_rounds = Job::has_exp_sum && renormalizes && rounds > 1 ? rounds : 0;
-    typename Entries::entry ceiling{};
-    AXISFOLD_NO_UNROLL
-    for (int round = 0; round < dry_rounds + rounds; ++round) {
-      const uint32_t first = static_cast<uint32_t>(round < dry_rounds ? round : round - dry_rounds) * Count;
-      auto best =
-          find_few<Entries, Count>(line, Count == few_winners && first != 0, ceiling, [&](const auto& elements) {
-            if (round == 0 && !renormalizes) add(elements);
+    typename entries::entry ceiling{};
+    for_each_round<Job>(Count, [&](const ranks& round) {
+      const uint32_t first = round.first;
+      const auto best =
+          find_few<Count>(line, lanes, member, Count > 2 && first != 0, ceiling, [&](const auto& elements) {
+            if (first == 0 && !renormalizes) running.add(op, elements, {});
           });
-      ceiling = best.at[Count - 1];
-      AXISFOLD_UNROLL
-      for (uint32_t i = 0; i < Count; ++i) {
-        const auto next = Entries::as_item(best.at[i]);
-        const bool is_summed = renormalizes && round < rounds && first + i < k && is_winner(job, line, next);
-        if (is_summed) add(batch_of_one(job.rule.element(next.key())));
+      ceiling = best[Count - 1];
+      const auto for_each_own = [&](auto visit) {
+        AXISFOLD_NO_UNROLL
+        for (uint32_t i = member; i < round.count; i += static_cast<uint32_t>(lanes.lanes)) {
+          visit(first + i, entries::as_item(pick<Count>(i, [&](int place) { return best[place]; })));
+        }
+      };
+      if constexpr (Job::has_exp_sum) {
+        for_each_own([&](uint32_t /*rank*/, const auto& next) {
+          if (renormalizes && round.is_new && is_winner(job, line, next))
+            running.add(op, batch_of_one(job.element_with(next.key())), {});
+        });
+        total = merge_lanes(op, running.total(op, {}, 0), lanes.lanes);
       }
-      AXISFOLD_NO_UNROLL
-      for (uint32_t rank = first; round >= dry_rounds && rank < lesser(first + Count, k); ++rank) {
-        write(job, line, op, running.total(op, {}, 0), rank, Entries::as_item(best[0]));
-        shift_in<plain_batch<typename Entries::entry, Count>>(best, {});
-      }
-    }
+      if (!round.writes || !has_line) return;
+      const offsets place = job.line_of_thread();
+      for_each_own([&](uint32_t rank, const auto& next) { write(job, line, place, op, total, rank, next); });
+    });
   }
 
  private:
+  /// Calls `visit(ranks)` for each `most` winners. A softmax over the
+  /// winners needs them all before it can write any, so it finds those of several rounds twice.
+  template <class Job, class Visit>
+  AXISFOLD_DEVICE void for_each_round(uint32_t most, Visit visit) const {
+    bool writes = !Job::has_exp_sum || !renormalizes || k <= most;
+    bool is_new = true;
+    AXISFOLD_NO_UNROLL
+    for (uint32_t first = 0; first < k;) {
+      visit(ranks{first, lesser(most, k - first), is_new, writes});
+      first += most;
+      if (Job::has_exp_sum && first >= k && !writes) first = 0, writes = true, is_new = false;
+    }
+  }
+
+  template <class Job, class List>
+  AXISFOLD_DEVICE void sort_and_write(const Job& job, const line_group& group, const chunked_line<Job>& line,
+                                      const List& list, const ranks& round,
+                                      typename Job::exp_sum_type::state& total) const {
+    const auto winners = list.items();
+    winners.sort(list.count(), round.count);
+    const uint32_t count = lesser(list.count(), round.count);
+    const auto& op = line.exponentials();
+    if constexpr (Job::has_exp_sum) {
+      if (round.first == 0) total.half_pivot = op.half_pivot_at(job.real_of_key(count == 0 ? 0 : winners[0].key()));
+      typename Job::real of_winners = 0;
+      group.share_out(renormalizes ? count : 0, [&](uint32_t i) {
+        of_winners += op.weight(half_gap(job.real_of_key(winners[i].key()), total.half_pivot));
+      });
+      if (round.is_new)
+        total.sum = renormalizes ? total.sum + group.total(of_winners) : line.total_around(total.half_pivot);
+    }
+    const offsets place = job.line_of_thread();
+    group.share_out(round.writes ? round.count : 0, [&](uint32_t i) {
+      write(job, line.elements(), place, op, total, round.first + i,
+            i < count ? winners[i] : item<typename Job::key>{});
+    });
+  }
+
+  /// Lists the best `count` items of a window, and perhaps some more.
+  template <class Job, class Key>
+  AXISFOLD_DEVICE static void list_by_guess(const line_group& group, const chunked_line<Job>& line,
+                                            shortlist<Key, uint32_t>& list, const window<Key>& outer, uint32_t count) {
+    const uint32_t length = line.elements().count();
+    window<Key> range = outer;
+    if (length > list.capacity()) {
+      const line_sample<Job> sample(group, line.elements(), outer);
+      range.low = sample.guess({static_cast<float>(count), true}, [](Key /*any*/) { return 1.0F; }).low;
+    }
+    quota<uint32_t> wanted{count};
+    const auto survey = [&](const window<Key>& around) {
+      list.survey(line, around, outer.high, length, weigh_alike{});
+    };
+    list.close_in(outer, range, wanted, survey, [] { return 0U; }, weigh_alike{});
+  }
+
   template <class Job, class Item>
   AXISFOLD_DEVICE static bool is_winner(const Job& job, const line_units<Job>& line, const Item& some) {
     return some.place() < line.count() && some.key() >= job.least_key;
   }
 
   template <class Job, class Op, class Item>
-  AXISFOLD_DEVICE void write(const Job& job, const line_units<Job>& line, [[maybe_unused]] const Op& op,
-                             [[maybe_unused]] const typename Op::state& total, uint32_t rank, const Item& some) const {
-    const offsets at = line.line().plus(job.step, rank);
+  AXISFOLD_DEVICE void write(const Job& job, const line_units<Job>& line, const offsets& place,
+                             [[maybe_unused]] const Op& op, [[maybe_unused]] const typename Op::state& total,
+                             uint32_t rank, const Item& some) const {
+    const offsets at = place.plus(job.step, rank);
     const destination to{at.output(), at.of[second_output_operand]};
-    const winner<typename Job::key> best{some.key(), is_winner(job, line, some) ? int64_t{some.place()} : -1};
+    const winner<typename Job::key> best{some.key() << Job::key_shift,
+                                         is_winner(job, line, some) ? int64_t{some.place()} : -1};
     if constexpr (Job::has_exp_sum) {
       store.write(job, op, total, best, to);
     } else {
@@ -145,9 +207,10 @@ failure select_top(const Reducer& lines, const Input& x, const order<element_of<
   auto work = make_selection_job(lines, x, rule, least_key, exponentials, task);
   using job_type = decltype(work);
 
-  selection_needs needs{options.k, options.k, true, job_type::has_exp_sum && !options.renormalize};
-  needs.thread_sweeps = ceil_div(options.k, few_winners) * (options.renormalize && options.k > few_winners ? 2 : 1);
-  needs.sweep_instructions = 5 + (options.k <= 2 ? 2 : few_winners) * (sizeof(element_of<Input>) <= 2 ? 2 : 6);
+  selection_needs needs{options.k, true, job_type::has_exp_sum && !options.renormalize};
+  const int few = few_winners(sizeof(element_of<Input>));
+  needs.sweeps = ceil_div(options.k, few) * (options.renormalize && options.k > few ? 2 : 1);
+  needs.sweep_instructions = 5 + (options.k <= 2 ? 3 : few + 1) * (sizeof(element_of<Input>) <= 2 ? 1 : 5);
   const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>),
                                   handle_of(few_kernel<job_type>), handle_of(held_line_kernel<job_type>)};
   return launch_selection(kernels, work, needs, lines, lines.stream);

@@ -57,7 +57,9 @@ AXISFOLD_OPTIONS(index_options, "argmax, argmin, max_with_index or min_with_inde
 AXISFOLD_OPTIONS(value_options, "amax, amin or aminmax", takes_element_options<skip_nan_tag>);
 AXISFOLD_OPTIONS(keys_options, "argmax_keys or argmin_keys", takes_element_options<skip_nan_tag, index_offset>);
 AXISFOLD_OPTIONS(decoding_options, "indices_from_keys", option_set<>);
-AXISFOLD_OPTIONS(scaled_options, "softmax, log_softmax, logsumexp or argmax_logprob",
+AXISFOLD_OPTIONS(softmax_options, "softmax or log_softmax",
+                 takes_element_options<scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>);
+AXISFOLD_OPTIONS(scaled_options, "logsumexp or argmax_logprob",
                  takes_element_options<scale, line_scales, batch_invariant_tag>);
 AXISFOLD_OPTIONS(fused_options, "min_softmax or max_softmax", takes_options<scale>);
 AXISFOLD_OPTIONS(sum_options, "sum or mean", takes_element_options<batch_invariant_tag>);
@@ -84,7 +86,10 @@ using range_call = description<call_kind::picks, value_options, ordered_input, l
 using keys_call = directed<call_kind::totals, keys_options, key_input, key_role>;
 
 template <bool Logarithmic>
-struct softmax_call : description<call_kind::maps, scaled_options, real_input, real_role> {};
+struct softmax_call : description<call_kind::maps, softmax_options, real_input, real_role> {};
+struct filtered_softmax_call : description<call_kind::maps, softmax_options, real_input, real_role> {
+  bool is_logarithmic;
+};
 using logsumexp_call = description<call_kind::totals, scaled_options, real_input, real_role>;
 using logprob_call = description<call_kind::picks, scaled_options, real_input, index_role, real_role>;
 using fused_call = directed<call_kind::fuses, fused_options, real_input, real_role>;
@@ -146,6 +151,16 @@ inline constexpr loss_call cross_entropy{"cross_entropy"};
 inline constexpr loss_and_gradient_call cross_entropy_with_gradient{"cross_entropy"};
 inline constexpr backward_call<false> softmax_backward{{"softmax_backward"}};
 inline constexpr backward_call<true> log_softmax_backward{{"log_softmax_backward"}};
+
+/// The description for a softmax with those options. Only one with a filter compiles the selection.
+template <class... Options, bool Logarithmic>
+auto softmax_with(const softmax_call<Logarithmic>& plain) {
+  if constexpr ((is_one_of<Options, top_k, top_p, min_p> || ...)) {
+    return filtered_softmax_call{{plain.name}, Logarithmic};
+  } else {
+    return plain;
+  }
+}
 
 template <class Op>
 reduce_call<Op> reduce(const Op& op) {

@@ -7,8 +7,8 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-/// The winners of a line are sorted in shared memory.
-inline constexpr int64_t max_winners = 4096;
+/// Each few thousand winners take another read of the line, so a sort is better for more.
+inline constexpr int64_t max_winners = 8192;
 /// A selection counts a line's elements in 32 bits, with room for the vectors that hang over its ends.
 inline constexpr int64_t max_selected_length = (int64_t{1} << 32) - 64;
 
@@ -91,7 +91,7 @@ failure check_call(const call_facts& call, const view& layout, const Axes& reduc
   if (const double scale = checked.options.scale; !(scale > 0 && scale <= DBL_MAX)) {
     return misuse(call.name, "scale ", scale, " is out of range; expected a finite, positive number");
   }
-  const bool selects = call.kind == call_kind::ranks || call.kind == call_kind::draws;
+  const bool selects = call.kind == call_kind::ranks || call.kind == call_kind::draws || checked.options.has_filter;
   if ((selects || checked.options.targets.is_per_line()) && checked.input.reduced_axes() != 1) {
     return misuse(call.name, checked.input.reduced_axes(), " axes were given; expected one");
   }

@@ -56,6 +56,7 @@ struct settings : controls {
   bool last_tie = false;
   bool smallest = false;
   bool renormalize = false;
+  bool has_filter = false;
   int64_t k = 0;
   double scale = 1;
   double correction = 1;
@@ -75,6 +76,11 @@ struct settings : controls {
 
   [[nodiscard]] bool removes_elements() const { return lengths || mask || bit_mask; }
 
+  void set_filter(untyped_values& filter, const untyped_values& given) {
+    filter = given;
+    has_filter = true;
+  }
+
   void set(block_per_output_tag /*tag*/) { strategy = strategy_kind::block_per_output; }
   void set(thread_per_output_tag /*tag*/) { strategy = strategy_kind::thread_per_output; }
   void set(no_launch_overlap_tag /*tag*/) { overlaps_launches = false; }
@@ -86,9 +92,9 @@ struct settings : controls {
   void set(batch_invariant_tag /*tag*/) { is_batch_invariant = true; }
   void set(winner_count option) { k = option.k; }
   void set(const line_uniforms& option) { uniforms = untyped_values::of(option); }
-  void set(const axisfold::top_k& option) { top_k = untyped_values::of(option); }
-  void set(const axisfold::top_p& option) { top_p = untyped_values::of(option); }
-  void set(const axisfold::min_p& option) { min_p = untyped_values::of(option); }
+  void set(const axisfold::top_k& option) { set_filter(top_k, untyped_values::of(option)); }
+  void set(const axisfold::top_p& option) { set_filter(top_p, untyped_values::of(option)); }
+  void set(const axisfold::min_p& option) { set_filter(min_p, untyped_values::of(option)); }
   void set(const line_targets& option) { targets = untyped_values::of(option); }
   void set(axisfold::ignore_index option) { ignore_index = option.value; }
   void set(axisfold::label_smoothing option) { label_smoothing = option.share; }

@@ -92,6 +92,18 @@ AXISFOLD_DEVICE void shift_in(Batch& values, const typename Batch::element& last
   values = Batch::of([&](int i) { return i + 1 < Batch::size ? values[lesser(i + 1, Batch::size - 1)] : last; });
 }
 
+/// The value at a place that is known only at run time. An index would put the values in memory.
+template <int Count, int First = 0, class ValueAt>
+AXISFOLD_DEVICE auto pick(uint32_t place, ValueAt value_at) {
+  if constexpr (Count == 1) {
+    return value_at(First);
+  } else {
+    const auto low = pick<Count / 2, First>(place, value_at);
+    const auto high = pick<Count / 2, First + Count / 2>(place, value_at);
+    return (place & Count / 2) != 0 ? high : low;
+  }
+}
+
 /// A vector is the widest load of one thread.
 template <class T>
 using vector_of = word_batch<T, per_vector<T>>;

@@ -50,6 +50,8 @@ AXISFOLD_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits
   return __funnelshift_r(low, high, bits);
 }
 
+AXISFOLD_DEVICE uint32_t reversed_bits(uint32_t word) { return __brev(word); }
+
 AXISFOLD_DEVICE int count_ones(uint32_t word) { return __popc(word); }
 
 /// `word` is not 0.
@@ -87,16 +89,17 @@ AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t slots, uint32_t others) {
 template <class T>
 inline constexpr bool has_packed_fma = has_packed_maximum<T> || (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
 
-/// `slots * factors + 0` on each T of a word, which makes every zero +0. Written as PTX, this keeps subnormals under
+/// `slots * factors + addends` on each T of a word. Adding 0 makes every zero +0. Written as PTX, this keeps subnormals
+/// under
 /// --use_fast_math.
 template <class T>
-AXISFOLD_DEVICE uint32_t packed_product(uint32_t slots, uint32_t factors) {
+AXISFOLD_DEVICE uint32_t packed_product(uint32_t slots, uint32_t factors, uint32_t addends = 0) {
   if constexpr (std::is_same_v<T, float>) {
-    asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
+    asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(addends));
   } else if constexpr (std::is_same_v<T, __half>) {
-    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(addends));
   } else {
-    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(addends));
   }
   return slots;
 }

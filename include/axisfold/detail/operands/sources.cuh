@@ -199,9 +199,12 @@ struct bit_cursor {
         return Size == 16 ? *reinterpret_cast<const std::uint16_t*>(bytes) : *bytes >> (Size == 8 ? 0 : bit & 7);
       });
     }
-    if (path.spacing == 1) {
-      return each([&](int64_t bit) {
-        return funnel_shift(words[bit >> 5], words[(bit + Size - 1) >> 5], static_cast<uint32_t>(bit));
+    if (!path.is_across) {
+      // Along a line, the bits are neighbours. Indices may fall, and the fragment then has them in reverse.
+      return each([&](int64_t first) {
+        const int64_t bit = path.spacing > 0 ? first : first - (Size - 1);
+        const uint32_t bits = funnel_shift(words[bit >> 5], words[(bit + Size - 1) >> 5], static_cast<uint32_t>(bit));
+        return path.spacing > 0 ? bits : reversed_bits(bits) >> (32 - Size);
       });
     }
     return each([&](int64_t bit) {

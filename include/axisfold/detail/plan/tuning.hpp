@@ -103,7 +103,9 @@ struct tuning {
   int lone_line_bytes = 48 * kib;  ///< Where lines are few, longer ones are summarized by a launch of their own,
   int whole_line_bytes = 2 * mib;  ///< and so is any line beyond this size.
   int lane_looks = 8;              ///< The summaries, or the units, that a lane then looks at.
-  int thread_line_bytes = kib;     ///< The longest contiguous line for a single thread.
+  int thread_line_bytes = kib;     ///< The longest contiguous line that a single thread filters.
+  int reread_share = 12;           ///< A top-k guesses, where summaries would leave over one such part of a line.
+  int lane_window_items = 14;      ///< The list around the cut of a filter has this many for each lane.
   int group_instructions = 800;    ///< What a warp spends on a line, apart from reading it.
 };
 

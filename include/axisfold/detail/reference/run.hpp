@@ -57,6 +57,12 @@ class host_call {
   template <class T, std::size_t... Places, class... Outputs>
   void compute_into(const request& call, const T* x, std::index_sequence<Places...> /*places*/,
                     const Outputs&... outputs) const {
+    if constexpr (is_one_of<Call, softmax_call<false>, softmax_call<true>>) {
+      if (call.options.has_filter) {
+        return compute(calls::softmax_with<top_k>(call_), call, x,
+                       dense_output(outputs, call.outputs[Places]).data()...);
+      }
+    }
     compute(call_, call, x, dense_output(outputs, call.outputs[Places]).data()...);
   }
 

@@ -1,4 +1,4 @@
-// The reference's top-k and sample, which sort the whole line.
+// The reference's top-k and filters, which sort the whole line.
 #pragma once
 
 #include <axisfold/detail/reference/operands.hpp>
@@ -66,37 +66,50 @@ void compute(const topk_softmax_call& described, const request& call, const T* x
   });
 }
 
-/// The weight of each place in `values`, or 0 where the filters remove it. `order` is the line's ranking.
+/// The sums here are plain loops, since --expt-relaxed-constexpr warns of a long double in a lambda or in
+/// std::accumulate.
+inline long double total_of(const std::vector<double>& weights) {
+  long double total = 0;
+  for (const double weight : weights) total += weight;
+  return total;
+}
+
+/// The logarithm of each place's weight, or -inf where the filters remove it. A line without a distribution has none.
 template <class T>
-std::vector<double> filtered_weights(const line<T>& values, const request& call, std::vector<int64_t> order) {
+std::vector<double> kept_exponents(const line<T>& values, const request& call) {
   const settings& options = call.options;
+  const log_sum sum(values);
+  const bool is_greedy = options.line_scales && options.line_scales->per_line[values.number] == inf;
+  if (!(sum.greatest > -inf) || (!is_greedy && std::isnan(values.scale))) return {};
+  std::vector<int64_t> order = ranking(values, options);
+  std::vector<double> exponents(values.elements.size(), -inf);
+  exponents[static_cast<std::size_t>(order[0])] = 0;
+  if (is_greedy || sum.greatest == inf) return exponents;
+
   const double k = value_of_line<std::int32_t, int64_t>(options.top_k, call, values.number);
   const double top_p = value_of_line<float, double>(options.top_p, call, values.number);
   const double min_p = value_of_line<float, double>(options.min_p, call, values.number);
-  const log_sum sum(values);
-  const auto weight_of = [&](int64_t place) { return std::exp(sum.exponent(number_of(values[place]))); };
-
   if (k > 0 && k < static_cast<double>(order.size())) order.resize(static_cast<std::size_t>(k));
   long double total = 0;
-  for (const int64_t place : order) total += weight_of(place);
-  std::vector<double> weights(values.elements.size());
+  for (const int64_t place : order) total += std::exp(sum.exponent(number_of(values[place])));
   long double reached = 0;
   for (const int64_t place : order) {
-    if (reached > 0 && ((top_p < 1 && reached >= top_p * total) || weight_of(place) < std::min(min_p, 1.0))) break;
-    reached += weights[static_cast<std::size_t>(place)] = weight_of(place);
+    const double exponent = sum.exponent(number_of(values[place]));
+    if (reached > 0 && ((top_p < 1 && reached >= top_p * total) || std::exp(exponent) < std::min(min_p, 1.0))) break;
+    reached += std::exp(exponents[static_cast<std::size_t>(place)] = exponent);
   }
-  return weights;
+  return exponents;
 }
 
-/// Its sums are plain loops, since --expt-relaxed-constexpr warns of a long double in a lambda or in std::accumulate.
-template <class T>
-int64_t draw(const line<T>& values, const request& call, const std::vector<int64_t>& order) {
-  const std::vector<double> weights = filtered_weights(values, call, order);
-  const double uniform = value_of_line<float, double>(call.options.uniforms, call, values.number);
-  long double total = 0;
-  for (const double weight : weights) total += weight;
-  const long double threshold = (uniform > 0 ? uniform : 0) * total;
-  int64_t drawn = order[0];
+inline std::vector<double> weights_of(std::vector<double> exponents) {
+  for (double& each : exponents) each = std::exp(each);
+  return exponents;
+}
+
+/// The place of the weight that a uniform picks, or -1 if there is none.
+inline int64_t draw(const std::vector<double>& weights, double uniform) {
+  const long double threshold = (uniform > 0 ? uniform : 0) * total_of(weights);
+  int64_t drawn = -1;
   long double reached = 0;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] > 0 && reached <= threshold) drawn = static_cast<int64_t>(i);
@@ -110,14 +123,23 @@ void compute(const sample_call& /*described*/, const request& given, const T* x,
   request call = given;
   call.options.bias.reset();  // It has been added, and the scale comes after it.
   for_each_line(x, call, [&](const line<T>& values) {
-    const std::vector<int64_t> order = ranking(values, call.options);
-    const double greatest = log_sum(values).greatest;
-    const bool is_greedy = call.options.line_scales && call.options.line_scales->per_line[values.number] == inf;
-    int64_t drawn = -1;
-    if (greatest > -inf && (is_greedy || !std::isnan(values.scale))) {
-      drawn = is_greedy || greatest == inf ? order[0] : draw(values, call, order);
-    }
-    index[values.number] = static_cast<Index>(values.index_of(drawn));
+    const std::vector<double> weights = weights_of(kept_exponents(values, call));
+    const double uniform = value_of_line<float, double>(call.options.uniforms, call, values.number);
+    index[values.number] = static_cast<Index>(values.index_of(draw(weights, uniform)));
+  });
+}
+
+template <class T, class Out>
+void compute(const filtered_softmax_call& described, const request& call, const T* x, Out* y) {
+  if (call.input.size() == 0) return;
+  for_each_line(x, call, [&](const line<T>& values) {
+    const std::vector<double> exponents = kept_exponents(values, call);
+    const double log_total = std::log(static_cast<double>(total_of(weights_of(exponents))));
+    std::size_t place = 0;
+    for_each_output(values, call, y, [&](const T* element, Out& output) {
+      const double logarithm = element == nullptr ? -inf : exponents.empty() ? nan : exponents[place++] - log_total;
+      store_number(output, described.is_logarithmic ? logarithm : std::exp(logarithm));
+    });
   });
 }
 

@@ -1,6 +1,7 @@
 // The threads that select from one line: a single thread, a warp or a block. All of them take part in each call here.
 #pragma once
 
+#include <axisfold/detail/device/stores.cuh>
 #include <axisfold/detail/kernels/merge.cuh>
 #include <axisfold/detail/select/plan.hpp>
 
@@ -28,12 +29,19 @@ struct crossing {
 
 class line_group {
  public:
-  AXISFOLD_DEVICE explicit line_group(const selection_plan& planned)
-      : lanes_(planned.lanes()),
-        lane_(thread_in_block() & (lanes_ - 1)),
-        first_byte_((thread_in_block() >> planned.lane_shift) * planned.group_bytes) {}
+  AXISFOLD_DEVICE explicit line_group(const selection_plan& planned) : planned_(planned) { forget(); }
 
-  [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return lanes_; }
+  /// Each pass of a long loop starts with this. The compiler would otherwise work out before the loop all that follows
+  /// from the plan and the thread's place, and spill it.
+  AXISFOLD_DEVICE void forget() const {
+    zero_ = opaque(0);
+    const int thread = opaque(thread_in_block());
+    lane_ = thread & (lanes() - 1);
+    first_byte_ = (thread >> planned().lane_shift) * planned().group_bytes;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE const selection_plan& planned() const { return (&planned_)[zero_]; }
+  [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return planned().lanes; }
   [[nodiscard]] AXISFOLD_DEVICE int lane() const { return lane_; }
 
   /// The group's own shared memory.
@@ -44,20 +52,20 @@ class line_group {
   [[nodiscard]] AXISFOLD_DEVICE uint32_t* counter() const { return memory_at<uint32_t>(0); }
 
   AXISFOLD_DEVICE void sync() const {
-    if (lanes_ > warp_size) return __syncthreads();
+    if (lanes() > warp_size) return __syncthreads();
     sync_warps();
   }
 
   /// Each warp waits for its own lanes alone.
   AXISFOLD_DEVICE void sync_warps() const {
-    if (lanes_ > 1) __syncwarp();
+    if (lanes() > 1) __syncwarp();
   }
 
   /// Calls `visit(i)` for this lane's share of the numbers below `count`.
   template <class Visit>
   AXISFOLD_DEVICE void share_out(uint32_t count, Visit visit) const {
     AXISFOLD_NO_UNROLL
-    for (auto i = static_cast<uint32_t>(lane_); i < count; i += static_cast<uint32_t>(lanes_)) visit(i);
+    for (auto i = static_cast<uint32_t>(lane()); i < count; i += static_cast<uint32_t>(lanes())) visit(i);
   }
 
   template <class Unsigned>
@@ -65,31 +73,49 @@ class line_group {
     return merge(mine, [](Unsigned value) { return team<true>{}.greatest(value); });
   }
 
+  /// The same for two numbers at once, which saves barriers.
+  template <class Unsigned>
+  [[nodiscard]] AXISFOLD_DEVICE pair_of<Unsigned, Unsigned> greatest_pair(pair_of<Unsigned, Unsigned> mine) const {
+    return merge(mine, [](pair_of<Unsigned, Unsigned> both) -> pair_of<Unsigned, Unsigned> {
+      return {team<true>{}.greatest(both.first), team<true>{}.greatest(both.second)};
+    });
+  }
+
+  /// These two are for the group's lanes in one warp.
+  [[nodiscard]] AXISFOLD_DEVICE bool any_in_warp(bool mine) const {
+    return lanes() > 1 ? detail::any_in_warp(mine) : mine;
+  }
+  template <class Number>
+  [[nodiscard]] AXISFOLD_DEVICE Number total_in_warp(Number mine) const {
+    return lanes() > 1 ? team<true>{}.total(mine) : mine;
+  }
+
   template <class Number>
   [[nodiscard]] AXISFOLD_DEVICE Number total(Number mine) const {
     return merge(mine, [](Number value) { return team<true>{}.total(value); });
   }
 
-  /// Adds up `weight_at(0)`, `weight_at(1)` and so on, until they reach the quota. Some weight is above 0. The weights
-  /// are integers, so the answer does not depend on how the lanes share them.
+  /// Adds up `weight_at(0)`, `weight_at(1)` and so on, until they reach the quota. Without any weight, the position is
+  /// `count`. The weights are integers, so the answer does not depend on how the lanes share them.
   template <class Weight, class WeightAt>
   [[nodiscard]] AXISFOLD_DEVICE crossing<Weight> find_crossing(uint32_t count, const quota<Weight>& wanted,
                                                                WeightAt weight_at) const {
     // A few weights are quicker for one warp, which then waits for no other.
-    const int lanes = count <= 4 * warp_size ? lesser(lanes_, warp_size) : lanes_;
+    const int active = count <= 4 * warp_size ? lesser(lanes(), warp_size) : lanes();
     auto* found = memory_at<crossing<Weight>>(sizeof(uint64_t));
     sync();  // Every lane has then written its weights, and read the last crossing.
-    if (lane_ < lanes) {
-      const uint32_t run = count == 0 ? 0 : ((count - 1) >> highest_one(static_cast<uint32_t>(lanes))) + 1;
-      const uint32_t first = lesser(static_cast<uint32_t>(lane_) * run, count);
+    if (lane() < active) {
+      const uint32_t run = count == 0 ? 0 : ((count - 1) >> highest_one(static_cast<uint32_t>(active))) + 1;
+      const uint32_t first = lesser(static_cast<uint32_t>(lane()) * run, count);
       const uint32_t end = first + lesser(run, count - first);
       Weight mine = 0;
       AXISFOLD_NO_UNROLL
       for (uint32_t i = first; i < end; ++i) mine += weight_at(i);
 
       Weight total = 0;
-      const Weight before = total_before(mine, total, lanes);
+      const Weight before = total_before(mine, total, active);
       const Weight target = wanted.out_of(total);
+      if (total == 0 && lane() == 0) *found = {count, 0};
       if (before < target && target <= before + mine) *found = walk(first, end, target - before, weight_at);
     }
     sync();
@@ -99,14 +125,14 @@ class line_group {
   /// `in_warp` merges the values of a warp, and one with all bits 0 changes nothing.
   template <class Value, class InWarp>
   [[nodiscard]] AXISFOLD_DEVICE Value merge(Value mine, InWarp in_warp) const {
-    if (lanes_ > 1) mine = in_warp(mine);
+    if (lanes() > 1) mine = in_warp(mine);
     return merge_warps(mine, in_warp);
   }
 
   /// The same, where the lanes of each warp agree already.
   template <class Value, class InWarp>
   [[nodiscard]] AXISFOLD_DEVICE Value merge_warps(Value of_warp, InWarp in_warp) const {
-    return lanes_ > warp_size ? in_warp(of_each_warp(of_warp)) : of_warp;
+    return lanes() > warp_size ? in_warp(of_each_warp(of_warp)) : of_warp;
   }
 
   /// The sum over the lanes before this one. `total` gets that over the first `lanes`.
@@ -158,9 +184,10 @@ class line_group {
     return mine;
   }
 
-  int lanes_;
-  int lane_;
-  int first_byte_;
+  const selection_plan& planned_;
+  mutable int zero_ = 0;
+  mutable int lane_ = 0;
+  mutable int first_byte_ = 0;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

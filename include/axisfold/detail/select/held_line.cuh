@@ -7,30 +7,6 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Batcher's merge of two sorted halves, the best first. They are made of every `Gap`-th entry from `First` up to
-/// `End`.
-template <int First, int End, int Gap = 1, class Entry>
-AXISFOLD_DEVICE void merge_halves(Entry* entries) {
-  if constexpr (2 * Gap < End - First) {
-    merge_halves<First, End, 2 * Gap>(entries);
-    merge_halves<First + Gap, End + Gap, 2 * Gap>(entries);
-    AXISFOLD_UNROLL
-    for (int i = First + Gap; i + Gap < End; i += 2 * Gap) put_in_order(entries[i], entries[i + Gap]);
-  } else {
-    put_in_order(entries[First], entries[First + Gap]);
-  }
-}
-
-template <int First, int End, class Entry>
-AXISFOLD_DEVICE void sort_entries(Entry* entries) {
-  static_assert(((End - First) & (End - First - 1)) == 0, "the halves have to be equal");
-  if constexpr (End - First > 1) {
-    sort_entries<First, (First + End) / 2>(entries);
-    sort_entries<(First + End) / 2, End>(entries);
-    merge_halves<First, End>(entries);
-  }
-}
-
 template <class Job>
 class held_line {
  public:
@@ -38,7 +14,7 @@ class held_line {
   using real = typename Job::real;
 
   AXISFOLD_DEVICE held_line(const Job& job, const line_units<Job>& line)
-      : job_(job), line_(line), units_(line.template read<unit_count>([](int u) { return number_of(u); })) {}
+      : job_(job), line_(line), units_(line.template read<unit_count>(own_units())) {}
 
   [[nodiscard]] AXISFOLD_DEVICE const line_units<Job>& elements() const { return line_; }
 
@@ -67,20 +43,19 @@ class held_line {
   }
 
  private:
-  using entries = short_entries<typename Job::format>;
+  using entries = entries_of<typename Job::format>;
   using entry = typename entries::entry;
   static constexpr int size = Job::unit_elements;
   static constexpr int unit_count = held_units(size);
 
-  AXISFOLD_DEVICE static uint32_t number_of(int u) { return static_cast<uint32_t>(lane_in_warp() + u * warp_size); }
+  AXISFOLD_DEVICE static unit_numbers own_units() { return {static_cast<uint32_t>(lane_in_warp()), warp_size}; }
 
   /// The list ends with an entry that loses to all others.
   AXISFOLD_DEVICE void write_sorted(entry* column) const {
     entry sorted[unit_count * size + 1] = {};
     const auto take = [&](int u) {
-      const auto keys = line_.keys_of(units_[u]);
       AXISFOLD_UNROLL
-      for (int i = 0; i < size; ++i) sorted[u * size + i] = entry_of<entries>(line_, units_[u], keys, number_of(u), i);
+      for (int i = 0; i < size; ++i) sorted[u * size + i] = entry_of(line_, units_[u], own_units()(u), i);
     };
     take(0);
     sort_entries<0, size>(sorted);

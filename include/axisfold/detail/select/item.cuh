@@ -1,4 +1,5 @@
-// What a selection compares: a key, and the place that breaks its ties.
+// What a selection compares: a key, and the place that breaks its ties. Keys are in the low bits of their words here,
+// so that neighbouring ones differ by 1.
 #pragma once
 
 #include <axisfold/detail/device/extremum.cuh>
@@ -32,6 +33,9 @@ class item {
   [[nodiscard]] AXISFOLD_DEVICE uint32_t precedence() const { return parts_.words[0]; }
   [[nodiscard]] AXISFOLD_DEVICE uint32_t place() const { return ~precedence(); }
 
+  [[nodiscard]] AXISFOLD_DEVICE item just_above() const { return {key() + (place() == 0 ? 1 : 0), precedence() + 1}; }
+  [[nodiscard]] AXISFOLD_DEVICE item just_below() const { return ~(~*this).just_above(); }
+
   /// This reverses the order of items.
   AXISFOLD_DEVICE item operator~() const { return {~key(), ~precedence()}; }
 
@@ -48,22 +52,6 @@ class item {
   static constexpr bool is_wide = sizeof(Key) == 8;
 
   word_batch<uint32_t, is_wide ? 3 : 2> parts_;
-};
-
-/// The keys from `least` to `greatest`.
-template <class Key>
-struct key_range {
-  Key least;
-  Key greatest = ~Key{0};
-
-  [[nodiscard]] AXISFOLD_DEVICE bool has(Key key) const { return key - least <= greatest - least; }
-
-  AXISFOLD_DEVICE void extend_to(Key key) { *this = {lesser(least, key), greater(greatest, key)}; }
-
-  /// Merges the ranges of a group's lanes.
-  [[nodiscard]] AXISFOLD_DEVICE key_range of_whole(const line_group& group) const {
-    return {~group.greatest(~least), group.greatest(greatest)};
-  }
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -1,8 +1,7 @@
 // A list of items in a group's shared memory, and the ways to sort it. The whole group takes part in a sort.
 #pragma once
 
-#include <axisfold/detail/select/histogram.cuh>
-#include <axisfold/detail/select/item.cuh>
+#include <axisfold/detail/select/window.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -10,27 +9,29 @@ inline namespace AXISFOLD_THIS_BUILD {
 template <class Key>
 class item_list {
  public:
-  AXISFOLD_DEVICE item_list(const selection_plan& planned, const line_group& group)
-      : planned_(planned), group_(group), items_(group.memory_at<item<Key>>(planned.items_at)) {}
+  AXISFOLD_DEVICE item_list(const line_group& group, int first_byte)
+      : group_(group), items_(group.memory_at<item<Key>>(first_byte)) {}
 
-  [[nodiscard]] AXISFOLD_DEVICE uint32_t capacity() const { return static_cast<uint32_t>(planned_.listed_items); }
-  AXISFOLD_DEVICE item<Key> operator[](uint32_t i) const { return items_[i]; }
+  AXISFOLD_DEVICE item<Key>& operator[](uint32_t i) const { return items_[i]; }
 
-  /// Puts the best first. No item has a place from `places` on.
-  AXISFOLD_DEVICE void sort(uint32_t count, uint32_t places) const {
-    if (is_short(count)) return sort_short(count, [](const item<Key>& a, const item<Key>& b) { return a < b; });
-    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins(count, places)) sort_bitonic(count);
+  /// Puts the best `wanted` first, in order.
+  AXISFOLD_DEVICE void sort(uint32_t count, uint32_t wanted) const {
+    if (is_short(count)) return sort_short(count);
+    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins(count, wanted)) sort_bitonic(count);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_short(uint32_t count) const {
-    constexpr int most_counted = 160;
-    return count <= static_cast<uint32_t>(lesser(group_.lanes(), most_counted));
+    return count <= static_cast<uint32_t>(lesser(group_.lanes(), longest_short_list));
+  }
+
+  AXISFOLD_DEVICE void sort_short(uint32_t count) const {
+    sort_short(count, [](const item<Key>& a, const item<Key>& b) { return a < b; });
   }
 
   /// Sorts a short list into any order. A team for each item counts those that it comes after.
   template <class ComesAfter>
   AXISFOLD_DEVICE void sort_short(uint32_t count, ComesAfter comes_after) const {
-    const int shift = clamp(planned_.lane_shift - highest_one((count - 1) | 1) - 1, 0, 2);
+    const int shift = clamp(group_.planned().lane_shift - highest_one((count - 1) | 1) - 1, 0, 2);
     const int place = group_.lane() >> shift;
     const int member = group_.lane() - (place << shift);
     const bool has_item = place < static_cast<int>(count);
@@ -47,29 +48,22 @@ class item_list {
     group_.sync();
   }
 
- protected:
-  const selection_plan& planned_;
-  const line_group& group_;
-  item<Key>* items_;
-
  private:
   /// Deals the items into bins, and counts only within each. It gives up, and changes nothing, if a bin is crowded.
-  [[nodiscard]] AXISFOLD_DEVICE bool sort_by_bins(uint32_t count, uint32_t places) const {
-    constexpr uint32_t fullest_bin = 128;
-    key_range<Key> keys{~Key{0}, 0};
-    group_.share_out(count, [&](uint32_t i) { keys.extend_to(items_[i].key()); });
+  [[nodiscard]] AXISFOLD_DEVICE bool sort_by_bins(uint32_t count, uint32_t wanted) const {
+    constexpr uint32_t fullest_bin = 256;
+    key_range<Key> keys;
+    uint32_t last_place = 0;
+    group_.share_out(count, [&](uint32_t i) {
+      keys.extend_to(items_[i].key());
+      last_place = greater(last_place, items_[i].place());
+    });
     keys = keys.of_whole(group_);
-    // Where the keys are close, the places spread their ties over the bins.
-    const bool uses_places = uint64_t{keys.greatest - keys.least} >> 32 == 0;
-    const auto distance_of = [&](Key key, uint32_t place) {
-      const uint64_t below = keys.greatest - key;
-      return uses_places ? below * places + place : below;
-    };
-    const histogram<uint32_t> bins(planned_, group_);
-    const int shift = bins.shift_for(distance_of(keys.least, places - 1));
-    const auto bin_of = [&](const item<Key>& some) {
-      return static_cast<uint32_t>(distance_of(some.key(), some.place()) >> shift);
-    };
+    const window_bins<Key> binning(window<Key>{}.within(keys), group_.greatest(last_place) + 1,
+                                   group_.planned().bins.shift);
+    const auto bin_of = [&](const item<Key>& some) { return binning.bin_of(some); };
+    const histogram<uint32_t> bins(group_, group_.planned().bins);
+    bins.clear();
 
     item<Key> held[lane_items] = {};
     uint32_t slots[lane_items] = {};
@@ -82,16 +76,21 @@ class item_list {
     uint32_t last_slot = 0;
     for_each_held([&](int i) {
       held[i] = items_[group_.lane() + i * group_.lanes()];
-      last_slot = greater(last_slot, slots[i] = bins.count_one(bin_of(held[i])));
+      last_slot = greater(last_slot, slots[i] = bins.add(bin_of(held[i]), 1));
     });
     if (group_.greatest(last_slot) >= fullest_bin) return false;
 
     bins.accumulate();
     for_each_held([&](int i) { items_[bins.total_before(bin_of(held[i])) + slots[i]] = held[i]; });
     group_.sync();
+    // Neighbouring lanes now take items of the same bins, so they have as much to count.
     for_each_held([&](int i) {
-      const uint32_t first = slots[i] = bins.total_before(bin_of(held[i]));
+      slots[i] = static_cast<uint32_t>(group_.lane() + i * group_.lanes());
+      held[i] = items_[slots[i]];
+      const uint32_t first = bins.total_before(bin_of(held[i]));
+      if (first >= wanted) return;
       const uint32_t end = bins.total_before(bin_of(held[i]) + 1);
+      slots[i] = first;
       AXISFOLD_NO_UNROLL
       for (uint32_t other = first; other < end; ++other) slots[i] += held[i] < items_[other] ? 1 : 0;
     });
@@ -129,6 +128,9 @@ class item_list {
     items_[first] = later;
     items_[second] = earlier;
   }
+
+  const line_group& group_;
+  item<Key>* items_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

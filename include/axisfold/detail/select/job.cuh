@@ -4,6 +4,7 @@
 #include <axisfold/detail/device/exp_sum.cuh>
 #include <axisfold/detail/kernels/job.cuh>
 #include <axisfold/detail/operands/computed.cuh>
+#include <axisfold/detail/select/item.cuh>
 #include <axisfold/detail/select/launch.cuh>
 
 namespace axisfold::detail {
@@ -39,6 +40,10 @@ struct selection_job : selection_schedule {
       floor_power_of_two(clamp(per_vector<stored>, greater(per_word<format>, 2), 2 * per_vector<format>)));
   static constexpr int turn_units = unit_elements > per_vector<format> ? 2 : 4;
 
+  /// An order has its keys on top of their words.
+  static constexpr int key_shift = bit_patterns<format>::top_shift;
+  static constexpr key greatest_key = ~key{0} >> key_shift;
+
   order<format> rule;
   key least_key;  ///< An element with a lower key does not count.
   ExpSum exponentials;
@@ -52,7 +57,15 @@ struct selection_job : selection_schedule {
   /// Here lines are counted in the order of memory.
   [[nodiscard]] AXISFOLD_DEVICE offsets line_at(int64_t ordinal) const { return lines.locate(origin, ordinal); }
 
-  [[nodiscard]] AXISFOLD_DEVICE real real_of_key(key some) const { return to_real(rule.element(some)); }
+  /// Finding it again is quicker than keeping it in registers, which would be spilled.
+  [[nodiscard]] AXISFOLD_DEVICE offsets line_of_thread() const { return line_at(opaque(ordinal_of_thread())); }
+
+  [[nodiscard]] AXISFOLD_DEVICE key key_of(format element) const {
+    return rule.keys(bit_cast<bits_of<format>>(element)) & greatest_key;
+  }
+  [[nodiscard]] AXISFOLD_DEVICE format element_with(key some) const { return rule.element(some << key_shift); }
+  [[nodiscard]] AXISFOLD_DEVICE real real_of_key(key some) const { return to_real(element_with(some)); }
+  AXISFOLD_DEVICE static item<key> greatest_item() { return item<key>::at(greatest_key, 0); }
 
   /// The part of the scratch that has a line's summaries.
   [[nodiscard]] AXISFOLD_DEVICE key* scratch_of(int64_t ordinal) const {

@@ -2,11 +2,19 @@
 // line are aligned vectors, so the first and the last may hang over its ends.
 #pragma once
 
-#include <axisfold/detail/select/item.cuh>
 #include <axisfold/detail/select/job.cuh>
+#include <axisfold/detail/select/window.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
+
+/// The units that a thread reads in a turn.
+struct unit_numbers {
+  uint32_t first;
+  uint32_t hop;
+
+  AXISFOLD_DEVICE uint32_t operator()(int i) const { return first + static_cast<uint32_t>(i) * hop; }
+};
 
 template <class Job>
 class line_units {
@@ -31,7 +39,7 @@ class line_units {
   [[nodiscard]] AXISFOLD_DEVICE const offsets& line() const { return line_; }
   /// The line's length, less what `lengths` cuts off.
   [[nodiscard]] AXISFOLD_DEVICE uint32_t count() const { return count_; }
-  [[nodiscard]] AXISFOLD_DEVICE uint32_t units() const { return (lead_ + count_ + size - 1) / size; }
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t units() const { return (lead_ + count() + size - 1) / size; }
 
   [[nodiscard]] AXISFOLD_DEVICE uint32_t chunks() const {
     return units() == 0 ? 0 : ((units() - 1) >> job_.planned.chunk_shift) + 1;
@@ -46,21 +54,36 @@ class line_units {
     return {greater<int64_t>(first * size - lead_, 0), lesser<int64_t>(end * size - lead_, count_)};
   }
 
-  /// Reads the units `number(0)`, `number(1)` and so on, which may be past the line's end.
-  template <int Count, class Number>
-  [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read(Number number) const {
+  /// Reads those units, which may be past the line's end, with all their loads in flight on any layout.
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read(const unit_numbers& number) const {
     const uint32_t first_whole = lead_ != 0 ? 1 : 0;
     const uint32_t end_whole = (lead_ + count_) / size;
     // Every read is made, at the nearest whole unit, since a branch here would serialize them.
     const auto nearest = [&](int i) { return clamp(number(i), first_whole, end_whole - 1); };
-    auto loaded = first_whole < end_whole ? read_whole<Count>(nearest) : plain_batch<unit, Count>{};
+    auto loaded = first_whole >= end_whole ? plain_batch<unit, Count>{}
+                  : is_quick()             ? read_whole<Count, true>(nearest)
+                                           : read_whole<Count, false>(nearest);
     uint32_t moved = first_whole < end_whole ? 0 : 1;
     AXISFOLD_UNROLL
     for (int i = 0; i < Count; ++i) moved |= number(i) ^ nearest(i);
     if (moved == 0) return loaded;
     AXISFOLD_UNROLL
     for (int i = 0; i < Count; ++i) {
-      if (number(i) < first_whole || number(i) >= end_whole) loaded.at[i] = read_partial(number(i));
+      if (!is_whole(number(i))) loaded.at[i] = read_partial(opaque(number(i)));
+    }
+    return loaded;
+  }
+
+  /// The same in far fewer registers. Only whole, aligned units are in flight together.
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read_sparingly(const unit_numbers& number) const {
+    if (is_quick() && is_whole(number(0)) && is_whole(number(Count - 1))) return read_whole<Count, true>(number);
+    plain_batch<unit, Count> loaded{};
+    AXISFOLD_NO_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      const uint32_t next = number(i);
+      shift_in(loaded, is_whole(next) ? read_whole<1, false>([&](int /*i*/) { return next; })[0] : read_partial(next));
     }
     return loaded;
   }
@@ -76,15 +99,14 @@ class line_units {
     return keys;
   }
 
-  /// One of a unit's keys, on top of a word.
   AXISFOLD_DEVICE static key key_in(const elements& keys, int i) {
-    key slotted = keys.words[0];
-    AXISFOLD_UNROLL
-    for (int word = 1; word < elements::word_count; ++word) {
-      if (i >= word * pattern::slots) slotted = keys.words[word];  // A variable index would put them in memory.
-    }
-    return pattern::on_top(slotted, i & (pattern::slots - 1)) & pattern::top_slot;
+    return key_in(keys.words[i / pattern::slots], i % pattern::slots);
   }
+  AXISFOLD_DEVICE static key key_in(key slotted, int slot) {
+    return pattern::on_top(slotted, slot) >> pattern::top_shift;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE key key_at(int64_t index) const { return job_.key_of(read_one(index).elements[0]); }
 
   /// It is 0 where a mask has left nothing.
   template <int Count>
@@ -95,22 +117,28 @@ class line_units {
     for (const unit& each : some.at) kept |= each.kept;
     const key top = job_.rule.template greatest_key<Count * words>(
         [&](int i) { return some[i / words].elements.words[i % words]; });
-    return kept == 0 ? 0 : top;
+    return kept == 0 ? 0 : top >> pattern::top_shift;
   }
 
-  /// Calls `visit(item)` for each element of a unit that counts and has such a key. Few do, as a rule.
-  template <class Visit>
-  AXISFOLD_DEVICE void for_each_item(const unit& some, uint32_t number, const key_range<key>& wanted,
-                                     Visit visit) const {
-    const elements keys = keys_of(some);
-    uint32_t matches = 0;
+  /// A bit for each of a unit's keys that is in the range.
+  AXISFOLD_DEVICE static uint32_t keys_in(const elements& keys, const key_range<key>& range) {
+    uint32_t bits = 0;
     AXISFOLD_UNROLL
-    for (int i = 0; i < size; ++i) matches |= wanted.has(key_in(keys, i)) ? 1U << i : 0;
+    for (int i = 0; i < size; ++i) bits |= range.has(key_in(keys, i)) ? 1U << i : 0;
+    return bits;
+  }
+
+  /// Calls `visit(item)` for each element of a unit that counts and is in the window. Few are, as a rule.
+  template <class Visit>
+  AXISFOLD_DEVICE void for_each_item(const unit& some, uint32_t number, const window<key>& range, Visit visit) const {
+    const elements keys = keys_of(some);
     AXISFOLD_NO_UNROLL
-    for (matches &= some.kept; matches != 0;) {
-      const int i = highest_one(matches);
+    for (uint32_t matches = some.kept & keys_in(keys, {range.low.key(), range.high.key()}); matches != 0;) {
+      const auto i = static_cast<uint32_t>(highest_one(matches));
       matches ^= 1U << i;
-      visit(item<key>::at(key_in(keys, i), first_index(number) + static_cast<uint32_t>(i)));
+      const key slotted = pick<elements::word_count>(i / pattern::slots, [&](int word) { return keys.words[word]; });
+      const auto next = item<key>::at(key_in(slotted, static_cast<int>(i % pattern::slots)), first_index(number) + i);
+      if (range.has(next)) visit(next);
     }
   }
 
@@ -137,17 +165,25 @@ class line_units {
     }
   }
 
-  template <int Count, class Number>
+  [[nodiscard]] AXISFOLD_DEVICE bool is_whole(uint32_t number) const {
+    return (number != 0 || lead_ == 0) && number < (lead_ + count_) / size;
+  }
+
+  /// A cursor that stayed from read to read would be spilled, and so would the offsets of a strided unit's elements.
+  template <bool Quick>
+  AXISFOLD_DEVICE auto make_cursor() const {
+    return job_.source.template cursor<size, false>(
+        route{line_, Quick ? 1 : opaque(job_.step.input()), -int64_t{lead_}, size});
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE bool is_quick() const {
+    return size > 1 && job_.step.input() == 1 && make_cursor<true>().is_quick(1);
+  }
+
+  template <int Count, bool Quick, class Number>
   [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read_whole(Number number) const {
-    // A cursor that stayed from read to read would be spilled.
-    const auto cursor =
-        job_.source.template cursor<size, false>(route{line_, job_.step.input(), -int64_t{lead_}, size});
-    const auto read_with = [&](const auto& wanted) {
-      const auto loaded = read_turn(cursor, wanted);
-      return plain_batch<unit, Count>::of([&](int i) { return padded(loaded[i]); });
-    };
-    if (size == 1 || !cursor.is_quick(1)) return read_with(numbered_turn<Count, false, Number>{{}, number});
-    return read_with(numbered_turn<Count, true, Number>{{}, number});
+    const auto loaded = read_turn(make_cursor<Quick>(), numbered_turn<Count, Quick, Number>{{}, number});
+    return plain_batch<unit, Count>::of([&](int i) { return padded(loaded[i]); });
   }
 
   [[nodiscard]] AXISFOLD_DEVICE unit read_partial(uint32_t number) const {

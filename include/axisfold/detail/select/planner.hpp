@@ -11,13 +11,12 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// What an operation expects of its selection.
 struct selection_needs {
-  int64_t winners = 1;         ///< About how many elements of a line it will look for.
-  int64_t listed = 1;          ///< How many it would like to sort at once,
-  bool lists_winners = false;  ///< and whether it cannot do with fewer. It then also has the kernels for short lines.
+  int64_t winners = 1;         ///< About how many elements of a line it will look for,
+  bool lists_winners = false;  ///< and whether it writes them all. It then also has the kernel for a few winners.
   bool has_sums = false;
-  int weight_bytes = 4;
-  int64_t thread_sweeps = 1;   ///< How often a single thread would read a line.
-  int sweep_instructions = 0;  ///< For each element.
+  bool guesses_cut = false;     ///< Whether it may look for a cut that has too many elements above it to list.
+  int64_t sweeps = 1;           ///< How often a single thread would read a line.
+  int sweep_instructions = 20;  ///< For each element.
 };
 
 struct selection_task {
@@ -46,15 +45,19 @@ class selection_planner {
         line_bytes_(call.length * call.element_bytes) {}
 
   [[nodiscard]] selection_plan make() const {
+    const int64_t team = team_lanes();
     const bool is_threaded = options_.strategy == strategy_kind::fastest
-                                 ? prefers_threads()
-                                 : options_.strategy == strategy_kind::thread_per_output;
-    if (is_threaded && needs_.lists_winners) return {selection_kind::few, 0, shared_block_threads};
+                                 ? suits_teams() && prefers_teams(team)
+                                 : suits_teams() && options_.strategy == strategy_kind::thread_per_output;
+    if (is_threaded && needs_.lists_winners) return with_kind(selection_kind::few, team);
     if (!is_threaded && can_hold_lines()) return holding_lines();
 
     const int64_t chunk_units = balanced_chunk_units();
     selection_plan planned = with_lanes(is_threaded ? 1 : lanes_for(units_ / call_.turn_units));
     fit_chunks(planned, chunk_units, summary_room(planned));
+    const bool are_too_many = needs_.lists_winners && planned.listed_winners < needs_.winners;
+    if (are_too_many || prefers_guess(int64_t{1} << planned.chunk_shift, wants_first_launch(chunk_units)))
+      return guessing();
     if (!is_threaded && wants_first_launch(chunk_units)) {
       if (const selection_plan split = summarized_first(planned, chunk_units); split.summarizes_first()) return split;
     }
@@ -70,6 +73,13 @@ class selection_planner {
 
   [[nodiscard]] int64_t resident_threads() const { return int64_t{device_.multiprocessors} * tuned_.resident_threads; }
 
+  [[nodiscard]] int item_bytes() const { return call_.key_bytes + int{sizeof(uint32_t)}; }
+
+  static selection_plan with_kind(selection_kind kind, int64_t lanes) {
+    return {kind, floor_log2(lanes), static_cast<int>(lanes),
+            static_cast<int>(lanes > warp_size ? lanes : shared_block_threads)};
+  }
+
   /// Each winner ends up in a lane.
   [[nodiscard]] bool can_hold_lines() const {
     return needs_.lists_winners && needs_.winners <= warp_size && options_.strategy == strategy_kind::fastest &&
@@ -77,36 +87,81 @@ class selection_planner {
   }
 
   [[nodiscard]] selection_plan holding_lines() const {
-    selection_plan planned{selection_kind::held_line, floor_log2(warp_size), shared_block_threads};
+    selection_plan planned = with_kind(selection_kind::held_line, warp_size);
     planned.group_bytes = warp_size * (held_units(call_.unit_elements) * call_.unit_elements + 1) * item_bytes();
     return planned;
   }
 
-  [[nodiscard]] int item_bytes() const { return call_.key_bytes + int{sizeof(uint32_t)}; }
+  /// Each further few winners take another read of the line. So not even a named strategy leaves many to one thread.
+  [[nodiscard]] bool suits_teams() const {
+    return !needs_.lists_winners || (needs_.winners <= warp_size && call_.length <= longest_few_line);
+  }
 
-  /// Compares the clock cycles of a thread for each line with those of a warp.
-  [[nodiscard]] bool prefers_threads() const {
-    if (line_bytes_ > tuned_.thread_line_bytes && !call_.has_close_lines) return false;
+  /// The lanes on a line whose winners stay in registers. Four read two whole sectors, and more have more to merge.
+  [[nodiscard]] int64_t team_lanes() const {
+    if (!needs_.lists_winners || options_.strategy != strategy_kind::fastest) return 1;
+    const int64_t filling = is_invariant() ? 1 : resident_threads() / 2 / call_.lines;
+    const int64_t coalescing =
+        call_.has_close_lines ? 1 : greater<int64_t>(lesser<int64_t>(units_ / 4, 4), units_ / 24);
+    return floor_power_of_two(lesser<int64_t>(greater(coalescing, lesser(filling, units_ / 2)), warp_size));
+  }
+
+  /// Compares the clock cycles of a team of that size for each line with those of a warp.
+  [[nodiscard]] bool prefers_teams(int64_t team) const {
+    const int longest = needs_.lists_winners ? tuned_.warp_line_bytes : tuned_.thread_line_bytes;
+    if (line_bytes_ > longest && !call_.has_close_lines) return false;
     constexpr double load_latency = 700;
     constexpr double warp_latency = 5000;
-    const double warp_share = can_hold_lines() ? 0.5 : 1;
+    const double warp_share = can_hold_lines() ? 0.3 : 1;
     const double lines = is_invariant() ? 1e9 : static_cast<double>(call_.lines);
     const double lines_per_scheduler = lines / (4.0 * device_.multiprocessors);
-    const auto sweeps = static_cast<double>(needs_.thread_sweeps);
-    const auto units = static_cast<double>(units_);
-    const double of_thread = sweeps * units * call_.unit_elements * needs_.sweep_instructions;
+    const auto sweeps = static_cast<double>(needs_.sweeps);
+    const auto lane_units = static_cast<double>(ceil_div(units_, team));
+    // A step of the merge costs about as much as a few elements.
+    const double of_lane =
+        sweeps * (lane_units * call_.unit_elements + 4 * floor_log2(team)) * needs_.sweep_instructions;
     const double of_warp = warp_share * tuned_.group_instructions + 8 * static_cast<double>(needs_.winners) +
-                           units * (call_.is_contiguous ? 1.5 : call_.unit_elements);
-    return greater(of_thread * lines_per_scheduler / warp_size, sweeps * units / 2 * load_latency + 2 * of_thread) <
+                           static_cast<double>(units_) * (call_.is_contiguous ? 1.5 : call_.unit_elements);
+    return greater(of_lane * lines_per_scheduler * static_cast<double>(team) / warp_size,
+                   sweeps * lane_units / 2 * load_latency + 2 * of_lane) <
            greater(of_warp * lines_per_scheduler, warp_share * warp_latency);
+  }
+
+  /// Where summaries would leave much of a line to read again, a top-k lists what reaches a guess, in a single read.
+  /// But one block reads a line slowly, so a few long ones are still summarized by all the GPU.
+  [[nodiscard]] bool prefers_guess(int64_t chunk_units, bool has_first_launch) const {
+    const int64_t reread = needs_.winners * chunk_units * (call_.is_contiguous ? 1 : 2);
+    return needs_.lists_winners && !needs_.has_sums && line_bytes_ > tuned_.warp_line_bytes &&
+           reread * (has_first_launch ? 2 : tuned_.reread_share) > units_;
+  }
+
+  /// More lanes take more samples, which tightens the guess, and can sort a longer list.
+  [[nodiscard]] selection_plan guessing() const {
+    int64_t lanes = lanes_for(units_ / call_.turn_units);
+    while (lanes < max_block_size && guessed_items(lanes) > lanes * lane_items) lanes *= 2;
+    selection_plan planned = with_lanes(lanes, guessed_items(lanes));
+    planned.guesses = true;
+    if (needs_.has_sums) {
+      fit_chunks(planned, int64_t{warp_size} * call_.turn_units, summary_room(planned));
+      place_summaries(planned);
+    }
+    return planned;
+  }
+
+  /// A list that seldom overflows with what reaches a guess at the winners.
+  [[nodiscard]] int64_t guessed_items(int64_t lanes) const {
+    const float spacing = static_cast<float>(call_.length) / static_cast<float>(lanes * lane_samples);
+    const auto winners = static_cast<float>(needs_.winners);
+    return needs_.winners + static_cast<int64_t>(3 * guess_margin(winners, greater(spacing, 1.0F)));
   }
 
   /// Small chunks make many summaries to look through, and large ones many elements to read again.
   [[nodiscard]] int64_t balanced_chunk_units() const {
     const double waste = call_.is_contiguous ? 1 : 4;
     const double square = 2 * static_cast<double>(units_) / static_cast<double>(needs_.winners) / waste;
-    return greater<int64_t>(floor_power_of_two(std::llround(std::sqrt(square / tuned_.chunk_balance))),
-                            call_.turn_units);
+    const int64_t units = floor_power_of_two(std::llround(std::sqrt(square / tuned_.chunk_balance)));
+    // A whole warp merges much faster than half of one.
+    return greater<int64_t>(units == warp_size / 2 * call_.turn_units ? 2 * units : units, call_.turn_units);
   }
 
   /// `busy` lanes would each have something to read. Where few lines leave the GPU idle, they also get those that a
@@ -121,29 +176,40 @@ class selection_planner {
                     floor_power_of_two(lesser<int64_t>(needs_.winners / 2, 256)));
     // With fewer lanes, a long list would get the slowest sort.
     lanes = greater(lanes, ceil_power_of_two(lesser(call_.length, needs_.winners / 2 * 3) / lane_items));
+    // With fewer samples, the window around a cut would not fit the list.
+    if (needs_.guesses_cut) lanes = greater(lanes, floor_power_of_two(lesser<int64_t>(call_.length / 192, 512)));
     return clamp<int64_t>(lanes, options_.strategy == strategy_kind::block_per_output ? 64 : warp_size, max_block_size);
   }
 
   /// Lays out all of a group's shared memory but the summaries.
-  [[nodiscard]] selection_plan with_lanes(int64_t lanes) const {
-    selection_plan planned;
-    planned.lane_shift = floor_log2(lanes);
-    planned.threads = lanes > warp_size ? static_cast<int>(lanes) : shared_block_threads;
+  [[nodiscard]] selection_plan with_lanes(int64_t lanes, int64_t least_items = 0) const {
+    selection_plan planned = with_kind(selection_kind::listed, lanes);
     planned.has_sums = needs_.has_sums;
-    planned.bin_shift = lanes == 1 ? 3 : lanes == warp_size ? 6 : lesser(planned.lane_shift + 2, 10);
-    planned.bins_at = group_header_bytes + (lanes > warp_size ? warp_size * warp_slot_bytes : 0);
-    planned.items_at = planned.bins_at + (needs_.weight_bytes << planned.bin_shift);
+    const int bin_shift = lanes == 1 ? 3 : lanes == warp_size ? 6 : lesser(planned.lane_shift + 2, 10);
+    const int weight_bytes = needs_.lists_winners ? sizeof(uint32_t) : sizeof(uint64_t);
+    planned.bins = {bin_shift, group_header_bytes + (lanes > warp_size ? warp_size * warp_slot_bytes : 0)};
+    planned.runs = {lesser(bin_shift, 9), planned.bins.first_byte + (weight_bytes << bin_shift)};
+    planned.items_at = planned.runs.first_byte + (needs_.lists_winners ? 0 : weight_bytes << planned.runs.shift);
 
-    // The spare items take the ties and the runners-up that the chosen chunks hold.
-    const int64_t wanted = needs_.listed + needs_.listed / 2 + (lanes > warp_size ? 192 : 40);
-    const int64_t fitting = free_bytes(planned, planned.items_at) / 8 * 7;  // The rest is for the chunks.
-    const int64_t most = needs_.lists_winners ? wanted : lanes == 1 ? 8 : lanes * 8;
-    planned.listed_items =
-        static_cast<int>(clamp(lesser(wanted, most), int64_t{1}, lesser(call_.length, fitting / item_bytes())));
+    const int64_t for_winners = greater(least_items, needs_.winners / 2 * 3 + (lanes > warp_size ? 192 : 40));
+    const int64_t wanted =
+        needs_.guesses_cut ? lanes * tuned_.lane_window_items : lesser(for_winners, lanes * lane_items);
+    const int64_t fitting =
+        free_bytes(planned, planned.items_at) / 8 * 7 / item_bytes();  // The rest is for the chunks.
+    const int64_t items = clamp(lanes == 1 ? int64_t{lane_items} : wanted, int64_t{1},
+                                greater<int64_t>(lesser(call_.length, fitting), 1));
+    const int64_t most_winners =
+        items >= call_.length ? items : greater(items / 3 * 2 + 1, lesser(needs_.winners, items - items / 4));
+    planned.listed_items = static_cast<int>(items);
+    planned.listed_winners = static_cast<int>(
+        needs_.lists_winners ? ceil_div(needs_.winners, ceil_div(needs_.winners, most_winners)) : most_winners);
     planned.chunks_at = planned.items_at + round_up(planned.listed_items * item_bytes(), vector_bytes);
 
-    const int64_t chunks = lesser<int64_t>(with_loose_slack(static_cast<uint32_t>(needs_.listed)),
-                                           planned.listed_items - planned.listed_items / 8);
+    const int64_t chunks =
+        least_items != 0
+            ? 0
+            : lesser<int64_t>(with_loose_slack(static_cast<uint32_t>(needs_.guesses_cut ? 256 : needs_.winners)),
+                              planned.listed_items - planned.listed_items / 8);
     planned.listed_chunks = static_cast<int>(lesser(chunks, free_bytes(planned, planned.chunks_at) / 8));
     planned.group_bytes = planned.chunks_at + round_up(planned.listed_chunks * int{sizeof(uint32_t)}, vector_bytes);
     return planned;
@@ -155,7 +221,7 @@ class selection_planner {
 
   /// What a group can spend on summaries, and still leave room for the other groups of its multiprocessor.
   [[nodiscard]] int64_t summary_room(const selection_plan& planned) const {
-    int64_t groups = ceil_div(tuned_.resident_threads, planned.lanes());
+    int64_t groups = ceil_div(tuned_.resident_threads, planned.lanes);
     if (!is_invariant()) groups = lesser(groups, ceil_div(call_.lines, device_.multiprocessors));
     const int64_t share = lesser(tuned_.summary_bytes, device_.block_shared_bytes) / groups - planned.group_bytes;
     return lesser(greater<int64_t>(share, planned.group_bytes / 2), free_bytes(planned, planned.group_bytes));
@@ -171,14 +237,13 @@ class selection_planner {
     planned.chunks = static_cast<int>(chunks());
     planned.summary_bytes = planned.chunks * bytes_each;
     planned.chunk_shift = floor_log2(chunk_units);
-    planned.team_shift =
-        floor_log2(lesser<int64_t>(chunk_units / call_.turn_units, lesser(planned.lanes(), warp_size)));
+    planned.team_shift = floor_log2(lesser<int64_t>(chunk_units / call_.turn_units, lesser(planned.lanes, warp_size)));
   }
 
   static void place_summaries(selection_plan& planned) {
     planned.summaries_at = planned.group_bytes;
     planned.group_bytes += planned.summary_bytes;
-    if (planned.lanes() == 1) planned.group_bytes += 8;  // This puts the threads of a warp in different banks.
+    if (planned.lanes == 1) planned.group_bytes += 8;  // This puts the threads of a warp in different banks.
   }
 
   [[nodiscard]] bool wants_first_launch(int64_t chunk_units) const {
@@ -193,7 +258,9 @@ class selection_planner {
     if (!is_invariant()) {
       // Every warp pays for each step of a selection, so even a lone line does best with a block of middling size.
       const int64_t looks = greater(units_ / chunk_units, 2 * needs_.winners * chunk_units);
-      const int64_t middling = needs_.winners > few_winners ? 512 : 256;
+      const int64_t middling = needs_.guesses_cut && needs_.winners == 1 ? max_block_size
+                               : needs_.winners > 4                      ? 512
+                                                                         : 256;
       planned =
           with_lanes(lanes_for(greater<int64_t>(looks / tuned_.lane_looks, call_.has_close_lines ? 1 : middling)));
       fit_chunks(planned, chunk_units, scratch_bytes_ / call_.lines);

@@ -27,6 +27,7 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   using real = typename Job::real;
   const selection_plan& planned = job.planned;
   const team<false> lanes{1 << planned.team_shift};
+  const bool is_warp = lanes.lanes == warp_size;
   const auto member = static_cast<uint32_t>(thread_in_block() & (lanes.lanes - 1));
   [[maybe_unused]] const bool needs_sum = Job::has_exp_sum && planned.has_sums && job.task.needs_sums(line);
   typename Job::key top = 0;
@@ -38,9 +39,9 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   AXISFOLD_NO_UNROLL
   for (uint32_t done = 0; done >> planned.chunk_shift == 0; done += Job::turn_units << planned.team_shift) {
     const uint32_t first = (chunk << planned.chunk_shift) + done + member;
-    const auto units = line.template read<Job::turn_units>(
-        [&](int i) { return first + (static_cast<uint32_t>(i) << planned.team_shift); });
-    top = lanes.greatest(greater(top, line.greatest_key(units)));
+    const auto units = line.template read<Job::turn_units>({first, 1U << planned.team_shift});
+    top = greater(top, line.greatest_key(units));
+    top = is_warp ? team<true>{}.greatest(top) : lanes.greatest(top);
 
     if constexpr (Job::has_exp_sum) {
       if (!needs_sum) continue;
@@ -57,7 +58,7 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   const bool stores = has_chunk && member == 0;
   if (stores) summaries.keys[chunk] = top;
   if (Job::has_exp_sum && planned.has_sums) {
-    const real total = lanes.total(sum.value());
+    const real total = is_warp ? team<true>{}.total(sum.value()) : lanes.total(sum.value());
     if (stores) summaries.sums()[chunk] = total;
   }
 }

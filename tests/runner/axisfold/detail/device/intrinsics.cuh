@@ -38,6 +38,12 @@ inline unsigned char* shared_memory() { return runner::shared_memory; }
 inline void atomic_raise(uint64_t* word, uint64_t value) { *word = greater(*word, value); }
 inline uint32_t atomic_add(uint32_t* word, uint32_t amount) { return (*word += amount) - amount; }
 
+inline uint32_t reversed_bits(uint32_t word) {
+  uint32_t reversed = 0;
+  for (int i = 0; i < 32; ++i) reversed |= (word >> i & 1) << (31 - i);
+  return reversed;
+}
+
 inline int count_ones(uint32_t word) { return __builtin_popcount(word); }
 inline int highest_one(uint32_t word) { return 31 - __builtin_clz(word); }
 
@@ -77,8 +83,10 @@ uint32_t for_each_slot(uint32_t slots, uint32_t others, Combine combine) {
 }
 
 template <class T>
-uint32_t packed_product(uint32_t slots, uint32_t factors) {
-  return for_each_slot<T>(slots, factors, [](float a, float b) { return a * b + 0.0F; });
+uint32_t packed_product(uint32_t slots, uint32_t factors, uint32_t addends = 0) {
+  // The factors are 1 or -1, so only the sum rounds.
+  const uint32_t products = for_each_slot<T>(slots, factors, [](float a, float b) { return a * b; });
+  return for_each_slot<T>(products, addends, [](float a, float b) { return a + b; });
 }
 
 template <class T>
