@@ -186,8 +186,9 @@ void testbed::compute_expected() {
   harness::call textbook = what_;
   const bool many_lines = input.lines() >= 1 << 16 || input.length() < 256;
   textbook.options.strategy = many_lines ? strategy_kind::thread_per_output : strategy_kind::block_per_output;
-  if (form_.selects() && (form_.k > 8 || form_.call != typed_call::topk))
+  if (form_.selects() && (form_.k > 8 || form_.call != typed_call::topk)) {
     textbook.options.strategy = strategy_kind::block_per_output;
+  }
   textbook.options.block_size = many_lines ? 256 : 1024;
   reset_outputs(expected());
   run(textbook, expected(), stream());

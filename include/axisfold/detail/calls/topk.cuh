@@ -110,8 +110,9 @@ struct topk_task {
       };
       if constexpr (Job::has_exp_sum) {
         for_each_own([&](uint32_t /*rank*/, const auto& next) {
-          if (renormalizes && round.is_new && is_winner(job, line, next))
+          if (renormalizes && round.is_new && is_winner(job, line, next)) {
             running.add(op, batch_of_one(job.element_with(next.key())), {});
+          }
         });
         total = merge_lanes(op, running.total(op, {}, 0), lanes.lanes);
       }
@@ -122,8 +123,8 @@ struct topk_task {
   }
 
  private:
-  /// Calls `visit(ranks)` for each `most` winners. A softmax over the
-  /// winners needs them all before it can write any, so it finds those of several rounds twice.
+  /// Calls `visit(ranks)` for each `most` winners. A softmax over the winners needs them all before it can write any,
+  /// so it finds those of several rounds twice.
   template <class Job, class Visit>
   AXISFOLD_DEVICE void for_each_round(uint32_t most, Visit visit) const {
     bool writes = !Job::has_exp_sum || !renormalizes || k <= most;
@@ -132,7 +133,11 @@ struct topk_task {
     for (uint32_t first = 0; first < k;) {
       visit(ranks{first, lesser(most, k - first), is_new, writes});
       first += most;
-      if (Job::has_exp_sum && first >= k && !writes) first = 0, writes = true, is_new = false;
+      if (Job::has_exp_sum && first >= k && !writes) {
+        first = 0;
+        writes = true;
+        is_new = false;
+      }
     }
   }
 
@@ -150,8 +155,9 @@ struct topk_task {
       group.share_out(renormalizes ? count : 0, [&](uint32_t i) {
         of_winners += op.weight(half_gap(job.real_of_key(winners[i].key()), total.half_pivot));
       });
-      if (round.is_new)
+      if (round.is_new) {
         total.sum = renormalizes ? total.sum + group.total(of_winners) : line.total_around(total.half_pivot);
+      }
     }
     const offsets place = job.line_of_thread();
     group.share_out(round.writes ? round.count : 0, [&](uint32_t i) {

@@ -46,8 +46,9 @@ AXISFOLD_DEVICE auto top_of(const Batch& x) {
   if constexpr (has_packed_maximum<element> && is_half<element> && Batch::size > 2 && Batch::size % 2 == 0) {
     word_batch<element, 2> tops{{x.words[0]}};
     AXISFOLD_UNROLL
-    for (int i = 1; i < Batch::word_count; ++i)
+    for (int i = 1; i < Batch::word_count; ++i) {
       tops.words[0] = packed_maximum<element, false>(tops.words[0], x.words[i]);
+    }
     return top_of(tops);
   } else {
     auto top = to_real(x[0]);

@@ -90,8 +90,7 @@ template <class T>
 inline constexpr bool has_packed_fma = has_packed_maximum<T> || (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
 
 /// `slots * factors + addends` on each T of a word. Adding 0 makes every zero +0. Written as PTX, this keeps subnormals
-/// under
-/// --use_fast_math.
+/// under --use_fast_math.
 template <class T>
 AXISFOLD_DEVICE uint32_t packed_product(uint32_t slots, uint32_t factors, uint32_t addends = 0) {
   if constexpr (std::is_same_v<T, float>) {

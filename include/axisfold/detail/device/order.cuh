@@ -135,8 +135,9 @@ class order {
       AXISFOLD_UNROLL
       for (int i = 0; i < Count * pattern::slots; ++i) {
         const word next = pattern::on_top(keys(word_at(i / pattern::slots)), i % pattern::slots);
-        if (Above ? next > (key | ~pattern::top_slot) : next < key)
+        if (Above ? next > (key | ~pattern::top_slot) : next < key) {
           marks |= 1U << (i / pattern::slots + i % pattern::slots * pattern::slot_bits);
+        }
       }
     }
     return marks;

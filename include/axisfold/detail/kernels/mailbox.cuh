@@ -48,7 +48,7 @@ class mailbox {
   using words = plain_batch<uint32_t, ceil_div<int>(sizeof(State), 4)>;
 
   [[nodiscard]] AXISFOLD_DEVICE words* slots() const {
-    return reinterpret_cast<words*>(mbarrier_ + max_state_alignment / sizeof(uint64_t));
+    return reinterpret_cast<words*>(reinterpret_cast<char*>(mbarrier_) + max_state_alignment);
   }
 
   uint64_t* mbarrier_;

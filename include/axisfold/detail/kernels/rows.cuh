@@ -122,8 +122,8 @@ class row_walker {
 
   template <int Size, class Output>
   AXISFOLD_DEVICE void map_body(const typename Job::result& result, Output* outputs, int64_t pitch) const {
-    const int64_t hop = lanes() * Size * pitch;
-    outputs += lane * Size * pitch;
+    const int64_t hop = pitch * lanes() * Size;
+    outputs += pitch * lane * Size;
     body<Size>().read_again([&](const auto& loaded, int step) {
       map_turn(
           job_, result, loaded, [&](int k) { return places_at<Size>(step + k); },

@@ -110,8 +110,9 @@ AXISFOLD_DEVICE void walk_in_turns(Cursor& cursor, const step_range<Step>& steps
 template <int Depth, bool Singly = false, class Step = int, class Cursor, class Visit>
 AXISFOLD_DEVICE void walk(Cursor cursor, const step_range<Step>& steps, uint32_t kept, Visit visit) {
   if constexpr (Cursor::has_slow_loads) {
-    if (!cursor.is_quick(steps.count))
+    if (!cursor.is_quick(steps.count)) {
       return walk_in_turns<lesser(Depth, 2), Singly, false>(cursor, steps, kept, visit);
+    }
   }
   walk_in_turns<Depth, Singly, Cursor::has_slow_loads>(cursor, steps, kept, visit);
 }

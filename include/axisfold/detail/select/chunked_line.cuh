@@ -222,8 +222,9 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE select_kernel(const __grid_constant__ Jo
   const offsets place = job.line_of_thread();
 
   await_earlier_kernels();
-  if (job.planned.chunks != 0 && !job.planned.summarizes_first())
+  if (job.planned.chunks != 0 && !job.planned.summarizes_first()) {
     summarize_line(job, group, line_units<Job>(job, place));
+  }
   const line_units<Job> elements(job, job.line_of_thread());
   chunked_line<Job> line(job, group, elements);
   job.task.select(job, group, line);

@@ -145,8 +145,9 @@ class line_filter {
         if ((above >> bit & 1) != 0) mine += weight;
       });
       const real total = filter.group_.total_in_warp(mine);
-      if (filter.group_.lane() % warp_size == 0)
+      if (filter.group_.lane() % warp_size == 0) {
         filter.runs().add(first_unit >> filter.run_shift(), filter.as_mass(total));
+      }
     }
   };
 
@@ -190,9 +191,10 @@ class line_filter {
     const auto best = list.items();
     best.sort(list.count(), k);
     uint32_t count = lesser(list.count(), k);
-    if (top_p < 1)
+    if (top_p < 1) {
       count =
           group_.find_crossing(count, reaching(top_p), [&](uint32_t i) { return mass_if_kept(best[i]); }).position + 1;
+    }
     cut = greater(cut, best[count - 1]);
     list.keep_first(count);
     left = filtered::listed;

@@ -110,7 +110,7 @@ class line_sample {
     uint32_t above = 0;
     uint32_t below = 0;
     for_each_item(used, [&](const item<key>& next) {
-      const auto weight = static_cast<uint32_t>(weight_of(next.key()) + 0.5F);
+      const auto weight = static_cast<uint32_t>(std::rint(weight_of(next.key())));
       above += next.key() > keys.greatest ? weight : 0;
       below += next.key() < keys.least ? weight : 0;
       if (keys.has(next.key())) bins.add(binning.bin_of(next), weight);

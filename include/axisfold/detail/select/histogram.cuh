@@ -33,8 +33,9 @@ class histogram {
     auto* words = reinterpret_cast<uint32_t*>(bins() + bin);
     const auto low = static_cast<uint32_t>(weight);
     const uint32_t before = atomic_add(words, low);
-    if constexpr (sizeof(Weight) == 8)
+    if constexpr (sizeof(Weight) == 8) {
       atomic_add(words + 1, static_cast<uint32_t>(weight >> 32) + (before > ~low ? 1 : 0));
+    }
     return before;
   }
 

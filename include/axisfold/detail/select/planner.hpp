@@ -56,8 +56,9 @@ class selection_planner {
     selection_plan planned = with_lanes(is_threaded ? 1 : lanes_for(units_ / call_.turn_units));
     fit_chunks(planned, chunk_units, summary_room(planned));
     const bool are_too_many = needs_.lists_winners && planned.listed_winners < needs_.winners;
-    if (are_too_many || prefers_guess(int64_t{1} << planned.chunk_shift, wants_first_launch(chunk_units)))
+    if (are_too_many || prefers_guess(int64_t{1} << planned.chunk_shift, wants_first_launch(chunk_units))) {
       return guessing();
+    }
     if (!is_threaded && wants_first_launch(chunk_units)) {
       if (const selection_plan split = summarized_first(planned, chunk_units); split.summarizes_first()) return split;
     }
@@ -161,7 +162,7 @@ class selection_planner {
     const double square = 2 * static_cast<double>(units_) / static_cast<double>(needs_.winners) / waste;
     const int64_t units = floor_power_of_two(std::llround(std::sqrt(square / tuned_.chunk_balance)));
     // A whole warp merges much faster than half of one.
-    return greater<int64_t>(units == warp_size / 2 * call_.turn_units ? 2 * units : units, call_.turn_units);
+    return greater<int64_t>(units == int64_t{warp_size} / 2 * call_.turn_units ? 2 * units : units, call_.turn_units);
   }
 
   /// `busy` lanes would each have something to read. Where few lines leave the GPU idle, they also get those that a
