@@ -68,7 +68,7 @@ class held_cursor {
       const uint32_t half = static_cast<uint32_t>(shape_.kept_at - shape_.elements_at) / (2 * vector_bytes);
       const uint32_t place = place_ + static_cast<uint32_t>(step * hop_);
       const uint32_t within = Size == Whole ? part * part_size : place % Whole;
-      auto* vector = shared_at<vector_of<element>>(shape_.elements_at) + (place / Whole + within / (Whole / 2) * half);
+      auto* vector = shared_at<vector_of<uint32_t>>(shape_.elements_at) + (place / Whole + within / (Whole / 2) * half);
       return reinterpret_cast<element*>(vector) + within % (Whole / 2);
     } else {
       return next_ + step * hop_;
