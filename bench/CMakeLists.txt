@@ -11,7 +11,7 @@ foreach(list workloads awkward)
 endforeach()
 file(CONFIGURE OUTPUT workloads_csv.hpp CONTENT "@lists@" @ONLY)
 
-add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp operands.cu random_workloads.cpp selection.cu
+add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp norms.cu operands.cu random_workloads.cpp selection.cu
   suite.cpp testbed.cpp training.cu tuner.cpp workload.cpp)
 add_dependencies(axisfold_gpu_programs axisfold_bench)
 target_include_directories(axisfold_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

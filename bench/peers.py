@@ -13,6 +13,7 @@ from typing import Any
 OPERATIONS = ["argmax", "argmin", "amax", "softmax", "log_softmax", "logsumexp", "min_softmax", "sum"]
 # Only PyTorch is asked for these.
 TORCH_OPERATIONS = ["var_mean", "aminmax", "rms_norm", "topk", "sample", "cross_entropy", "softmax_backward"]
+TORCH_OPERATIONS += ["weighted_rms_norm", "add_rms_norm", "layer_norm", "quantize"]
 TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16", "i8": "int8", "u8": "uint8"}
 COLD_BYTES = 400_000_000  # Calls rotate over this much input, so that none finds its own in the L2 cache.
 REPLAYS = 5
@@ -100,6 +101,31 @@ def spell_loss_and_gradient(x: Any, targets: Any) -> Any:
     return -logarithms.gather(1, targets), (logarithms.exp() - (classes == targets).float()).to(x.dtype)
 
 
+def spell_norms() -> dict[str, Callable[..., Any]]:
+    """Each is over the last axes. As in the benchmark, a layer norm's weight is also its shift."""
+    import torch
+    from torch.nn import functional
+
+    def rms_norm(x: Any, weight: Any) -> Any:
+        return functional.rms_norm(x, weight.shape, weight, 1e-5)
+
+    def layer_norm(x: Any, weight: Any) -> Any:
+        if weight.ndim == 1:
+            return torch.native_layer_norm(x, weight.shape, weight, weight, 1e-5)
+        return functional.group_norm(x.flatten(1, 2), x.shape[1], weight.flatten(), weight.flatten())
+
+    def quantize(x: Any) -> Any:
+        scales = x.abs().amax(-1, keepdim=True).float() / 127
+        return (x / scales).round().to(torch.int8), scales
+
+    return {
+        "weighted_rms_norm": rms_norm,
+        "add_rms_norm": lambda x, weight, residual: rms_norm(residual.add_(x), weight),
+        "layer_norm": layer_norm,
+        "quantize": quantize,
+    }
+
+
 def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[..., Any], dict[int, list[Any]]]:
     """A function of the input and its operands, and those of each input by its address."""
     import torch
@@ -110,7 +136,7 @@ def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[...
         "sample": spell_sample(options),
         "cross_entropy": spell_loss_and_gradient,
         "softmax_backward": lambda y, dy: torch.ops.aten._softmax_backward_data(dy, y, work.axes[0], y.dtype),
-    }
+    } | spell_norms()
     reduce = own_spellings.get(work.op) or work.spelled(partial(getattr, torch))
     dtype = inputs[0].dtype
     index_type = torch.uint8 if "index8" in options else torch.int16 if "index16" in options else None
@@ -122,7 +148,8 @@ def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[...
         if work.op == "softmax_backward":
             return [torch.randn_like(inputs[0])]
         if "bias" in options:
-            return [torch.randn([int(extent) for extent in options["bias"].split("x")], dtype=dtype, device="cuda")]
+            bias = torch.randn([int(extent) for extent in options["bias"].split("x")], dtype=dtype, device="cuda")
+            return [bias, torch.randn_like(inputs[0])] if work.op == "add_rms_norm" else [bias]
         if "mask" in options:
             return [torch.rand(work.shape, device="cuda") < 0.5]
         if "bit_mask" in options:

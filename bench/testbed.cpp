@@ -57,6 +57,7 @@ double least_size_of(const harness::call& what, typed_call call) {
   const double typical_sum = std::sqrt(static_cast<double>(what.input().length()));
   if (what.operation == harness::op::sum || call == typed_call::softmax_backward) return typical_sum;
   if (call == typed_call::filtered_softmax) return 0x1p-6;  // Two plans may cut a top-p a light token apart.
+  if (call == typed_call::layer_norm) return 1;
   if (what.operation == harness::op::mean || what.operation == harness::op::var_mean) return 1 / typical_sum;
   return what.is_logarithmic() ? 1 : what.value_type() == type::f16 ? 0x1p-14 : 1e-30;
 }
@@ -111,7 +112,8 @@ void testbed::run(const harness::call& what, const harness::operands& memory, cu
   typed.options.is_batch_invariant = form_.is_batch_invariant;
   const typed_arguments given{typed, form_, *line_inputs_, memory, operand, stream};
   if (form_.call == typed_call::none) return run_batch_invariant(given);
-  form_.selects() ? run_selection(given) : run_training(given);
+  if (form_.selects()) return run_selection(given);
+  form_.call <= typed_call::softmax_backward ? run_training(given) : run_norm(given);
 }
 
 contender testbed::library_call(const harness::call& what) const {
@@ -133,7 +135,12 @@ testbed::testbed(const workload& work, harness::stream_owner stream)
 
   value_bytes_ = what_.value_bytes() * form_.k;
   index_bytes_ = what_.index_bytes() * form_.index_bytes / 8 * (form_.k + (form_.call == typed_call::decode ? 1 : 0));
-  if (form_.call == typed_call::cross_entropy) index_bytes_ = input.lines() * int64_t{sizeof(float)};
+  if (form_.floats_per_line() != 0) index_bytes_ = input.lines() * form_.floats_per_line() * int64_t{sizeof(float)};
+  if (form_.call == typed_call::quantize) value_bytes_ = input.size();
+  if (form_.call == typed_call::add_rms_norm) {
+    read_bytes_ += value_bytes_;
+    value_bytes_ *= 2;
+  }
   if (form_.is_typed()) line_inputs_.emplace(form_.call == typed_call::topk ? 0 : input.lines(), input.length());
   written_bytes_ = value_bytes_ + index_bytes_;
   if (const auto layout = output_layout(what_, form_); form_.output_pitch != 0 && layout.extents.size() > 1) {
@@ -238,11 +245,12 @@ void testbed::check(const contender& it) const {
   if (it.convert) it.convert(actual);
 
   if (form_.call == typed_call::sample) return check_draws(expected().indices, actual.indices, what_.input().lines());
-  const bool has_losses = form_.call == typed_call::cross_entropy;
-  if (!agree(expected().indices, actual.indices, has_losses ? type::f32 : type::i32, ceil_div(index_bytes_, 4),
-             has_losses ? 4e-5 : 0, 1) ||
-      !agree(expected().values, actual.values, what_.value_type(), value_bytes_ / size_of(what_.value_type()),
-             tolerance_of(what_), least_size_of(what_, form_.call))) {
+  const bool has_floats = form_.floats_per_line() != 0;
+  const type written = form_.call == typed_call::quantize ? type::i8 : what_.value_type();
+  if (!agree(expected().indices, actual.indices, has_floats ? type::f32 : type::i32, ceil_div(index_bytes_, 4),
+             has_floats ? 4e-5 : 0, 1) ||
+      !agree(expected().values, actual.values, written, value_bytes_ / size_of(written),
+             written == type::i8 ? 0 : tolerance_of(what_), least_size_of(what_, form_.call))) {
     throw std::runtime_error("wrong result");
   }
 }

@@ -23,7 +23,7 @@ struct typed_arguments {
   const harness::call& what;
   const operand_form& form;
   const line_inputs& lines;
-  harness::operands memory;  ///< A cross-entropy's losses take the place of the indices.
+  harness::operands memory;  ///< Floats for each line take the place of the indices.
   const void* operand;
   cudaStream_t stream;
 
@@ -52,6 +52,7 @@ struct typed_arguments {
 
 void run_selection(const typed_arguments& given);
 void run_training(const typed_arguments& given);
+void run_norm(const typed_arguments& given);  ///< And quantization.
 void run_batch_invariant(const typed_arguments& given);
 
 }  // namespace bench

@@ -67,14 +67,19 @@ void choose_operation(workload& it, const std::string& name) {
   const std::size_t position = parse_name(name, names, "operation");
   if (position < harness::op_names.size()) return void(it.what.operation = static_cast<op>(position));
 
+  // A softmax stands in for all the later ones.
   constexpr std::array stand_ins = {op::max_with_index, op::argmax_logprob, op::argmax, op::argmax_logprob,
-                                    op::softmax,        op::softmax,        op::softmax};
-  it.what.operation = stand_ins.at(position - harness::op_names.size());
+                                    op::softmax};
+  it.what.operation = stand_ins.at(std::min(position - harness::op_names.size(), stand_ins.size() - 1));
   it.operands.call = static_cast<typed_call>(position - harness::op_names.size() + 1);
   if (it.operands.call == typed_call::decode) it.operands.kind = operand_kind::bit_mask;
   if (it.operands.call == typed_call::softmax_backward) {
     it.operands.kind = operand_kind::bias;  // The incoming gradient.
   }
+  if (it.operands.call > typed_call::softmax_backward && it.operands.call != typed_call::quantize) {
+    it.operands.kind = operand_kind::bias;
+  }
+  it.operands.in_place = it.operands.call == typed_call::add_rms_norm;  // The residual is the first of its outputs.
 }
 
 }  // namespace
@@ -90,7 +95,7 @@ std::string to_string(const workload& work) {
   if (form.top_p != 1) text += " top_percent=" + std::to_string(std::lround(100 * form.top_p));
   if (form.has_line_filters) text += " line_filters";
   if (form.is_batch_invariant) text += " batch_invariant";
-  if (form.kind != operand_kind::none && form.call == typed_call::none) {
+  if (form.kind != operand_kind::none && (form.call == typed_call::none || !form.extents.empty())) {
     text += std::string(" ") + operand_names.at(static_cast<std::size_t>(form.kind));
   }
   for (std::size_t i = 0; i < form.extents.size(); ++i) text += (i == 0 ? "=" : "x") + std::to_string(form.extents[i]);

@@ -14,7 +14,8 @@ enum class data_kind : std::uint8_t { random, ascending, constant, nans, sorted,
 enum class operand_kind : std::uint8_t { none, bias, float_bias, mask, bit_mask, paths };
 
 /// The calls that harness::call cannot describe. There, a call with similar outputs stands in for each. `decode` is
-/// sample with a bit mask and filters for each line, followed by topk_log_softmax.
+/// sample with a bit mask and filters for each line, followed by topk_log_softmax. The norms take their bias as the
+/// weight and the shift, and `quantize` writes int8 with a scale for each line.
 enum class typed_call : std::uint8_t {
   none,
   topk,
@@ -23,10 +24,24 @@ enum class typed_call : std::uint8_t {
   decode,
   filtered_softmax,
   cross_entropy,
-  softmax_backward
+  softmax_backward,
+  weighted_rms_norm,
+  add_rms_norm,
+  layer_norm,
+  quantize
 };
-inline constexpr std::array typed_call_names = {
-    "", "topk", "topk_log_softmax", "sample", "decode", "filtered_softmax", "cross_entropy", "softmax_backward"};
+inline constexpr std::array typed_call_names = {"",
+                                                "topk",
+                                                "topk_log_softmax",
+                                                "sample",
+                                                "decode",
+                                                "filtered_softmax",
+                                                "cross_entropy",
+                                                "softmax_backward",
+                                                "weighted_rms_norm",
+                                                "add_rms_norm",
+                                                "layer_norm",
+                                                "quantize"};
 
 /// What a call has beyond a plain input and dense outputs.
 struct operand_form {
@@ -45,6 +60,11 @@ struct operand_form {
   bool is_batch_invariant = false;
 
   [[nodiscard]] bool selects() const { return call >= typed_call::topk && call <= typed_call::filtered_softmax; }
+  [[nodiscard]] int floats_per_line() const {
+    return call == typed_call::layer_norm                                      ? 2
+           : call == typed_call::cross_entropy || call == typed_call::quantize ? 1
+                                                                               : 0;
+  }
   [[nodiscard]] bool is_typed() const { return call != typed_call::none || is_batch_invariant; }
   [[nodiscard]] bool is_used() const {
     return is_typed() || kind != operand_kind::none || index_bytes != 8 || output_pitch != 0;

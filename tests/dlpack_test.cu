@@ -142,3 +142,21 @@ TEST_CASE("A DLTensor may hold the targets, and a gradient's pointer is checked 
   CHECK_THROWS_WITH(run(type::f32, type::u8, type::f32), ContainsSubstring("the targets has type uint8"));
   CHECK_THROWS_WITH(run(type::f64, type::i32, type::f64), ContainsSubstring("the gradient does not suit"));
 }
+
+TEST_CASE("A norm takes DLTensors, and its weight and residual are checked against their type", "[interop]") {
+  std::vector<int64_t> extents = {2};
+  const device_array<float> x({1, 3});
+  const device_array<float> sum({0, 4});
+  const device_array<float> weight({10});
+  const auto y = output<float>(2);
+  const auto run = [&](type element, const auto* factor) {
+    af::rms_norm(describe(x.data(), element, extents), describe(y.data(), element, extents), 0, nullptr, simply,
+                 af::weight(factor, {1}), af::residual{sum.data()});
+  };
+  run(type::f32, weight.data());
+  CHECK(close(y.download(), {2, 14}));
+  CHECK_THROWS_WITH(run(type::f16, weight.data()), ContainsSubstring("the residual does not suit"));
+  CHECK_THROWS_WITH(run(type::f32, static_cast<const double*>(nullptr)),
+                    ContainsSubstring("the weight or the shift does not suit"));
+  CHECK(sum.download() == std::vector<float>{1, 7});
+}

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "generator.hpp"
+#include "harness/rms.hpp"
 #include "typed.hpp"
 
 namespace af = axisfold;
@@ -77,6 +78,18 @@ TEST_CASE("Sums are batch-invariant, whatever the alignment of a bias", "[invari
   });
   require_invariance<bf16>(1, length, [](const bf16* x, float* y, const af::strided& view, auto... options) {
     af::var_mean(x, y, nullptr, view, 1, nullptr, options...);
+  });
+}
+
+TEST_CASE("A caller's operator and a norm are batch-invariant, whatever the alignment of a weight", "[invariance]") {
+  const int64_t length = any_length();
+  require_invariance<float>(1, length, [](const float* x, float* y, const af::strided& view, auto... options) {
+    af::reduce(x, y, view, 1, squares<float>{}, nullptr, options...);
+  });
+  const device_array<float> terms(std::vector<float>(static_cast<std::size_t>(length) + 1, 0.3F));
+  require_invariance<bf16>(length, length, [&](const bf16* x, float* y, const af::strided& view, auto... options) {
+    af::layer_norm(x, y, view, 1, nullptr, af::weight(terms.data() + view.extents[0] % 2, {length}),
+                   af::shift(terms.data(), {length}), options...);
   });
 }
 

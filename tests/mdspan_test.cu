@@ -95,6 +95,27 @@ TEST_CASE("Sums and a caller's operator take mdspans", "[interop]") {
         "axisfold::sum: the output has shape [3]; expected [2]");
 }
 
+TEST_CASE("Groups of outputs, line outputs and a residual may hold mdspans", "[interop]") {
+  const device_array<float> memory({3, 3, 1, 7});
+  const tensor<const float, 2> x(memory.data(), 2, 2);
+  const auto values = output<float>(4);
+  const auto factors = output<float>(2);
+  const tensor<float, 2, cs::layout_left> y(values.data(), 2, 2);
+  const tensor<float, 1> per_line(factors.data(), 2);
+
+  af::reduce_map(x, af::outputs(y), 1, harness::squares<float>{}, harness::times{}, nullptr, simply,
+                 af::line_outputs(per_line));
+  CHECK(close(values.download(), {1, 0.2, 1, 1.4}));
+  CHECK(close(factors.download(), {1.0 / 3, 0.2}));
+
+  const device_array<float> sum({0, 4, 4, 3});
+  af::layer_norm(x, y, 1, nullptr, simply, af::residual{tensor<float, 2>(sum.data(), 2, 2)}, af::epsilon{0},
+                 af::line_outputs(per_line, nullptr));
+  CHECK(sum.download() == std::vector<float>{3, 7, 5, 10});
+  CHECK(close(values.download(), {-1, -1, 1, 1}));
+  CHECK(close(factors.download(), {5, 7.5}));
+}
+
 TEST_CASE("Pointer calls still work beside the mdspan ones", "[interop]") {
   const device_array<float> x({1, 5, 3});
   CHECK(harness::written<int>(1, [&](int* index) { af::argmax(x.data(), index, {3}, 0, nullptr, simply); })[0] == 1);

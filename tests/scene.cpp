@@ -101,11 +101,16 @@ std::vector<int64_t> scene::result_extents() {
     extents[static_cast<std::size_t>(what().first_axis())] = *k_;
     return extents;
   }
+  return extents_without(!what().maps());
+}
+
+/// A fused call also loses its first axis.
+std::vector<int64_t> scene::extents_without(bool drops_reduced) {
   const bool keeps_rank = random_.one_in(2);
   std::vector<int64_t> extents;
   for (int axis = 0; axis < static_cast<int>(what().extents.size()); ++axis) {
     const bool is_dropped =
-        what().is_fused() ? axis == what().first_axis() : !what().maps() && what().input().reduced[axis];
+        what().is_fused() ? axis == what().first_axis() : drops_reduced && what().input().reduced[axis];
     if (!is_dropped || keeps_rank) extents.push_back(is_dropped ? 1 : what().extents[static_cast<std::size_t>(axis)]);
   }
   return extents;

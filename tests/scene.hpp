@@ -137,6 +137,22 @@ class scene {
     const auto extents = result_extents();
     return filled<T>(extents, distinct_strides(extents), contents::numbers);
   }
+  /// An output with the strides of another.
+  template <class T, class Other>
+  twin_array<T> output_like(const twin_array<Other>& other) {
+    const auto as_vector = [](const axisfold::detail::integer_list& list) {
+      std::vector<int64_t> all(static_cast<std::size_t>(list.size()));
+      for (std::size_t i = 0; i < all.size(); ++i) all[i] = list[static_cast<int>(i)];
+      return all;
+    };
+    return filled<T>(as_vector(other.layout().extents), as_vector(other.layout().strides), contents::numbers);
+  }
+  /// An output with a value for each line, whatever the operation.
+  template <class T>
+  twin_array<T> result() {
+    const auto extents = extents_without(/*drops_reduced=*/true);
+    return filled<T>(extents, distinct_strides(extents), contents::numbers);
+  }
 
  private:
   enum class contents : std::uint8_t { numbers, flags };
@@ -168,6 +184,7 @@ class scene {
   std::vector<int64_t> broadcasting(std::vector<int64_t> extents);
   std::vector<int64_t> line_extents() const;
   std::vector<int64_t> result_extents();
+  std::vector<int64_t> extents_without(bool drops_reduced);
   std::vector<int64_t> distinct_strides(const std::vector<int64_t>& extents);
   twin_array<std::uint32_t> draw_bits();
 

@@ -10,12 +10,13 @@
 // - An input is a pointer, a tensor or a map. An output is a tensor, or a pointer to dense, row-major memory.
 // - Every call but the fused ones takes a bias and masks.
 //
-// layout.hpp describes shapes, views and axes, options.hpp and line_values.hpp the options, and operands.hpp tensors,
-// maps, biases and masks. docs/api.md is the full reference.
+// layout.hpp describes shapes, views and axes, options.hpp and line_values.hpp the options, operands.hpp tensors,
+// maps, biases and masks, and outputs.hpp several outputs. docs/api.md is the full reference.
 #pragma once
 
 #include <axisfold/argminmax.cuh>
 #include <axisfold/min_softmax.cuh>
+#include <axisfold/norm.cuh>
 #include <axisfold/reduce.cuh>
 #include <axisfold/sample.cuh>
 #include <axisfold/shards.cuh>

@@ -46,7 +46,7 @@ using pack = members<std::index_sequence_for<Types...>, Types...>;
 
 /// An input whose elements are `function(operands...)`, and are never stored.
 ///
-/// An operand is a pointer, which is laid out as the call's shape says, a tensor, or a coordinate. Up to 4 read memory.
+/// An operand is a pointer, which is laid out as the call's shape says, a tensor, or a coordinate. Up to 8 read memory.
 /// The function is pure. It is given only elements that count, some perhaps twice.
 template <class Function, class... Operands>
 struct map {

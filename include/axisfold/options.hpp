@@ -62,8 +62,8 @@ inline constexpr detail::smallest_tag smallest{};
 /// topk_softmax and topk_log_softmax: the softmax is over the k winners alone.
 inline constexpr detail::renormalize_tag renormalize{};
 
-/// The softmax family, the sums, top-k, sample and the training calls, along one contiguous axis: a line's result has
-/// the same bits whatever the other lines, their number, its place among them, its alignment and the workspace.
+/// Any call but the order-based and the fused ones, along one contiguous axis: a line's result has the same bits
+/// whatever the other lines, their number, its place among them, its alignment and the workspace.
 inline constexpr detail::batch_invariant_tag batch_invariant{};
 
 inline namespace AXISFOLD_THIS_VERSION {
@@ -118,6 +118,14 @@ struct correction : detail::option {
   constexpr explicit correction(Number count) : count(static_cast<double>(count)) {}
 
   double count;
+};
+
+/// The norms: it is added to the mean square or the variance. It is finite and not negative, and 1e-5 by default.
+struct epsilon : detail::option {
+  template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
+  constexpr explicit epsilon(Number term) : term(static_cast<double>(term)) {}
+
+  double term;
 };
 
 /// cross_entropy: a line with this target has loss and gradient 0. It is -100 by default.

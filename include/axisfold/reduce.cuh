@@ -9,8 +9,9 @@
 //   };
 //
 // `lift` sees each element exactly once, in its own type, with the index that argmax would give it. An operator may
-// hold data, device pointers included. Elements and outputs are of any trivially copyable type. Options: lengths, a
-// strategy, workspace. axisfold.cuh has the rules that all calls share.
+// hold data, device pointers included. Elements and outputs are of any trivially copyable type. A result converts
+// to an 8-bit float by rounding to the nearest, and to an integer by truncating. Both saturate. outputs.hpp has the
+// ways to write several outputs, and axisfold.cuh the rules that all calls share.
 #pragma once
 
 #include <axisfold/detail/device/require_cuda.cuh>
@@ -21,20 +22,27 @@
 namespace axisfold {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Each line's result, converted to the output's type. An empty line gives finish(identity(), 0).
-template <class Input, class Out, class Op, class... Options, detail::if_operands<Input, Out> = 0>
+/// Each line's result, converted to the output's type. An empty line gives finish(identity(), 0). `value` may be
+/// `outputs(...)`.
+template <class Input, class Out, class Op, class... Options, detail::if_operands_or_group<Input, Out> = 0>
 detail::outcome<Options...> reduce(Input x, Out value, const detail::view& layout, const axes& reduced, const Op& op,
                                    cudaStream_t stream = nullptr, const Options&... options) {
-  return detail::device_call(detail::calls::reduce(op), stream, options...).run(layout, reduced, x, value);
+  const auto run = detail::device_runner(layout, reduced, stream, options...);
+  return detail::report<Options...>(detail::run_reduce(run, x, value, op));
 }
 
 /// function(its line's result, the element) for each element, in the input's shape. Lines that fit on chip are read
 /// once. `y` may be `x`, with the same strides. Elements that `lengths` or a mask removes get 0.
-template <class Input, class Out, class Op, class Function, class... Options, detail::if_operands<Input, Out> = 0>
+///
+/// `y` may be `outputs(...)`. The option `with` gives the function further operands, and `line_outputs` also writes
+/// each line's result.
+template <class Input, class Out, class Op, class Function, class... Options,
+          detail::if_operands_or_group<Input, Out> = 0>
 detail::outcome<Options...> reduce_map(Input x, Out y, const detail::view& layout, const axes& reduced, const Op& op,
                                        const Function& function, cudaStream_t stream = nullptr,
                                        const Options&... options) {
-  return detail::device_call(detail::calls::reduce_map(op, function), stream, options...).run(layout, reduced, x, y);
+  const auto run = detail::device_runner(layout, reduced, stream, options...);
+  return detail::report<Options...>(detail::run_reduce_map(run, x, y, layout, op, function, options...));
 }
 
 AXISFOLD_REFUSE_WRAPPED_POINTERS(reduce)

@@ -97,13 +97,26 @@ void var_mean(Input x, Variance variance, std::nullptr_t /*mean*/, const detail:
 template <class Input, class Output, class Op, class... Options>
 void reduce(Input x, Output value, const detail::view& layout, const axes& reduced, const Op& op,
             const Options&... options) {
-  detail::loops::host_call(detail::calls::reduce(op), options...).run(layout, reduced, x, value);
+  detail::run_reduce(detail::loops::host_runner(layout, reduced, options...), x, value, op);
 }
 
 template <class Input, class Output, class Op, class Function, class... Options>
 void reduce_map(Input x, Output y, const detail::view& layout, const axes& reduced, const Op& op,
                 const Function& function, const Options&... options) {
-  detail::loops::host_call(detail::calls::reduce_map(op, function), options...).run(layout, reduced, x, y);
+  detail::run_reduce_map(detail::loops::host_runner(layout, reduced, options...), x, y, layout, op, function,
+                         options...);
+}
+
+template <class Input, class Output, class... Options>
+void rms_norm(Input x, Output y, const detail::view& layout, const axes& reduced, const Options&... options) {
+  using namespace detail;
+  run_norm<false, loops::rounded_sum>(loops::host_runner(layout, reduced, options...), x, y, layout, options...);
+}
+
+template <class Input, class Output, class... Options>
+void layer_norm(Input x, Output y, const detail::view& layout, const axes& reduced, const Options&... options) {
+  using namespace detail;
+  run_norm<true, loops::rounded_sum>(loops::host_runner(layout, reduced, options...), x, y, layout, options...);
 }
 
 template <class Key, class Index, class... Options>

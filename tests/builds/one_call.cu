@@ -46,6 +46,12 @@ struct whole_operator : no_combine {
 struct first_of_five {
   __device__ float operator()(float first, float /*b*/, float /*c*/, float /*d*/, float /*e*/) const { return first; }
 };
+struct first_of_many {
+  template <class... Others>
+  __device__ float operator()(float first, Others... /*others*/) const {
+    return first;
+  }
+};
 struct not_const {
   __device__ float operator()(float result, float x) { return result * x; }  // NOLINT(*-const, *-to-static)
 };

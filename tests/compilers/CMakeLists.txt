@@ -52,7 +52,7 @@ function(add_only_error_test name message compiler)
                                           FAIL_REGULAR_EXPRESSION "error:.*error:")
 endfunction()
 
-foreach(header axisfold argminmax softmax min_softmax reduce sample shards sum topk training interop_mdspan)
+foreach(header axisfold argminmax softmax min_softmax norm reduce sample shards sum topk training interop_mdspan)
   add_only_error_test(error_host_compiler_${header} "a .cuh header needs a CUDA compiler" ${CMAKE_CXX_COMPILER}
                       -x c++ axisfold_${header}_cuh.cu)
 endforeach()

@@ -14,5 +14,7 @@ void pair_with_sums(const float* x, float2* y) {
   const auto pair = [] __device__(float sum, float element) { return float2{sum, element}; };
   axisfold::reduce_map(axisfold::map(square, x), y, {3, 4}, 1, total{}, pair, nullptr,
                        axisfold::strategy::block_per_output);
+  axisfold::reduce_map(x, axisfold::outputs(&y->x, nullptr), {3, 4}, 1, total{}, pair, nullptr,
+                       axisfold::strategy::block_per_output);
 }
 // NOLINTEND(misc-use-internal-linkage)

@@ -41,6 +41,11 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::sample(brains, doubles, index, {3, 4}, 1, nullptr, af::top_k{index}, af::min_p{0.1});
   af::cross_entropy(y, keys, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::gradient{y, 0.5});
   af::softmax_backward(halves, halves, y, {3, 4}, 1, nullptr, af::batch_invariant);
+  af::layer_norm(halves, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::weight(halves, {4}),
+                 af::residual{const_cast<__half*>(halves)}, af::line_outputs(y, nullptr));
+  af::reduce_map(doubles, af::outputs(const_cast<__nv_fp8_e4m3*>(bytes)), {3, 4}, 1, count_above{0}, count_above{},
+                 nullptr, af::strategy::block_per_output, af::line_outputs(index));
+  af::reference::rms_norm(doubles, wide, {3, 4}, 1, af::shift(y, {4}), af::residual{wide});
   af::reference::softmax_backward(halves, halves, y, {3, 4}, 1);
   af::reference::cross_entropy(doubles, index, wide, {3, 4}, 1, af::gradient{wide});
   af::reference::sample(brains, doubles, index, {3, 4}, 1);

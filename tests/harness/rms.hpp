@@ -33,9 +33,11 @@ namespace described {
 using namespace axisfold::detail::calls;
 inline constexpr squares<float> any_squares;
 inline constexpr times any_times;
-inline constexpr axisfold::detail::reduce_call<squares<float>> inverse_rms{{"reduce"}, any_squares};
-inline constexpr axisfold::detail::reduce_map_call<squares<float>, times> rms_norm{
-    {"reduce_map"}, any_squares, any_times};
+inline constexpr axisfold::detail::reduce_call<squares<float>, axisfold::detail::any_role> inverse_rms{{"reduce"},
+                                                                                                       any_squares};
+inline constexpr axisfold::detail::reduce_map_call<squares<float>, times, axisfold::detail::pack<>,
+                                                   axisfold::detail::any_role>
+    rms_norm{{"reduce_map"}, any_squares, any_times, {}};
 
 }  // namespace described
 

@@ -31,6 +31,9 @@ inline constexpr int mantissa_bits = exponent_bits<T> == 0 ? 0 : 8 * static_cast
 template <class T>
 inline constexpr bool is_floating = exponent_bits<T> != 0;
 
+template <class T>
+inline constexpr bool is_fp8 = is_one_of<T, __nv_fp8_e4m3, __nv_fp8_e5m2>;
+
 /// e4m3 spends its top exponent on numbers, all but one NaN.
 template <class T>
 inline constexpr bool has_infinity = is_floating<T> && !std::is_same_v<T, __nv_fp8_e4m3>;

@@ -61,6 +61,18 @@ AXISFOLD_EACH_TOPK_CALL(AXISFOLD_TOPK)
 AXISFOLD_BACKWARD(softmax_backward)
 AXISFOLD_BACKWARD(log_softmax_backward)
 
+template <class Input, class Output, class... Options, detail::if_adapted<Input> = 0>
+detail::outcome<Options...> rms_norm(const Input& x, const Output& y, const axes& reduced,
+                                     cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::report<Options...>(detail::try_adapted_norm<false>(x, y, reduced, stream, options...));
+}
+
+template <class Input, class Output, class... Options, detail::if_adapted<Input> = 0>
+detail::outcome<Options...> layer_norm(const Input& x, const Output& y, const axes& reduced,
+                                       cudaStream_t stream = nullptr, const Options&... options) {
+  return detail::report<Options...>(detail::try_adapted_norm<true>(x, y, reduced, stream, options...));
+}
+
 template <class Input, class Uniforms, class Index, class... Options, detail::if_adapted<Input> = 0>
 detail::outcome<Options...> sample(const Input& x, const Uniforms& uniforms, const Index& index, const axes& reduced,
                                    cudaStream_t stream = nullptr, const Options&... options) {

@@ -108,15 +108,24 @@ inline namespace AXISFOLD_THIS_BUILD {
 template <class Input, class Output, class Op, class... Options, detail::if_mdspan<Input> = 0>
 detail::outcome<Options...> reduce(const Input& x, const Output& value, const axes& reduced, const Op& op,
                                    cudaStream_t stream = nullptr, const Options&... options) {
-  return detail::run_adapted(detail::device_call(detail::calls::reduce(op), stream, options...), reduced, x, value);
+  using namespace detail;
+  const auto run = [&](const auto* data, const view& layout, const auto& output) {
+    return run_reduce(device_runner(layout, reduced, stream, options...), data, output, op);
+  };
+  return report<Options...>(with_tensors<any_input, Options...>("reduce", type_list<any_role>{}, run, x, value));
 }
 
 template <class Input, class Output, class Op, class Function, class... Options, detail::if_mdspan<Input> = 0>
 detail::outcome<Options...> reduce_map(const Input& x, const Output& y, const axes& reduced, const Op& op,
                                        const Function& function, cudaStream_t stream = nullptr,
                                        const Options&... options) {
-  return detail::run_adapted(detail::device_call(detail::calls::reduce_map(op, function), stream, options...), reduced,
-                             x, y);
+  using namespace detail;
+  const auto run = [&](const auto* data, const view& layout, const auto& output, const auto&... adapted) {
+    return run_reduce_map(device_runner(layout, reduced, stream, adapted...), data, output, layout, op, function,
+                          adapted...);
+  };
+  using roles = type_list<any_role, role_of_option<line_role<any_role>, Options>...>;
+  return report<Options...>(with_tensors<any_input, Options...>("reduce_map", roles{}, run, x, y, options...));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -1,9 +1,7 @@
 // reduce and reduce_map. A caller's operator gets the default hooks, and with them every geometry.
 #pragma once
 
-#include <axisfold/detail/calls/device_call.cuh>
-#include <axisfold/detail/contract/check_operator.hpp>
-#include <axisfold/detail/device/stores.cuh>
+#include <axisfold/detail/calls/reduce_and_map.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -32,21 +30,27 @@ struct adopted : default_hooks<adopted<Op>> {
   }
 };
 
-template <class Op, class Reducer, class Input, class Out>
-failure enqueue([[maybe_unused]] const reduce_call<Op>& call, [[maybe_unused]] const Reducer& lines,
-                [[maybe_unused]] const Input& x, [[maybe_unused]] Out* value) {
-  if constexpr (reduces<Op, element_of<Input>, Out>()) {
-    return lines.reduce(x, adopted<Op>{{}, call.op}, line_store(value));
-  } else {
+template <class Op, class Role, class... Roles, class Reducer, class Input, class... Outs>
+failure enqueue([[maybe_unused]] const reduce_call<Op, Role, Roles...>& call, [[maybe_unused]] const Reducer& lines,
+                [[maybe_unused]] const Input& x, [[maybe_unused]] Outs*... outputs) {
+  constexpr bool are_group = Role::may_be_null;
+  if constexpr (!reduces<Op, element_of<Input>, are_group, pack<Outs*...>>()) {
     return {};
+  } else if constexpr (are_group) {
+    return reduce_into(reducer<Reducer::strategy>{lines, lines.stream}, x, adopted<Op>{{}, call.op},
+                       outputs_by_line(member_pack(outputs...), lines.outputs));
+  } else {
+    return lines.reduce(x, adopted<Op>{{}, call.op}, line_store(outputs...));
   }
 }
 
-template <class Op, class Function, class Reducer, class Input, class Out>
-failure enqueue([[maybe_unused]] const reduce_map_call<Op, Function>& call, [[maybe_unused]] const Reducer& lines,
-                [[maybe_unused]] const Input& x, [[maybe_unused]] Out* y) {
-  if constexpr (reduces_and_maps<Op, Function, element_of<Input>, Out>()) {
-    return lines.reduce(x, adopted<Op>{{}, call.op}, element_store<Out, Function>{{}, y, call.function});
+template <class Op, class Function, class Places, class... Extras, class... Roles, class Reducer, class Input,
+          class... Outs>
+failure enqueue([[maybe_unused]] const reduce_map_call<Op, Function, members<Places, Extras...>, Roles...>& call,
+                [[maybe_unused]] const Reducer& lines, [[maybe_unused]] const Input& x, Outs*... outputs) {
+  [[maybe_unused]] auto sorted = sort_outputs(type_list<Roles...>{}, outputs...);
+  if constexpr (reduces_and_maps<Op, Function, element_of<Input>, decltype(sorted), Extras...>()) {
+    return reduce_and_map(lines, x, adopted<Op>{{}, call.op}, call.function, call.extras, sorted);
   } else {
     return {};
   }

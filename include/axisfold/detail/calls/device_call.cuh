@@ -2,8 +2,6 @@
 // calls/ defines for that description, and then throws or returns a status.
 #pragma once
 
-#include <cuda_fp8.h>
-
 #include <axisfold/detail/calls/reducer.cuh>
 #include <axisfold/detail/calls/wrapped_pointers.hpp>
 #include <axisfold/error.hpp>
@@ -74,6 +72,14 @@ class device_call {
   cudaStream_t stream_;
   settings options_;
 };
+
+/// For the forms that first work out their description, input and outputs, and then call this with those.
+template <class... Options>
+auto device_runner(const view& layout, const axes& reduced, cudaStream_t stream, const Options&... options) {
+  return [&, stream](const auto& call, const auto& x, const auto&... outputs) {
+    return device_call(call, stream, options...).try_run(layout, reduced, as_map(x), outputs...);
+  };
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -72,7 +72,9 @@ job_traits traits_of(const Job& work, const operand_traits& operands) {
   traits.has_strided_results = Job::has_strided_results;
   if constexpr (Job::maps) {
     traits.output_bytes = Job::store_type::output_bytes;
-    traits.output_misalignment = misalignment_of(work.store.data);
+    if constexpr (std::is_pointer_v<decltype(work.store.data)>) {
+      traits.output_misalignment = misalignment_of(work.store.data);
+    }
     traits.result_bytes = sizeof(typename Job::result);
   }
   if constexpr (is_folded<typename Job::source_type>) traits.folded = {work.source.length, work.source.pitch};

@@ -24,7 +24,7 @@ enum class direction : std::uint8_t { greatest, least };
 enum class call_kind : std::uint8_t {
   totals,  ///< It has a result for each line, even an empty one.
   picks,   ///< It has a result for each line that is one of the line's elements, so an empty axis is misuse.
-  maps,    ///< It has an output for each element, and may run in place. A second output has a result for each line.
+  maps,    ///< It has an output for each element, and may run in place. Later outputs may be per line.
   fuses,   ///< It picks along one axis, and maps along another.
   ranks,   ///< It has k results for each line of one axis.
   draws,   ///< It has a result for each line of one axis, even an empty one.
@@ -37,6 +37,8 @@ struct description {
   using input = Input;
   using outputs = type_list<Outputs...>;
   using roles = type_list<Input, Outputs...>;
+  /// The operands that only its store reads.
+  static constexpr pack<> extras{};
 
   const char* name;
 };
@@ -75,7 +77,12 @@ AXISFOLD_OPTIONS(loss_options, "cross_entropy",
                                        batch_invariant_tag>);
 AXISFOLD_OPTIONS(backward_options, "softmax_backward or log_softmax_backward",
                  takes_options<lengths, mask, bit_mask, scale, line_scales, batch_invariant_tag>);
-AXISFOLD_OPTIONS(operator_options, "reduce or reduce_map", takes_element_options<>);
+AXISFOLD_OPTIONS(reduce_options, "reduce", takes_element_options<batch_invariant_tag>);
+AXISFOLD_OPTIONS(reduce_map_options, "reduce_map",
+                 takes_element_options<with<void*>, line_outputs<void*>, batch_invariant_tag>);
+AXISFOLD_OPTIONS(norm_options, "rms_norm or layer_norm",
+                 takes_element_options<weight<void*>, shift<void*>, epsilon, residual<void*>, line_outputs<void*>,
+                                       batch_invariant_tag>);
 
 #undef AXISFOLD_OPTIONS
 
@@ -107,20 +114,33 @@ struct topk_softmax_call : description<call_kind::ranks, topk_softmax_options, r
 using sample_call = description<call_kind::draws, sample_options, real_input, index_role>;
 
 using loss_call = description<call_kind::totals, loss_options, real_input, loss_role>;
-using loss_and_gradient_call = description<call_kind::maps, loss_options, real_input, gradient_role, loss_role>;
+using loss_and_gradient_call = description<call_kind::maps, loss_options, real_input, gradient_role, line_loss_role>;
 
 template <bool Logarithmic>
 struct backward_call : description<call_kind::maps, backward_options, backward_input, backward_role> {};
 
-template <class Op>
-struct reduce_call : description<call_kind::totals, operator_options, any_input, any_role> {
+// The next three have a role for each of the caller's outputs. output_forms.hpp makes them.
+
+template <class Op, class... Roles>
+struct reduce_call : description<call_kind::totals, reduce_options, any_input, Roles...> {
   const Op& op;
 };
 
-template <class Op, class Function>
-struct reduce_map_call : description<call_kind::maps, operator_options, any_input, any_role> {
+template <class Op, class Function, class Extras, class... Roles>
+struct reduce_map_call : description<call_kind::maps, reduce_map_options, any_input, Roles...> {
   const Op& op;
   const Function& function;
+  Extras extras;
+
+  static const char* name_of_extra(std::size_t /*place*/) { return "operand of with"; }
+};
+
+/// A layer norm `Centers` its lines. The extras are the weight and the shift, each a tensor or `skipped`.
+template <bool Centers, class Extras, class... Roles>
+struct norm_call : description<call_kind::maps, norm_options, real_input, Roles...> {
+  Extras extras;
+
+  static const char* name_of_extra(std::size_t place) { return place == 0 ? "weight" : "shift"; }
 };
 
 namespace calls {
@@ -160,16 +180,6 @@ auto softmax_with(const softmax_call<Logarithmic>& plain) {
   } else {
     return plain;
   }
-}
-
-template <class Op>
-reduce_call<Op> reduce(const Op& op) {
-  return {{"reduce"}, op};
-}
-
-template <class Op, class Function>
-reduce_map_call<Op, Function> reduce_map(const Op& op, const Function& function) {
-  return {{"reduce_map"}, op, function};
 }
 
 }  // namespace calls

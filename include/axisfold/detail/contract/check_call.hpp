@@ -91,6 +91,9 @@ failure check_call(const call_facts& call, const view& layout, const Axes& reduc
   if (const double scale = checked.options.scale; !(scale > 0 && scale <= DBL_MAX)) {
     return misuse(call.name, "scale ", scale, " is out of range; expected a finite, positive number");
   }
+  if (const double epsilon = checked.options.epsilon; !(epsilon >= 0 && epsilon <= DBL_MAX)) {
+    return misuse(call.name, "epsilon ", epsilon, " is out of range; expected a finite number, 0 or more");
+  }
   const bool selects = call.kind == call_kind::ranks || call.kind == call_kind::draws || checked.options.has_filter;
   if ((selects || checked.options.targets.is_per_line()) && checked.input.reduced_axes() != 1) {
     return misuse(call.name, checked.input.reduced_axes(), " axes were given; expected one");

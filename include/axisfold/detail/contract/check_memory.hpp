@@ -15,11 +15,11 @@ class memory_check {
 
   failure run() {
     AXISFOLD_TRY(place_outputs());
-    for (const operand_facts& operand : call_.inputs) AXISFOLD_TRY(add_input(operand));
+    for (const operand_facts& operand : call_.inputs) AXISFOLD_TRY(add_input(operand, call_.kind == call_kind::maps));
+    for (const operand_facts& operand : call_.extras) AXISFOLD_TRY(add_input(operand, /*may_be_in_place=*/false));
     AXISFOLD_TRY(add_options());
-    for (std::size_t i = 0; i < call_.outputs.size(); ++i) {
-      const buffer& output = call_.outputs.begin()[i].memory;
-      if (output.count != 0) add(output.spanning(checked_.outputs[i]));
+    for (int i = 0; i < output_count(); ++i) {
+      if (output_at(i).memory.count != 0) add(output_at(i).memory.spanning(checked_.outputs[i]));
     }
     return check_buffers(call_.name, buffers_, count_);
   }
@@ -27,12 +27,16 @@ class memory_check {
  private:
   void add(const buffer& memory) { buffers_[count_++] = memory; }
 
+  [[nodiscard]] int output_count() const { return static_cast<int>(call_.outputs.size()); }
+  [[nodiscard]] const operand_facts& output_at(int i) const { return call_.outputs.begin()[i]; }
+
   failure place_outputs() {
-    AXISFOLD_TRY(place_output(*call_.outputs.begin(), call_.kind, checked_.outputs[0]));
-    checked_.outputs[1] = checked_.outputs[0];
-    if (call_.outputs.size() == 1) return {};
-    return place_output(call_.outputs.begin()[1], call_.kind == call_kind::maps ? call_kind::totals : call_.kind,
-                        checked_.outputs[1]);
+    for (int i = 0; i < output_count(); ++i) {
+      const call_kind kind = output_at(i).is_per_line ? call_kind::totals : call_.kind;
+      AXISFOLD_TRY(place_output(output_at(i), kind, checked_.outputs[i]));
+    }
+    if (output_count() == 1) checked_.outputs[1] = checked_.outputs[0];
+    return {};
   }
 
   AXISFOLD_NO_INLINE failure place_output(const operand_facts& output, call_kind kind, domain& placed) const {
@@ -49,38 +53,42 @@ class memory_check {
     return check_output(call_.name, output.memory.name, *output.layout, layout_, result, dropped, placed);
   }
 
-  failure add_input(const operand_facts& operand) {
+  AXISFOLD_NO_INLINE failure add_input(const operand_facts& operand, bool may_be_in_place) {
     if (int axis = 0; operand.position != nullptr) {
       return check_axis(call_.name, layout_, operand.position->value, axis);
     }
+    if (operand.memory.count == 0) return {};
     domain elements = input_;
     if (operand.layout != nullptr) {
       AXISFOLD_TRY(check_broadcast(call_.name, operand.memory.name, *operand.layout, layout_, input_, elements));
     }
     if (call_.streamed >= 0 && &operand == call_.inputs.begin() + call_.streamed) checked_.input = elements;
 
-    const void* pointer = operand.memory.pointer;
-    const bool is_in_place = call_.kind == call_kind::maps && elements.size() > 0 && pointer != nullptr &&
-                             pointer == call_.outputs.begin()->memory.pointer;
-    if (is_in_place) return check_in_place(operand, elements);
+    for (int i = 0; may_be_in_place && elements.size() > 0 && i < output_count(); ++i) {
+      const buffer& output = output_at(i).memory;
+      // Where the first output is null too, the input gets the blame. A later one is a residual.
+      const bool is_same = operand.memory.pointer == output.pointer && (output.pointer != nullptr || i > 0);
+      if (is_same && output.count != 0 && !output_at(i).is_per_line) return check_in_place(operand, elements, i);
+    }
     add(operand.memory.spanning(elements));
     return {};
   }
 
-  failure check_in_place(const operand_facts& operand, const domain& elements) const {
-    if (!operand.has_output_type) {
+  failure check_in_place(const operand_facts& operand, const domain& elements, int output) const {
+    if ((operand.outputs_of_its_type >> output & 1) == 0) {
       return misuse(call_.name,
                     "the output overlaps the input, and has another type; expected separate memory, or one type");
     }
-    if (elements.has_strides_of(checked_.outputs[0])) return {};
-    return misuse(call_.name, "the output with strides ", shape(checked_.outputs[0].strides, input_.rank),
+    const domain& placed = checked_.outputs[output];
+    if (elements.has_strides_of(placed)) return {};
+    return misuse(call_.name, "the output with strides ", shape(placed.strides, input_.rank),
                   " overlaps the input with strides ", shape(elements.strides, input_.rank),
                   "; expected separate memory, or axisfold::tensor(output, the input's layout)");
   }
 
   failure add_options() {
     const settings& options = checked_.options;
-    const int64_t lines = checked_.outputs[1].size() == 0 ? 0 : input_.lines();
+    const int64_t lines = checked_.outputs[output_count() - 1].size() == 0 ? 0 : input_.lines();
     if (const auto& given = options.lengths) {
       add({"lengths", given->per_line, given->element_bytes, given->element_bytes, lines});
     }
@@ -132,8 +140,8 @@ class memory_check {
   const call_facts& call_;
   const view& layout_;
   request& checked_;
-  const domain input_;  ///< With the strides of the call's shape.
-  buffer buffers_[18];  ///< Four operands, twelve options and two outputs.
+  const domain input_;                                          ///< With the strides of the call's shape.
+  buffer buffers_[max_map_operands + 3 * max_group_size + 12];  ///< With the extras, the outputs and twelve options.
   int count_ = 0;
 };
 

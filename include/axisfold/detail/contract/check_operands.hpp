@@ -25,6 +25,13 @@ AXISFOLD_SELDOM inline failure check_broadcast(const char* call, const char* nam
   return {};
 }
 
+/// The same for an operand that has passed that check.
+inline domain broadcast_to(const domain& input, const view& operand) {
+  domain own;
+  static_cast<void>(check_view("", operand, own));
+  return input.with_broadcast(own);
+}
+
 /// `spread` gets the kept axes, with the strides and the span of an array that has a value for each line. Where that is
 /// a tensor, it has the layout `own`, which may keep the reduced axes with extent 1.
 inline failure check_line_layout(const char* call, const char* name, const view* own, const domain& input,

@@ -85,39 +85,5 @@ constexpr bool is_operator() {
   }
 }
 
-/// The library converts between all its numbers by itself, since the half types' own conversions may be switched off.
-template <class Value, class Out>
-constexpr bool converts_to_output() {
-  constexpr bool converts = (is_ordered<Value> && is_ordered<Out>) || compiles<uses::cast, Out, Value>;
-  static_assert(converts, "axisfold: a result has to convert to the output's type");
-  return converts;
-}
-
-/// Whether reduce can turn elements T into outputs with it.
-template <class Op, class T, class Out>
-constexpr bool reduces() {
-  if constexpr (is_operator<Op, T>()) {
-    return converts_to_output<typename finished<Op>::type, Out>();
-  } else {
-    return false;
-  }
-}
-
-/// The same for reduce_map.
-template <class Op, class Function, class T, class Out>
-constexpr bool reduces_and_maps() {
-  if constexpr (is_device_lambda<Function>) {
-    return is_operator<Op, T>();
-  } else if constexpr (is_operator<Op, T>()) {
-    using result = const typename finished<Op>::type&;
-    constexpr bool is_callable = compiles<uses::call, const Function, result, T>;
-    static_assert(is_callable, "axisfold: reduce_map's function needs operator()(the line's result, element) const");
-    if constexpr (is_callable) return converts_to_output<uses::call<const Function, result, T>, Out>();
-    if constexpr (!is_callable) return false;
-  } else {
-    return false;
-  }
-}
-
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

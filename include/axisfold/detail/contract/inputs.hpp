@@ -1,6 +1,7 @@
 // Gives every kind of input one form, a map, and works out its types. The device calls and the reference share this.
 #pragma once
 
+#include <axisfold/detail/contract/arrays.hpp>
 #include <axisfold/detail/contract/check_operator.hpp>
 #include <axisfold/detail/contract/option_set.hpp>
 #include <axisfold/detail/contract/roles.hpp>
@@ -16,79 +17,12 @@ struct unchanged {
   }
 };
 
-template <std::size_t Place, class T>
-AXISFOLD_HOST_DEVICE const T& member_at(const member<Place, T>& found) {
-  return found.value;
-}
-
-template <std::size_t Place, class T>
-AXISFOLD_HOST_DEVICE T& member_at(member<Place, T>& found) {
-  return found.value;
-}
-
-/// The element type of a pointer, a tensor or a coordinate, with its const.
-template <class Operand>
-struct operand_type {
-  static_assert(std::is_same_v<Operand, coordinate>,
-                "axisfold: an operand of a map is a raw pointer, a tensor or a coordinate");
-  using type = int64_t;
-};
-template <class T>
-struct operand_type<T*> {
-  using type = T;
-};
-template <class T>
-struct operand_type<tensor<T>> {
-  using type = T;
-};
-
-template <class Operand>
-using element_in = typename operand_type<Operand>::type;
-template <class Operand>
-using value_in = std::remove_const_t<element_in<Operand>>;
-
-template <class T>
-inline constexpr bool is_tensor = false;
-template <class T>
-inline constexpr bool is_tensor<tensor<T>> = true;
-
-template <class T>
-inline constexpr bool is_map = false;
-template <class Function, class... Operands>
-inline constexpr bool is_map<map<Function, Operands...>> = true;
-
-template <class T>
-inline constexpr bool is_array = std::is_pointer_v<T> || is_tensor<T>;
-
-/// Enables the form of a call that takes a shape, beside its overloads for other libraries' tensors.
-template <class Input, class... Arrays>
-using if_operands = std::enable_if_t<(is_array<Input> || is_map<Input>) && (is_array<Arrays> && ...), int>;
-
 /// The option that a call's template arguments turn into.
 template <class T, class Input, int BlockSize>
 constexpr block_size<BlockSize> template_arguments() {
   static_assert(!std::is_pointer_v<Input> || is_one_of<Input, T*, const T*>,
                 "axisfold: the first template argument is the input's element type");
   return {};
-}
-
-template <class T>
-T* pointer_of(T* pointer) {
-  return pointer;
-}
-template <class T>
-T* pointer_of(const tensor<T>& array) {
-  return array.data;
-}
-
-/// Null for a pointer.
-template <class Array>
-const view* layout_of([[maybe_unused]] const Array& array) {
-  if constexpr (is_tensor<Array>) {
-    return &array.layout;
-  } else {
-    return nullptr;
-  }
 }
 
 template <class Input>
@@ -100,16 +34,24 @@ auto as_map(const Input& x) {
   }
 }
 
-template <class... Options>
-struct bias_among {
+template <template <class> class Kind, class... Options>
+struct element_among {
   using type = void;
 };
-template <class Option, class... Options>
-struct bias_among<Option, Options...> : bias_among<Options...> {};
-template <class T, class... Options>
-struct bias_among<bias<T>, Options...> {
+template <template <class> class Kind, class Option, class... Options>
+struct element_among<Kind, Option, Options...> : element_among<Kind, Options...> {};
+template <template <class> class Kind, class T, class... Options>
+struct element_among<Kind, Kind<T>, Options...> {
   using type = T;
 };
+
+/// The element type of the bias, the weight or the shift among some options, or void.
+template <template <class> class Kind, class... Options>
+using element_of_option = typename element_among<Kind, Options...>::type;
+
+/// Whether a map's function adds the bias by itself.
+template <class Function>
+inline constexpr bool adds_bias = false;
 
 template <class T, class Bias>
 inline constexpr bool suits_bias = std::is_void_v<Bias> || (is_floating<T> && is_one_of<Bias, T, float>);
@@ -136,7 +78,7 @@ template <class Function, class... Operands, class... Options>
 struct input_types<map<Function, Operands...>, Options...> {
   using map_type = map<Function, Operands...>;
   using value = typename returned<void, Function, value_in<Operands>...>::type;
-  using bias = typename bias_among<Options...>::type;
+  using bias = std::conditional_t<adds_bias<Function>, void, element_of_option<axisfold::bias, Options...>>;
   /// What an operator sees.
   using element = std::conditional_t<std::is_void_v<bias>, value, real_of<value>>;
 
@@ -161,11 +103,11 @@ struct input_types<map<Function, Operands...>, Options...> {
   /// Whether a call takes these types. Where it does not, the compiler has been given one message.
   template <class Call, class... Outs>
   static constexpr bool suit_call() {
-    constexpr bool are_few = (0 + ... + (is_array<Operands> ? 1 : 0)) <= 4;
+    constexpr bool are_few = (0 + ... + (is_array<Operands> ? 1 : 0)) <= max_map_operands;
     constexpr bool is_callable =
         is_device_lambda<Function> || compiles<uses::call, const Function, value_in<Operands>...>;
     static_assert(is_callable, "axisfold: a map's function needs operator()(an element of each operand) const");
-    static_assert(are_few, "axisfold: at most 4 operands of a map read memory");
+    static_assert(are_few, "axisfold: at most 8 operands of a map read memory");
     static_assert(suits_bias<value, bias>, "axisfold: a bias is for a floating-point input, and has its type or float");
     if constexpr (is_callable && are_few && suits_bias<value, bias>) {
       using in = declared<Call, Outs...>;

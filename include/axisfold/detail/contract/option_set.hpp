@@ -11,12 +11,14 @@
   each(renormalize_tag, "renormalize", text) each(batch_invariant_tag, "batch_invariant", text)                      \
   each(block_per_output_tag, "a strategy", text) each(thread_per_output_tag, "a strategy", text)                     \
   each(nothrow_tag, "nothrow", text) each(no_launch_overlap_tag, "no_launch_overlap", text)                          \
-  each(workspace, "workspace", text) each(lengths, "lengths", text) each(bias<void>, "bias", text)                   \
+  each(workspace, "workspace", text) each(lengths, "lengths", text) each(bias<void*>, "bias", text)                   \
   each(mask, "mask", text) each(bit_mask, "bit_mask", text) each(scale, "scale", text)                               \
   each(line_scales, "line_scales", text) each(correction, "correction", text)                                        \
   each(index_offset, "index_offset", text) each(top_k, "top_k", text) each(top_p, "top_p", text)                     \
   each(min_p, "min_p", text) each(gradient<void*>, "gradient", text) each(ignore_index, "ignore_index", text)        \
-  each(label_smoothing, "label_smoothing", text)
+  each(label_smoothing, "label_smoothing", text) each(with<void*>, "with", text)                                     \
+  each(line_outputs<void*>, "line_outputs", text) each(weight<void*>, "weight", text)                                 \
+  each(shift<void*>, "shift", text) each(epsilon, "epsilon", text) each(residual<void*>, "residual", text)
 // clang-format on
 
 #define AXISFOLD_REFUSE_OPTION(kind, name, text) static_assert(!std::is_same_v<Option, kind>, "axisfold: " name text);
@@ -40,21 +42,35 @@ inline constexpr bool applies_everywhere = is_one_of<Option, nothrow_tag, no_lau
 template <int Threads>
 inline constexpr bool applies_everywhere<block_size<Threads>> = true;
 
-/// A bias is one option, whatever its type, and so is a gradient.
+/// An option is the same one whatever the types that it holds, so `void*` stands for them all.
 template <class Option>
 struct option_kind {
   using type = Option;
 };
-template <class T>
-struct option_kind<bias<T>> {
-  using type = bias<void>;
-};
-template <class Output>
-struct option_kind<gradient<Output>> {
-  using type = gradient<void*>;
-};
+template <template <class...> class Kind, class... Types>
+struct option_kind<Kind<Types...>>
+    : std::conditional<std::is_base_of_v<option, Kind<Types...>>, Kind<void*>, Kind<Types...>> {};
 template <class Option>
 using kind_of_option = typename option_kind<Option>::type;
+
+/// The option of that kind, or else `otherwise`.
+template <class Kind, class Otherwise>
+const Otherwise& option_or(const Otherwise& otherwise) {
+  return otherwise;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the caller's expression.
+}
+
+template <class Kind, class Otherwise, class Option, class... Options>
+const auto& option_or([[maybe_unused]] const Otherwise& otherwise, [[maybe_unused]] const Option& option,
+                      [[maybe_unused]] const Options&... others) {
+  if constexpr (std::is_same_v<kind_of_option<Option>, Kind>) {
+    return option;
+  } else {
+    return option_or<Kind>(otherwise, others...);
+  }
+}
+
+template <class Kind, class... Options>
+inline constexpr bool has_option = count_of<Kind, kind_of_option<Options>...> > 0;
 
 /// The options of a call, beyond those that all calls take.
 template <class... Allowed>
@@ -71,7 +87,7 @@ using takes_options = option_set<block_per_output_tag, thread_per_output_tag, wo
 
 /// And all but the fused ones take those that change or remove elements.
 template <class... More>
-using takes_element_options = takes_options<lengths, bias<void>, mask, bit_mask, More...>;
+using takes_element_options = takes_options<lengths, bias<void*>, mask, bit_mask, More...>;
 
 template <class Option>
 constexpr void refuse_repeated() {

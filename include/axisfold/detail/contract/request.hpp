@@ -2,6 +2,7 @@
 // types.
 #pragma once
 
+#include <axisfold/detail/contract/arrays.hpp>
 #include <axisfold/detail/contract/catalog.hpp>
 #include <axisfold/detail/contract/check_buffers.hpp>
 
@@ -20,8 +21,8 @@ struct request {
   /// that is marked as reduced,
   domain input;
   int folded_axis = -1;  ///< and this is the other one.
-  /// They have the call's axes, and extent 1 where the call drops one. A lone output is in both places.
-  domain outputs[2] = {};
+  /// They have the call's axes, and extent 1 where the call drops one. A lone output is in the first two places.
+  domain outputs[2 * max_group_size] = {};
 
   /// The input, with one element in the place of each folded line.
   [[nodiscard]] domain folded() const { return folded_axis < 0 ? input : input.first_along(folded_axis); }
@@ -34,10 +35,11 @@ struct request {
 
 /// What the checks need to know of an input's operand, or of an output.
 struct operand_facts {
-  buffer memory;  ///< Its count is 0 for a coordinate and for an output that is not wanted, and otherwise 1.
+  buffer memory;                 ///< Its count is 0 for a coordinate and for what is skipped, and otherwise 1.
   const view* layout = nullptr;  ///< Null for a pointer.
-  bool has_output_type = false;
   const coordinate* position = nullptr;
+  uint32_t outputs_of_its_type = 0;  ///< For an operand, a bit for each.
+  bool is_per_line = false;          ///< For an output, as its role says.
 };
 
 /// What the checks need to know of a call's description and types.
@@ -51,6 +53,7 @@ struct call_facts {
   std::initializer_list<operand_facts> outputs;
   std::initializer_list<operand_facts> inputs;
   int streamed;
+  std::initializer_list<operand_facts> extras;
 };
 
 }  // namespace AXISFOLD_THIS_VERSION

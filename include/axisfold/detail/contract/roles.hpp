@@ -2,7 +2,7 @@
 // where the input has elements In, and can `explain` the others at compile time.
 #pragma once
 
-#include <axisfold/detail/element.hpp>
+#include <axisfold/outputs.hpp>
 
 #define AXISFOLD_ROLE(role, text, condition, explanation) \
   struct role : required {                                \
@@ -20,6 +20,8 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 struct required {
   static constexpr bool may_be_null = false;
+  /// Whether it has a result for each line, in a call whose other outputs have one for each element.
+  static constexpr bool is_per_line = false;
 };
 
 template <class T>
@@ -52,9 +54,9 @@ AXISFOLD_ROLE(ordered_input, "input", is_ordered<T>,
               "integer of 8 to 64 bits");
 AXISFOLD_ROLE(key_input, "input", is_ordered<T> && sizeof(T) <= 4,
               "keys are int64_t, and take the ordered element types of at most 32 bits");
-AXISFOLD_ROLE(
-    real_input, "input", (is_real_pair<T, T>),
-    "the softmax family, sample, cross_entropy, mean and var_mean take float, double, __half or __nv_bfloat16");
+AXISFOLD_ROLE(real_input, "input", (is_real_pair<T, T>),
+              "the softmax family, the norms, sample, cross_entropy, mean and var_mean take float, double, __half or "
+              "__nv_bfloat16");
 AXISFOLD_ROLE(summable_input, "input", (is_real_pair<T, T> || is_summable_integer<T>),
               "sum takes float, double, __half, __nv_bfloat16, bool or an integer of 8 to 64 bits");
 AXISFOLD_ROLE(backward_input, "input", (is_real_pair<paired<T>, paired<T>>),
@@ -65,12 +67,15 @@ AXISFOLD_ROLE(index_role, "index", is_integer<T>, "an index is an integer of 8 t
 AXISFOLD_ROLE(value_role, "value", (std::is_same_v<T, In>), "values have the input's element type");
 AXISFOLD_ROLE(key_role, "keys", is_index<T> && sizeof(T) == 8, "keys are int64_t");
 AXISFOLD_ROLE(real_role, "output", (is_real_pair<In, T>),
-              "the softmax family, mean and var_mean write the input's type, or float from a 16-bit input");
+              "the softmax family, the norms, mean and var_mean write the input's type, or float from a 16-bit input");
 AXISFOLD_ROLE(sum_role, "output", (is_summable_integer<In> ? is_index<T> && sizeof(T) == 8 : is_real_pair<In, T>),
               "sum writes int64_t from integers, and otherwise the input's type, or float from a 16-bit input");
 AXISFOLD_ROLE(loss_role, "loss", (std::is_same_v<T, real_of<In>>), "a loss is float, or double for double");
 AXISFOLD_ROLE(backward_role, "output", (is_gradient_of<paired<In>, T>),
               "a backward call writes its inputs' type, or converts between float and 16 bits");
+AXISFOLD_ROLE(residual_role, "residual", (std::is_same_v<T, In>), "a residual has the input's element type");
+AXISFOLD_ROLE(statistic_role, "line output", (is_real_pair<T, T>),
+              "a norm's line outputs are float, double, __half or __nv_bfloat16");
 AXISFOLD_ROLE(any_role, "output", std::is_trivially_copyable_v<T>, "the output's type must be trivially copyable");
 
 struct optional_value_role : value_role {
@@ -91,6 +96,25 @@ struct variance_role : real_role {
 struct mean_role : real_role {
   static constexpr const char* name = "mean";
   static constexpr bool may_be_null = true;
+};
+
+struct line_loss_role : loss_role {
+  static constexpr bool is_per_line = true;
+};
+
+/// For a member of `outputs`,
+template <class Role>
+struct member_role : Role {
+  static constexpr bool may_be_null = true;
+  template <class T, class In>
+  static constexpr bool takes = std::is_same_v<T, skipped> || Role::template takes<T, In>;
+};
+
+/// and of `line_outputs`.
+template <class Role>
+struct line_role : member_role<Role> {
+  static constexpr const char* name = "line output";
+  static constexpr bool is_per_line = true;
 };
 
 // The adapters of other libraries' tensors also need roles for the inputs after the first.

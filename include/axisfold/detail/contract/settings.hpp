@@ -4,6 +4,7 @@
 #include <axisfold/detail/arithmetic.hpp>
 #include <axisfold/detail/contract/controls.hpp>
 #include <axisfold/line_values.hpp>
+#include <axisfold/outputs.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -60,6 +61,7 @@ struct settings : controls {
   int64_t k = 0;
   double scale = 1;
   double correction = 1;
+  double epsilon = 1e-5;
   int64_t index_offset = 0;
   std::optional<axisfold::line_scales> line_scales;
   std::optional<untyped_tensor> bias;
@@ -85,6 +87,7 @@ struct settings : controls {
   void set(thread_per_output_tag /*tag*/) { strategy = strategy_kind::thread_per_output; }
   void set(no_launch_overlap_tag /*tag*/) { overlaps_launches = false; }
   void set(nothrow_tag /*tag*/) {}  // It changes the call's type alone.
+  void set(const typed_option& /*option*/) {}
   void set(skip_nan_tag /*tag*/) { skip_nan = true; }
   void set(last_tie_tag /*tag*/) { last_tie = true; }
   void set(smallest_tag /*tag*/) { smallest = true; }
@@ -100,6 +103,7 @@ struct settings : controls {
   void set(axisfold::label_smoothing option) { label_smoothing = option.share; }
   void set(axisfold::scale option) { scale = option.factor; }
   void set(axisfold::correction option) { correction = option.count; }
+  void set(axisfold::epsilon option) { epsilon = option.term; }
   void set(axisfold::index_offset option) { index_offset = option.value; }
   void set(axisfold::workspace option) { workspace = option; }
   void set(axisfold::lengths option) { lengths = option; }

@@ -10,18 +10,12 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// Returns `run(description, outputs...)` for cross_entropy, which has another output if a gradient is among its
 /// options.
-template <class Run, class Loss>
-auto with_loss_outputs(Run run, const Loss& loss) {
-  return run(calls::cross_entropy, loss);
-}
-
-template <class Run, class Loss, class Option, class... Options>
-auto with_loss_outputs(Run run, const Loss& loss, [[maybe_unused]] const Option& option,
-                       [[maybe_unused]] const Options&... others) {
-  if constexpr (std::is_same_v<kind_of_option<Option>, gradient<void*>>) {
-    return run(calls::cross_entropy_with_gradient, option.output, loss);
+template <class Run, class Loss, class... Options>
+auto with_loss_outputs(Run run, const Loss& loss, [[maybe_unused]] const Options&... options) {
+  if constexpr (has_option<gradient<void*>, Options...>) {
+    return run(calls::cross_entropy_with_gradient, option_or<gradient<void*>>(nullptr, options...).output, loss);
   } else {
-    return with_loss_outputs(run, loss, others...);
+    return run(calls::cross_entropy, loss);
   }
 }
 

@@ -8,20 +8,25 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-template <class Out, class Operand>
-operand_facts input_facts(const Operand& operand) {
+template <class... Outs, class Operand>
+operand_facts input_facts([[maybe_unused]] const char* name, [[maybe_unused]] const Operand& operand) {
   if constexpr (is_array<Operand>) {
-    return {buffer::of("input", pointer_of(operand), 1, false), layout_of(operand),
-            std::is_same_v<value_in<Operand>, Out>};
+    uint32_t of_its_type = 0;
+    [[maybe_unused]] int place = 0;
+    ((of_its_type |= (std::is_same_v<value_in<Operand>, Outs> ? 1U : 0U) << place++), ...);
+    return {buffer::of(name, pointer_of(operand), 1, false), layout_of(operand), nullptr, of_its_type};
+  } else if constexpr (std::is_same_v<Operand, coordinate>) {
+    return {{}, nullptr, &operand};
   } else {
-    return {{}, nullptr, false, &operand};
+    return {};
   }
 }
 
 template <class Role, class Output>
 operand_facts output_facts(const Output& output) {
   const bool is_wanted = !Role::may_be_null || pointer_of(output) != nullptr;
-  return {buffer::of(Role::name, pointer_of(output), is_wanted ? 1 : 0, true), layout_of(output)};
+  return {buffer::of(Role::name, pointer_of(output), is_wanted ? 1 : 0, true), layout_of(output), nullptr, 0,
+          Role::is_per_line};
 }
 
 template <class Role, class T>
@@ -33,21 +38,22 @@ constexpr uint64_t largest_index_in() {
   }
 }
 
-template <class Types, class... Roles, std::size_t... Places, class... Operands, class Axes, class... Outputs>
-failure validate_operands(const char* name, call_kind kind, type_list<Roles...> /*roles*/, const view& layout,
-                          const Axes& reduced, request& checked,
-                          const members<std::index_sequence<Places...>, Operands...>& inputs,
+template <class Types, class Call, class... Roles, std::size_t... Places, class... Operands, std::size_t... ExtraPlaces,
+          class... Extras, class Axes, class... Outputs>
+failure validate_operands(const Call& call, type_list<Roles...> /*roles*/, const view& layout, const Axes& reduced,
+                          request& checked, const members<std::index_sequence<Places...>, Operands...>& inputs,
+                          [[maybe_unused]] const members<std::index_sequence<ExtraPlaces...>, Extras...>& extras,
                           const Outputs&... outputs) {
-  using first_output = std::decay_t<decltype(member_at<0>(std::declval<pack<value_in<Outputs>...>>()))>;
-  return check_call({name,
-                     kind,
+  return check_call({call.name,
+                     Call::kind,
                      (std::is_same_v<Roles, key_role> || ...),
                      is_floating<typename Types::element>,
                      ((std::is_same_v<Roles, index_role> && std::is_unsigned_v<value_in<Outputs>>) || ...),
                      (largest_index_in<Roles, value_in<Outputs>>() & ...),
                      {output_facts<Roles>(outputs)...},
-                     {input_facts<first_output>(member_at<Places>(inputs))...},
-                     Types::streamed},
+                     {input_facts<value_in<Outputs>...>("input", member_at<Places>(inputs))...},
+                     Types::streamed,
+                     {input_facts(Call::name_of_extra(ExtraPlaces), member_at<ExtraPlaces>(extras))...}},
                     layout, reduced, checked);
 }
 
@@ -55,7 +61,7 @@ failure validate_operands(const char* name, call_kind kind, type_list<Roles...> 
 template <class Types, class Call, class Axes, class... Outputs>
 failure validate(const Call& call, const view& layout, const Axes& reduced, request& checked,
                  const typename Types::map_type& x, const Outputs&... outputs) {
-  return validate_operands<Types>(call.name, Call::kind, typename Call::outputs{}, layout, reduced, checked, x.operands,
+  return validate_operands<Types>(call, typename Call::outputs{}, layout, reduced, checked, x.operands, call.extras,
                                   outputs...);
 }
 

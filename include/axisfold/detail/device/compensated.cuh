@@ -35,6 +35,7 @@ struct alignas(2 * sizeof(Real)) compensated {
 template <class Real>
 struct unbounded_sum {
   static constexpr Real shrink = 0x1p-64;
+  static constexpr Real root_of_shrink = 0x1p-32;
 
   Real high = 0;
   Real low = -Real{0};          ///< Unlike 0, -0 costs no addition.

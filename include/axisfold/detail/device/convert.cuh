@@ -4,9 +4,11 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <axisfold/detail/device/batch.cuh>
 #include <axisfold/detail/device/intrinsics.cuh>
+#include <axisfold/outputs.hpp>
 #include <cmath>
 #include <limits>
 
@@ -15,6 +17,10 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 template <class Real>
 inline constexpr Real largest_real = std::numeric_limits<Real>::max();
+template <class Integer>
+inline constexpr Integer largest_of = std::numeric_limits<Integer>::max();
+template <class Integer>
+inline constexpr Integer lowest_of = std::numeric_limits<Integer>::lowest();
 template <class Real>
 inline constexpr Real least_normal = std::numeric_limits<Real>::min();
 template <class Real>
@@ -35,15 +41,37 @@ AXISFOLD_DEVICE double reciprocal_of(double number) { return 1 / number; }
 template <class T>
 inline constexpr bool is_half = is_one_of<T, __half, __nv_bfloat16>;
 
-/// Rounds to the nearest, once.
+/// NaN gives 0. A GPU does all this by itself only for integers of 32 bits or more.
+template <class Integer, class Real>
+AXISFOLD_DEVICE Integer saturated(Real number) {
+  if (number >= static_cast<Real>(largest_of<Integer>)) return largest_of<Integer>;
+  if (number <= static_cast<Real>(lowest_of<Integer>)) return lowest_of<Integer>;
+  return std::isnan(number) ? 0 : static_cast<Integer>(number);
+}
+
+template <class Fp8>
+inline constexpr __nv_fp8_interpretation_t fp8_kind = std::is_same_v<Fp8, __nv_fp8_e4m3> ? __NV_E4M3 : __NV_E5M2;
+
+/// To a floating-point type, this rounds to the nearest, once. An 8-bit float saturates, but keeps NaN. To an integer,
+/// it truncates as C++ does, and saturates.
 template <class To, class From>
 AXISFOLD_DEVICE To convert(const From& value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
+  } else if constexpr (std::is_same_v<To, skipped>) {
+    return {};
+  } else if constexpr (is_fp8<From> && is_ordered<To>) {
+    return convert<To>(__half(__nv_cvt_fp8_to_halfraw(bit_cast<std::uint8_t>(value), fp8_kind<From>)));
   } else if constexpr (std::is_same_v<From, __half>) {
     return convert<To>(__half2float(value));
   } else if constexpr (std::is_same_v<From, __nv_bfloat16>) {
     return convert<To>(bit_cast<float>(uint32_t{bit_cast<std::uint16_t>(value)} << 16));
+  } else if constexpr (is_fp8<To> && std::is_arithmetic_v<From>) {
+    return bit_cast<To>(std::is_same_v<From, double>
+                            ? __nv_cvt_double_to_fp8(static_cast<double>(value), __NV_SATFINITE, fp8_kind<To>)
+                            : __nv_cvt_float_to_fp8(static_cast<float>(value), __NV_SATFINITE, fp8_kind<To>));
+  } else if constexpr (is_integer<To> && std::is_floating_point_v<From>) {
+    return saturated<To>(value);
   } else if constexpr (!is_half<To> || !std::is_arithmetic_v<From>) {
     return static_cast<To>(value);
   } else if constexpr (std::is_same_v<To, __half>) {
@@ -60,7 +88,7 @@ AXISFOLD_DEVICE real_of<T> to_real(const T& element) {
   return convert<real_of<T>>(element);
 }
 
-/// A batch of value(0), value(1) and so on, converted. Two floats round to 16 bits in one instruction.
+/// A batch of value(0), value(1) and so on, converted. Two floats round to 16 bits, or to 8, in one instruction.
 template <class To, int Count, class Value>
 AXISFOLD_DEVICE batch<To, Count> convert_batch(Value value) {
   if constexpr (is_half<To> && std::is_same_v<decltype(value(0)), float>) {
@@ -73,6 +101,10 @@ AXISFOLD_DEVICE batch<To, Count> convert_batch(Value value) {
                                                         : bit_cast<uint32_t>(__floats2bfloat162_rn(low, high));
     }
     return rounded;
+  } else if constexpr (is_fp8<To> && std::is_same_v<decltype(value(0)), float> && Count % 2 == 0) {
+    return bit_cast<batch<To, Count>>(batch<std::uint16_t, Count / 2>::of([&](int i) {
+      return __nv_cvt_float2_to_fp8x2({value(2 * i), value(2 * i + 1)}, __NV_SATFINITE, fp8_kind<To>);
+    }));
   } else {
     return batch<To, Count>::of([&](int i) { return convert<To>(value(i)); });
   }

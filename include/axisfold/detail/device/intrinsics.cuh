@@ -151,24 +151,32 @@ AXISFOLD_DEVICE void await_earlier_kernels() {
   admit_next_kernel();
 }
 
-/// Reads global memory at this point of the code. The compiler would put a plain load off until its use. The hint has
-/// a misaligned warp fetch the cache lines at its ends whole.
+// The hint has a misaligned warp fetch the cache lines at its ends whole.
+#if AXISFOLD_ARCH >= 750
+#define AXISFOLD_LOAD "ld.global.L2::128B"
+#else
+#define AXISFOLD_LOAD "ld.global"
+#endif
+
+/// Reads global memory at this point of the code. The compiler would put a plain load off until its use.
 template <class Words>
 AXISFOLD_DEVICE Words load_now(const Words* from) {
   if constexpr (sizeof(Words) == sizeof(uint4)) {
     uint4 words;  // NOLINT(misc-const-correctness): the PTX writes it.
-    asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+    asm volatile(AXISFOLD_LOAD ".v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                  : "l"(from));
     return bit_cast<Words>(words);
   } else if constexpr (sizeof(Words) == sizeof(uint2)) {
     uint2 words;  // NOLINT(misc-const-correctness)
-    asm volatile("ld.global.L2::128B.v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
+    asm volatile(AXISFOLD_LOAD ".v2.u32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
     return bit_cast<Words>(words);
   } else {
     return *from;
   }
 }
+
+#undef AXISFOLD_LOAD
 
 /// Starts copying 4, 8 or 16 aligned bytes from global to shared memory.
 template <int Bytes = vector_bytes>

@@ -155,7 +155,7 @@ class column_walker {
         plain_batch<typename Job::result, size>::of([&](int i) { return of_lines[place_of(i).remainder]; });
     const auto rulers = rulers_of();
     const int64_t pitch = job_.layout.reduced.axes[0].stride.output();
-    auto* next = job_.store.data + patch_.line_at(0).output() + (patch_.first_row + run_) * pitch + first_;
+    auto next = job_.store.data + patch_.line_at(0).output() + (patch_.first_row + run_) * pitch + first_;
     const int64_t hop = shape_.down * pitch;
     const bool stores_whole = kept_ == low_bits(size) && is_aligned<size>(next) && is_aligned<size>(next + hop);
 

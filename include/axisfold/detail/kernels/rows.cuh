@@ -53,7 +53,7 @@ class row_walker {
 
   AXISFOLD_DEVICE void map(const typename Job::result& result) const {
     const int64_t pitch = job_.layout.reduced.axes[0].stride.output();
-    auto* outputs = job_.store.data + line.output() + positions_.begin * pitch;
+    const auto outputs = job_.store.data + line.output() + positions_.begin * pitch;
     // Where the outputs are not aligned as the input is, neighbouring lanes store neighbouring elements.
     const bool stores_whole = pitch == 1 && is_aligned<Job::stored_size>(outputs + parts_.head);
     stores_whole ? map_body<Job::stored_size>(result, outputs + parts_.head, 1)
@@ -120,8 +120,8 @@ class row_walker {
     return read_one(job_.source, line, 1, positions_.begin + parts_.loose_index(i));
   }
 
-  template <int Size, class Output>
-  AXISFOLD_DEVICE void map_body(const typename Job::result& result, Output* outputs, int64_t pitch) const {
+  template <int Size, class Pointer>
+  AXISFOLD_DEVICE void map_body(const typename Job::result& result, Pointer outputs, int64_t pitch) const {
     const int64_t hop = pitch * lanes() * Size;
     outputs += pitch * lane * Size;
     body<Size>().read_again([&](const auto& loaded, int step) {

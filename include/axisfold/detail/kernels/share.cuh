@@ -175,11 +175,11 @@ AXISFOLD_DEVICE void map_turn(const Job& job, const typename Job::result& result
 }
 
 /// Writes a lane's share of the outputs of elements that lengths cut off, in whole vectors where they are contiguous.
-template <class Output, class Count>
-AXISFOLD_DEVICE void fill_outputs(Output* first, int64_t step, Count count, Output filler, int lane, int lanes) {
+template <class Pointer, class Output, class Count>
+AXISFOLD_DEVICE void fill_outputs(Pointer first, int64_t step, Count count, Output filler, int lane, int lanes) {
   int body_begin = 0;   // NOLINT(misc-const-correctness): they change for most types.
   int body_length = 0;  // NOLINT(misc-const-correctness)
-  if constexpr (fits_words<Output> && std::is_same_v<Count, int>) {
+  if constexpr (std::is_pointer_v<Pointer> && fits_words<Output> && std::is_same_v<Count, int>) {
     const aligned_split<Output> parts(first, step == 1 ? count : 0);
     const auto fillers = vector_of<Output>::of([&](int /*i*/) { return filler; });
     AXISFOLD_NO_UNROLL

@@ -138,6 +138,14 @@ class slab_block {
     return shared_at<typename Job::store_type::output>(shape_.output.first_byte + lead);
   }
 
+  AXISFOLD_DEVICE auto outputs_from(int64_t offset) const {
+    if constexpr (Job::store_type::moves_vectors) {
+      return (shape_.stages_outputs ? staged_outputs() : job_.store.data) + offset;
+    } else {
+      return job_.store.data + offset;
+    }
+  }
+
   /// Gives a line the offsets that it has in shared memory, for the tensors that are staged.
   [[nodiscard]] AXISFOLD_DEVICE offsets staged(offsets line, int outer, int column) const {
     line.of[input_operand] = shape_.input.offset_of(outer, column);
@@ -202,7 +210,7 @@ class slab_block {
     if constexpr (Job::maps) {
       const auto result = op.finish(total, count);
       const int pitch = shape_.output.row_pitch;
-      auto* first = (shape_.stages_outputs ? staged_outputs() : job_.store.data) + line.output();
+      const auto first = outputs_from(line.output());
       walker.for_each_turn([&](const auto& loaded, auto places_of, auto position_of) {
         map_turn(job_, result, loaded, places_of, [&](int k) { return first + int64_t{position_of(k)} * pitch; });
       });

@@ -71,6 +71,20 @@ struct domain {
     return result;
   }
 
+  [[nodiscard]] domain reducing_all() const {
+    domain result = *this;
+    for (int i = 0; i < rank; ++i) result.reduced[i] = true;
+    return result;
+  }
+
+  /// The same extents and axes, with strides that make an element's offset its coordinate on `axis`, which may count
+  /// from the end.
+  [[nodiscard]] domain counting_along(int64_t axis) const {
+    domain result = *this;
+    for (int i = 0; i < rank; ++i) result.strides[i] = i == axis || i == axis + rank ? 1 : 0;
+    return result;
+  }
+
   /// The elements whose coordinate on `axis` is 0. The span stays that of the whole.
   [[nodiscard]] domain first_along(int axis) const {
     domain result = *this;

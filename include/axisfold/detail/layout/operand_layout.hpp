@@ -27,6 +27,10 @@ struct quotient_term {
     }
     ++multiplier;
   }
+
+  [[nodiscard]] AXISFOLD_HOST_DEVICE uint64_t quotient_of(uint64_t count, std::uint8_t shift) const {
+    return (high_product(count, multiplier) + count) >> shift;
+  }
 };
 
 /// An offset grows evenly with the count, and jumps wherever an axis does not continue the one within it. Each such
@@ -36,7 +40,7 @@ struct operand_layout {
   uint64_t line_step = 0;
   uint64_t index_step = 0;
   quotient_term terms[MostTerms];
-  // A kernel's argument may hold nine layouts, so these are small.
+  // A kernel's argument may hold many layouts, so these are small.
   std::uint8_t shifts[MostTerms] = {};
   std::uint8_t line_terms = 0;  ///< They come first, and the index's follow.
   std::uint8_t all_terms = 0;
@@ -51,8 +55,18 @@ struct operand_layout {
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t of_line(int64_t number) const {
     return offset_of(number, line_step, 0, line_terms);
   }
+  [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t of_index(int64_t index) const {
+    return offset_of(index, index_step, line_terms, all_terms);
+  }
   [[nodiscard]] AXISFOLD_HOST_DEVICE int64_t of_element(const offsets& at) const {
-    return of_line(at.number()) + offset_of(at.index(), index_step, line_terms, all_terms);
+    return of_line(at.number()) + of_index(at.index());
+  }
+
+  /// Whether the offsets between two indices are `index_step` apart. A later term jumps only where the first one does.
+  [[nodiscard]] AXISFOLD_HOST_DEVICE bool has_even_steps(int64_t index, int64_t other) const {
+    if (all_terms == line_terms) return true;
+    return terms[line_terms].quotient_of(static_cast<uint64_t>(index), shifts[line_terms]) ==
+           terms[line_terms].quotient_of(static_cast<uint64_t>(other), shifts[line_terms]);
   }
 
  private:
@@ -64,7 +78,7 @@ struct operand_layout {
     const std::uint8_t* shift = shifts + first;
     AXISFOLD_NO_UNROLL
     for (int left = end - first; left > 0; --left, ++term, ++shift) {
-      offset += term->weight * ((high_product(dividend, term->multiplier) + dividend) >> *shift);
+      offset += term->weight * term->quotient_of(dividend, *shift);
     }
     return static_cast<int64_t>(offset);
   }

@@ -15,11 +15,6 @@ struct no_input {
   char unused[3];
 };
 
-template <class... Types>
-AXISFOLD_DEVICE pack<Types...> member_pack(const Types&... values) {
-  return {{values}...};
-}
-
 template <int Size, class Rule, class Cursors>
 struct combined_cursor;
 

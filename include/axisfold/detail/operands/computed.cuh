@@ -78,21 +78,15 @@ class source_maker {
     } else if constexpr (is_array<Operand>) {
       return tensor_of<value_in<Operand>>(pointer_of(operand), layout_of(operand));
     } else {
-      domain positions = call_.input;
-      for (int i = 0; i < positions.rank; ++i) {
-        positions.strides[i] = i == operand.value || i == operand.value + positions.rank ? 1 : 0;
-      }
-      return coordinate_source(positions, operands_);
+      return coordinate_source(call_.input.counting_along(operand.value), operands_);
     }
   }
 
   /// Without a layout, it has the input's.
   template <class T>
   operand_source<T> tensor_of(const void* data, const view* layout) {
-    domain own;
-    if (layout != nullptr) static_cast<void>(check_view("", *layout, own));  // The call has checked it.
-    return {static_cast<const T*>(data), layout != nullptr ? call_.input.with_broadcast(own) : call_.input, call_.input,
-            operands_};
+    return {static_cast<const T*>(data), layout != nullptr ? broadcast_to(call_.input, *layout) : call_.input,
+            call_.input, operands_};
   }
 
   template <class T>

@@ -85,17 +85,23 @@ void for_each_line(const T* x, const request& call, const Visit& visit) {
   });
 }
 
-/// Calls `visit(element, output)` for each of a line's places in the dense `y`. The element is null if it does not
+/// Calls `visit(element, its offset in a dense tensor)` for each of a line's places. The element is null if it does not
 /// count.
-template <class T, class Out, class Visit>
-void for_each_output(const line<T>& values, const request& call, Out* y, const Visit& visit) {
+template <class T, class Visit>
+void for_each_element(const line<T>& values, const request& call, const Visit& visit) {
   int64_t index = 0;
   int64_t next = 0;
   for_each_place(call.input, true, values.start, [&](place at) {
     const bool counts = next < values.count() && values.index_of(next) == index;
-    visit(counts ? &values[next++] : nullptr, y[at.dense]);
+    visit(counts ? &values[next++] : nullptr, at.dense);
     ++index;
   });
+}
+
+/// The same with `visit(element, output)`, in the dense `y`.
+template <class T, class Out, class Visit>
+void for_each_output(const line<T>& values, const request& call, Out* y, const Visit& visit) {
+  for_each_element(values, call, [&](const T* element, int64_t dense) { visit(element, y[dense]); });
 }
 
 }  // namespace loops

@@ -66,14 +66,24 @@ void store_number(T& element, double number) {
   }
 }
 
+/// Integers and 8-bit floats saturate.
 template <class Out, class Result>
 void store_result(Out& output, const Result& result) {
   constexpr bool converts_itself =
-      std::is_same_v<Out, Result> || (std::is_arithmetic_v<Out> && std::is_arithmetic_v<Result>);
-  if constexpr (is_number<Result> && is_number<Out> && !converts_itself) {
-    store_number(output, static_cast<double>(number_of(result)));
-  } else {
+      std::is_same_v<Out, Result> || (std::is_integral_v<Result> && std::is_arithmetic_v<Out>);
+  if constexpr (!is_number<Result> || !is_number<Out> || converts_itself) {
     output = static_cast<Out>(result);
+  } else if constexpr (is_integer<Out>) {
+    using limits = std::numeric_limits<Out>;
+    const double number = std::isnan(number_of(result)) ? 0 : number_of(result);
+    output = number >= static_cast<double>(limits::max())      ? limits::max()
+             : number <= static_cast<double>(limits::lowest()) ? limits::lowest()
+                                                               : static_cast<Out>(number);
+  } else if constexpr (is_fp8<Out>) {
+    const double largest = small_float<Out>::decode(small_float<Out>::infinity - 1);
+    store_number(output, std::clamp(static_cast<double>(number_of(result)), -largest, largest));
+  } else {
+    store_number(output, static_cast<double>(number_of(result)));
   }
 }
 

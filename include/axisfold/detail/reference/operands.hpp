@@ -57,11 +57,14 @@ class coordinates {
 };
 
 template <class Operand>
-value_in<Operand> value_at(const Operand& operand, [[maybe_unused]] const domain& input, const coordinates& at) {
+value_in<Operand> value_at([[maybe_unused]] const Operand& operand, [[maybe_unused]] const domain& input,
+                           [[maybe_unused]] const coordinates& at) {
   if constexpr (is_tensor<Operand>) {
     return operand.data[at.offset_in(operand.layout)];
   } else if constexpr (std::is_pointer_v<Operand>) {
     return operand[at.offset_in(input)];
+  } else if constexpr (std::is_same_v<Operand, skipped>) {
+    return {};
   } else {
     return at.on(operand.value);
   }

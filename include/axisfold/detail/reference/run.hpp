@@ -1,10 +1,9 @@
 // Checks the reference's arguments as the device calls check theirs, and then runs its loops.
 #pragma once
 
-#include <axisfold/detail/reference/operands.hpp>
+#include <axisfold/detail/reference/operators.hpp>
 #include <axisfold/detail/reference/selection.hpp>
 #include <axisfold/detail/reference/softmax.hpp>
-#include <axisfold/detail/reference/sums.hpp>
 #include <axisfold/detail/reference/training.hpp>
 #include <stdexcept>
 
@@ -69,6 +68,14 @@ class host_call {
   Call call_;
   settings options_;
 };
+
+/// For the forms that first work out their description, input and outputs, and then call this with those.
+template <class... Options>
+auto host_runner(const view& layout, const axes& reduced, const Options&... options) {
+  return [&](const auto& call, const auto& x, const auto&... outputs) {
+    host_call(call, options...).run(layout, reduced, x, outputs...);
+  };
+}
 
 }  // namespace loops
 

@@ -1,7 +1,6 @@
-// The reference's sums, means and variances, and its loop for a caller's operator.
+// The reference's sums, means and variances.
 #pragma once
 
-#include <axisfold/detail/contract/check_operator.hpp>
 #include <axisfold/detail/reference/lines.hpp>
 
 namespace axisfold::detail {
@@ -76,39 +75,6 @@ void compute(const moments_call& /*described*/, const request& call, const T* x,
     store_number(variance[values.number], variance_of(values, call.options.correction));
     if (mean != nullptr) store_number(mean[values.number], mean_of(values));
   });
-}
-
-template <class Op, class T>
-typename finished<Op>::type fold(const Op& op, const line<T>& values) {
-  typename Op::state total = op.identity();
-  for (int64_t i = 0; i < values.count(); ++i) total = op.combine(total, op.lift(values[i], values.index_of(i)));
-  if constexpr (has_finish<Op>) {
-    return op.finish(total, values.count());
-  } else {
-    return total;
-  }
-}
-
-template <class Op, class T, class Out>
-void compute(const reduce_call<Op>& described, const request& call, const T* x, Out* value) {
-  if constexpr (reduces<Op, T, Out>()) {
-    for_each_line(x, call,
-                  [&](const line<T>& values) { store_result(value[values.number], fold(described.op, values)); });
-  }
-}
-
-template <class Op, class Function, class T, class Out>
-void compute(const reduce_map_call<Op, Function>& described, const request& call, const T* x, Out* y) {
-  if constexpr (reduces_and_maps<Op, Function, T, Out>()) {
-    if (call.input.size() == 0) return;
-    for_each_line(x, call, [&](const line<T>& values) {
-      const auto result = fold(described.op, values);
-      for_each_output(values, call, y, [&](const T* element, Out& output) {
-        if (element != nullptr) return store_result(output, described.function(result, *element));
-        std::memset(static_cast<void*>(&output), 0, sizeof output);
-      });
-    });
-  }
 }
 
 }  // namespace loops

@@ -65,21 +65,24 @@ class line_sample {
   static constexpr int unit_count = clamp(lane_samples / size, 1, 4);
   static constexpr int count = unit_count * size;
 
-  /// Calls `visit(item)` for the lane's first `used` samples.
+  /// Calls `visit(item)` for the lane's first `used` samples, which are all or a quarter.
   template <class Visit>
   AXISFOLD_DEVICE void for_each_item(int used, Visit visit) const {
     // Unpacked once for all the passes, the items would be spilled.
     auto keys = keys_;
     const uint32_t first_index = opaque(first_index_);
     const uint32_t kept = opaque(kept_);
-    AXISFOLD_UNROLL
-    for (int i = 0; i < count; ++i) {
-      if (i == count / 4 && used == i) break;
+    const auto take = [&](int i) {
       key& slotted = keys.at[i / size].words[i % size / per_word<typename Job::format>];
       slotted = opaque(slotted);
       const key next = line_units<Job>::key_in(keys[i / size], i % size);
       if ((kept >> i & 1) != 0) visit(item<key>::at(next, first_index + static_cast<uint32_t>(i)));
-    }
+    };
+    AXISFOLD_UNROLL
+    for (int i = 0; i < count / 4; ++i) take(i);
+    if (used < count) return;
+    AXISFOLD_UNROLL
+    for (int i = count / 4; i < count; ++i) take(i);
   }
 
   /// Returns whether the window is then only a few bins, each of several keys.

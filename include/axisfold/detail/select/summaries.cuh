@@ -38,8 +38,8 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
 
   AXISFOLD_NO_UNROLL
   for (uint32_t done = 0; done >> planned.chunk_shift == 0; done += Job::turn_units << planned.team_shift) {
-    const uint32_t first = (chunk << planned.chunk_shift) + done + member;
-    const auto units = line.template read<Job::turn_units>({first, 1U << planned.team_shift});
+    const unit_numbers own{(chunk << planned.chunk_shift) + done + member, 1U << planned.team_shift};
+    const auto units = line.template read<Job::turn_units>(own);
     top = greater(top, line.greatest_key(units));
     top = is_warp ? team<true>{}.greatest(top) : lanes.greatest(top);
 

@@ -1,0 +1,147 @@
+// The reference's loops for a caller's operator, and for the norms.
+#pragma once
+
+#include <axisfold/detail/contract/output_forms.hpp>
+#include <axisfold/detail/reference/operands.hpp>
+#include <axisfold/detail/reference/sums.hpp>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_VERSION {
+
+namespace loops {
+
+template <class Op, class T>
+typename finished<Op>::type fold(const Op& op, const line<T>& values) {
+  typename Op::state total = op.identity();
+  for (int64_t i = 0; i < values.count(); ++i) total = op.combine(total, op.lift(values[i], values.index_of(i)));
+  if constexpr (has_finish<Op>) {
+    return op.finish(total, values.count());
+  } else {
+    return total;
+  }
+}
+
+template <class Out, class Value>
+void store_if_wanted([[maybe_unused]] Out* output, [[maybe_unused]] int64_t offset,
+                     [[maybe_unused]] const Value& value) {
+  if constexpr (!std::is_same_v<Out, skipped>) {
+    if (output != nullptr) store_result(output[offset], value);
+  }
+}
+
+template <std::size_t... Places, class... Outs, class Value>
+void store_members([[maybe_unused]] const members<std::index_sequence<Places...>, Outs*...>& outputs,
+                   [[maybe_unused]] int64_t offset, const Value& value) {
+  [[maybe_unused]] const auto each = members_for<Outs...>(value);
+  (store_if_wanted(member_at<Places>(outputs), offset, member_at<Places>(each)), ...);
+}
+
+template <std::size_t... Places, class... Outs>
+void store_zeros(const members<std::index_sequence<Places...>, Outs*...>& outputs, int64_t offset) {
+  (store_if_wanted(member_at<Places>(outputs), offset, *dense_array<Outs>(1).data()), ...);
+}
+
+template <class Op, class Role, class... Roles, class T, class... Outs>
+void compute(const reduce_call<Op, Role, Roles...>& described, const request& call, const T* x, Outs*... outputs) {
+  if constexpr (reduces<Op, T, Role::may_be_null, pack<Outs*...>>()) {
+    for_each_line(x, call, [&](const line<T>& values) {
+      store_members(member_pack(outputs...), values.number, fold(described.op, values));
+    });
+  }
+}
+
+/// Stores `function(element, its extras...)` for each element of a line.
+template <class T, class Extras, class Outputs, class Function>
+void map_line(const line<T>& values, const request& call, const Extras& extras, const Outputs& outputs,
+              Function function) {
+  for_each_element(values, call, [&](const T* element, int64_t dense) {
+    if (element == nullptr) return store_zeros(outputs, dense);
+    const auto with_element = [&](const auto&... more) { return function(*element, more...); };
+    store_members(outputs, dense, evaluate(with_element, extras, call.input, coordinates(call.input, dense)));
+  });
+}
+
+template <class Op, class Function, class Places, class... Extras, class... Roles, class T, class... Outs>
+void compute(const reduce_map_call<Op, Function, members<Places, Extras...>, Roles...>& described, const request& call,
+             const T* x, Outs*... outputs) {
+  auto sorted = sort_outputs(type_list<Roles...>{}, outputs...);
+  if constexpr (reduces_and_maps<Op, Function, T, decltype(sorted), Extras...>()) {
+    if (call.outputs[sizeof...(Outs) - 1].size() == 0) return;
+    for_each_line(x, call, [&](const line<T>& values) {
+      const auto result = fold(described.op, values);
+      store_members(sorted.per_line, values.number, result);
+      map_line(values, call, described.extras, sorted.first,
+               [&](const T& element, const auto&... more) { return described.function(result, element, more...); });
+    });
+  }
+}
+
+struct two_numbers {
+  double first;
+  double second;
+};
+
+template <class Extra>
+double number_or([[maybe_unused]] const Extra& value, [[maybe_unused]] double otherwise) {
+  if constexpr (std::is_same_v<Extra, skipped>) {
+    return otherwise;
+  } else {
+    return number_of(value);
+  }
+}
+
+/// A line's deviations from 0, or where it is centered, from its mean. Those from an element are exact, however large
+/// the mean.
+class standard_scores {
+ public:
+  template <class T>
+  standard_scores(const line<T>& values, bool centers, double epsilon) {
+    const int64_t count = values.count();
+    if (count == 0) return;
+    center_.first = centers && std::isfinite(number_of(values[0])) ? number_of(values[0]) : 0;
+    center_.shift = centers ? add_up(values, 0, count, center_) / count : 0;
+    const long double squares = add_up(values, 0, count, {center_.first, center_.shift, 1, true});
+    mean = static_cast<double>(center_.first + center_.shift);
+    factor = static_cast<double>(1 / std::sqrt(squares / count + epsilon));
+  }
+
+  [[nodiscard]] double of(double x) const { return static_cast<double>((x - center_.first - center_.shift) * factor); }
+
+  double mean = nan;
+  double factor = nan;
+
+ private:
+  deviation center_;
+};
+
+template <bool Centers, class Extras, class... Roles, class T, class... Outs>
+void compute(const norm_call<Centers, Extras, Roles...>& described, const request& call, const T* x, Outs*... outputs) {
+  if (call.outputs[sizeof...(Outs) - 1].size() == 0) return;
+  const auto sorted = sort_outputs(type_list<Roles...>{}, outputs...);
+  for_each_line(x, call, [&](const line<T>& values) {
+    const standard_scores scores(values, Centers, call.options.epsilon);
+    if constexpr (Centers) store_members(sorted.per_line, values.number, two_numbers{scores.mean, scores.factor});
+    if constexpr (!Centers) store_members(sorted.per_line, values.number, scores.factor);
+    map_line(values, call, described.extras, sorted.first,
+             [&](const T& element, const auto& weight, const auto& shift) {
+               const double y = scores.of(number_of(element)) * number_or(weight, 1) + number_or(shift, -0.0);
+               if constexpr (count_of<residual_role, Roles...> > 0) return two_numbers{y, number_of(element)};
+               if constexpr (count_of<residual_role, Roles...> == 0) return y;
+             });
+  });
+}
+
+/// A residual's sum is computed as a device's is, since its rounding is part of the result.
+struct rounded_sum {
+  template <class T, class... Terms>
+  static T of(T first, const Terms&... terms) {
+    using real = real_of<T>;
+    store_number(first, (static_cast<real>(number_of(first)) + ... + static_cast<real>(number_of(terms))));
+    return first;
+  }
+};
+
+}  // namespace loops
+
+}  // namespace AXISFOLD_THIS_VERSION
+}  // namespace axisfold::detail
