@@ -9,8 +9,8 @@
 namespace af = axisfold;
 
 extern float *x, *y, *value, *logprob, *least, *greatest, *variance, *mean, *inverse_temperatures;
-extern const float *norms, *slopes, *uniforms, *top_ps, *weights, *dy;
-extern float *loss, *dx;
+extern const float *norms, *slopes, *uniforms, *top_ps, *weights, *shifts, *dy;
+extern float *loss, *dx, *hidden;
 extern const int *targets, *top_ks;
 extern const bool* allowed;
 extern const std::uint32_t* words;
