@@ -30,6 +30,9 @@ find_package(Threads REQUIRED)
 
 option(AXISFOLD_WARNINGS_AS_ERRORS "Fail this project's own programs on a warning" OFF)
 
+# For the tests' plain C++, which has hundreds of instantiations and is never timed.
+set(AXISFOLD_LIGHT_OPTIMIZATION $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
+
 add_custom_target(axisfold_gpu_programs)  # The tests, the examples and the benchmark add themselves.
 
 add_library(axisfold_strict INTERFACE)

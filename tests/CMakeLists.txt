@@ -6,7 +6,7 @@ add_library(axisfold_test_bodies OBJECT main.cpp every_kernel_test.cpp experimen
   planner_test.cpp properties_test.cpp scene.cpp softmax_test.cpp sum_test.cpp views_test.cpp)
 target_include_directories(axisfold_test_bodies PUBLIC .)
 target_link_libraries(axisfold_test_bodies PUBLIC axisfold_harness Catch2::Catch2 dlpack::dlpack Threads::Threads)
-target_compile_options(axisfold_test_bodies PRIVATE -O1)
+target_compile_options(axisfold_test_bodies PRIVATE ${AXISFOLD_LIGHT_OPTIMIZATION})
 
 # The manual's recipe for a new operation becomes a header.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../docs/architecture.md)

@@ -86,7 +86,7 @@ add_custom_command(OUTPUT snippets.cu DEPENDS ${pages} extract_snippets.cmake VE
 add_custom_target(axisfold_snippets ALL DEPENDS snippets.cu)
 add_dependencies(axisfold_gpu_programs axisfold_snippets)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
-  add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} ${quick} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
+  add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} ${source_only} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
 endif()
 
 add_build_test(only_public_types_are_shared ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:axisfold_new>

@@ -1,7 +1,7 @@
 add_executable(axisfold_gpu_tests ${typed_tests} callers.cpp execution_test.cpp green_context_test.cpp
   language_model_test.cu large_test.cpp overlap_test.cu resources_test.cpp)
 target_link_libraries(axisfold_gpu_tests PRIVATE axisfold_test_bodies axisfold_harness_gpu)
-target_compile_options(axisfold_gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+target_compile_options(axisfold_gpu_tests PRIVATE ${AXISFOLD_LIGHT_OPTIMIZATION})
 set_target_properties(axisfold_gpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 function(axisfold_add_gpu_test name)

@@ -5,7 +5,7 @@ target_include_directories(axisfold_harness SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_
 target_link_libraries(axisfold_harness PUBLIC axisfold_strict)
 target_compile_options(axisfold_harness PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden>
                        $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fvisibility=hidden>)  # Its types hold hidden ones.
-target_compile_options(axisfold_harness PRIVATE -O1)  # Hundreds of instantiations, none of them timed.
+target_compile_options(axisfold_harness PRIVATE ${AXISFOLD_LIGHT_OPTIMIZATION})
 
 set(device_sources device.cpp device_bf16.cu device_f16.cu device_f32.cu device_f64.cu device_others.cu)
 list(TRANSFORM device_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

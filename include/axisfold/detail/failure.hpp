@@ -14,12 +14,13 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-/// It is true where something failed.
+/// It is true where something failed. A message of its own would take a copy and a destructor at every check, which
+/// every file that makes a call would have to compile.
 struct [[nodiscard]] failure {
-  std::string message;
-  int cuda_code = 0;  ///< A cudaError_t, or 0 for misuse.
+  const char* message = nullptr;  ///< It lasts until the thread's next failure.
+  int cuda_code = 0;              ///< A cudaError_t, or 0 for misuse.
 
-  explicit operator bool() const { return !message.empty(); }
+  explicit operator bool() const { return message != nullptr; }
 };
 
 AXISFOLD_SELDOM inline std::string to_text(const char* text) { return text; }
@@ -69,10 +70,16 @@ AXISFOLD_SELDOM inline std::string joined(std::initializer_list<text_part> parts
   return message;
 }
 
+AXISFOLD_SELDOM inline failure fail(std::initializer_list<text_part> parts, int cuda_code = 0) {
+  thread_local char message[1024];
+  std::snprintf(message, sizeof message, "%s", joined(parts).c_str());
+  return {message, cuda_code};
+}
+
 /// The message names the call. The parts give the bad value, and then what is allowed.
 template <class... Parts>
 AXISFOLD_SELDOM failure misuse(const char* call, const Parts&... parts) {
-  return {joined({"axisfold::", call, ": ", parts...})};
+  return fail({"axisfold::", call, ": ", parts...});
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

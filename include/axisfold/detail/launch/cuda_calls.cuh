@@ -11,8 +11,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 AXISFOLD_NO_INLINE inline failure check_cuda(cudaError_t code, const char* action) {
   if (code == cudaSuccess) return {};
-  return {joined({"axisfold: ", action, " failed: ", cudaGetErrorString(code), " (", cudaGetErrorName(code), ")"}),
-          code};
+  return fail({"axisfold: ", action, " failed: ", cudaGetErrorString(code), " (", cudaGetErrorName(code), ")"}, code);
 }
 
 /// The driver and the runtime give an error the same number.
