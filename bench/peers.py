@@ -136,7 +136,8 @@ def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[...
         "sample": spell_sample(options),
         "cross_entropy": spell_loss_and_gradient,
         "softmax_backward": lambda y, dy: torch.ops.aten._softmax_backward_data(dy, y, work.axes[0], y.dtype),
-    } | spell_norms()
+        **spell_norms(),
+    }
     reduce = own_spellings.get(work.op) or work.spelled(partial(getattr, torch))
     dtype = inputs[0].dtype
     index_type = torch.uint8 if "index8" in options else torch.int16 if "index16" in options else None

@@ -4,6 +4,7 @@
 #include <axisfold/detail/calls/moments.cuh>
 #include <axisfold/detail/calls/reduce_and_map.cuh>
 #include <axisfold/detail/calls/sum.cuh>
+#include <axisfold/detail/contract/norm_forms.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {

@@ -4,18 +4,10 @@
 
 #include <axisfold/detail/calls/device_call.cuh>
 #include <axisfold/detail/contract/output_forms.hpp>
-#include <axisfold/detail/operands/extras.cuh>
-#include <axisfold/detail/operands/output_set.cuh>
+#include <axisfold/detail/operands/function_store.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
-
-/// A line's result, with the number that the store needs to find its extra operands.
-template <class Result>
-struct numbered {
-  Result result;
-  int64_t number;
-};
 
 template <class Op, class Outputs>
 struct recording_line : Op {
@@ -46,78 +38,6 @@ recording<masked<Op>, Outputs> with_mask(const recording<Op, Outputs>& given) {
   return {with_mask(given.op), given.line_outputs};
 }
 
-template <class Out>
-struct lone_output_store : store_base {
-  static constexpr int output_bytes = sizeof(Out);
-  static constexpr bool moves_vectors = fits_words<Out>;
-  using output = Out;
-
-  Out* data;
-
-  explicit lone_output_store(Out* output) : data(output) {}
-
-  template <int Size, class Value>
-  AXISFOLD_DEVICE static batch<Out, Size> convert_each(Value value) {
-    return convert_batch<Out, Size>(value);
-  }
-};
-
-template <class Set>
-struct output_set_store : store_base {
-  static constexpr int output_bytes = Set::widest_bytes;
-  static constexpr bool moves_vectors = false;
-  using output = typename Set::values;
-
-  Set data;
-
-  template <int Size, class Value>
-  AXISFOLD_DEVICE static batch<output, Size> convert_each(Value value) {
-    return Set::template convert_each<Size>(value);
-  }
-
-  /// The store gets a line's number as its destination, since the call is told of no strides.
-  template <class Result, class Read>
-  AXISFOLD_DEVICE void write(const Result& result, const destination& to, Read /*read*/) const {
-    data.write(to.first, result);
-  }
-};
-
-/// Gives each element `function(the line's result, the element, its extras...)`, in either of those two stores.
-template <class Base, class Function, class Extras>
-struct function_store;
-
-template <class Base, class Function, std::size_t... Places, class... Extras>
-struct function_store<Base, Function, members<std::index_sequence<Places...>, Extras...>> : Base {
-  static constexpr bool maps = true;
-  static constexpr bool uses_indices = (!std::is_same_v<Extras, skipped> || ...);
-
-  Function function;
-  pack<extra_reader<Extras>...> extras;
-
-  function_store(const Base& outputs, const Function& function, [[maybe_unused]] const pack<Extras...>& operands,
-                 [[maybe_unused]] const domain& input)
-      : Base(outputs), function(function), extras{{{member_at<Places>(operands), input}}...} {}
-
-  AXISFOLD_DEVICE static typename Base::output filler() { return zeros<typename Base::output>(); }
-
-  template <class Result, class Batch>
-  AXISFOLD_DEVICE auto map(const numbered<Result>& line, const Batch& elements,
-                           [[maybe_unused]] const places& at) const {
-    return apply(line.result, elements, member_at<Places>(extras).template read<Batch::size>(line.number, at)...);
-  }
-
-  template <class Result, class Batch>
-  AXISFOLD_DEVICE auto map(const Result& result, const Batch& elements, const places& /*at*/) const {
-    return apply(result, elements);
-  }
-
- private:
-  template <class Result, class Batch, class... Values>
-  AXISFOLD_DEVICE auto apply(const Result& result, const Batch& elements, const Values&... values) const {
-    return Base::template convert_each<Batch::size>([&](int i) { return function(result, elements[i], values[i]...); });
-  }
-};
-
 /// `placed` has the domain of each of the outputs, which have a value for each line.
 template <class Pointers>
 output_set<Pointers> outputs_by_line(const Pointers& outputs, const domain* placed) {
@@ -144,7 +64,8 @@ auto outputs_by_element(const members<std::index_sequence<Places...>, Outs*...>&
   }
   lines.outputs[0] = are_alike && shared != nullptr ? *shared : call.input.dense();
   using set = output_set<pack<Outs*...>>;
-  const auto elements_of = [&](std::size_t place) { return are_alike ? domain{1, {2}} : call.outputs[place]; };
+  const domain counted_as_it_is{/*rank=*/1, /*extents=*/{2}, /*strides=*/{1}};
+  const auto elements_of = [&](std::size_t place) { return are_alike ? counted_as_it_is : call.outputs[place]; };
   return output_set_store<set>{{}, set(outputs, elements_of)};
 }
 

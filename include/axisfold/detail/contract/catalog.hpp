@@ -119,7 +119,7 @@ using loss_and_gradient_call = description<call_kind::maps, loss_options, real_i
 template <bool Logarithmic>
 struct backward_call : description<call_kind::maps, backward_options, backward_input, backward_role> {};
 
-// The next three have a role for each of the caller's outputs. output_forms.hpp makes them.
+// The next three have a role for each of the caller's outputs. output_forms.hpp and norm_forms.hpp make them.
 
 template <class Op, class... Roles>
 struct reduce_call : description<call_kind::totals, reduce_options, any_input, Roles...> {

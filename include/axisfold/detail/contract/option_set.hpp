@@ -11,13 +11,13 @@
   each(renormalize_tag, "renormalize", text) each(batch_invariant_tag, "batch_invariant", text)                      \
   each(block_per_output_tag, "a strategy", text) each(thread_per_output_tag, "a strategy", text)                     \
   each(nothrow_tag, "nothrow", text) each(no_launch_overlap_tag, "no_launch_overlap", text)                          \
-  each(workspace, "workspace", text) each(lengths, "lengths", text) each(bias<void*>, "bias", text)                   \
+  each(workspace, "workspace", text) each(lengths, "lengths", text) each(bias<void*>, "bias", text)                  \
   each(mask, "mask", text) each(bit_mask, "bit_mask", text) each(scale, "scale", text)                               \
   each(line_scales, "line_scales", text) each(correction, "correction", text)                                        \
   each(index_offset, "index_offset", text) each(top_k, "top_k", text) each(top_p, "top_p", text)                     \
   each(min_p, "min_p", text) each(gradient<void*>, "gradient", text) each(ignore_index, "ignore_index", text)        \
   each(label_smoothing, "label_smoothing", text) each(with<void*>, "with", text)                                     \
-  each(line_outputs<void*>, "line_outputs", text) each(weight<void*>, "weight", text)                                 \
+  each(line_outputs<void*>, "line_outputs", text) each(weight<void*>, "weight", text)                                \
   each(shift<void*>, "shift", text) each(epsilon, "epsilon", text) each(residual<void*>, "residual", text)
 // clang-format on
 

@@ -1,7 +1,7 @@
 // The reference's loops for a caller's operator, and for the norms.
 #pragma once
 
-#include <axisfold/detail/contract/output_forms.hpp>
+#include <axisfold/detail/contract/norm_forms.hpp>
 #include <axisfold/detail/reference/operands.hpp>
 #include <axisfold/detail/reference/sums.hpp>
 
