@@ -7,12 +7,14 @@ set(smaller_checks -fno-sanitize=null,object-size,pointer-overflow,vptr --param=
 set(kernel_sources ${AXISFOLD_DEVICE_SOURCES} ${typed_tests})
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
 set_source_files_properties(fiber.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fcf-protection=none")
+set_source_files_properties(fiber.cpp runner.cpp runner_memory.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(axisfold_cpu_tests ${kernel_sources} fiber.cpp runner.cpp runner_memory.cpp)
 target_include_directories(axisfold_cpu_tests BEFORE PRIVATE .)
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl)  # Where CUDA 13 keeps cuda/std.
 target_include_directories(axisfold_cpu_tests SYSTEM PRIVATE ${cccl})
 target_compile_options(axisfold_cpu_tests PRIVATE -Og -g1 -fno-strict-aliasing -Wno-psabi ${sanitizers} ${smaller_checks})
+target_precompile_headers(axisfold_cpu_tests PRIVATE <axisfold/axisfold.cuh> <catch2/catch_test_macros.hpp>)
 target_link_options(axisfold_cpu_tests PRIVATE ${sanitizers})
 target_link_libraries(axisfold_cpu_tests PRIVATE axisfold_test_bodies)
 set_target_properties(axisfold_cpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
