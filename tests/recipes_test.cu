@@ -98,8 +98,9 @@ TEST_CASE("A power-of-two scale is never a step short, and no scale hides NaN or
 
 TEST_CASE("Other rows do not leak into a row's scale", "[recipes]") {
   floats rows(std::size_t{64} * 5);
-  for (std::size_t i = 0; i < rows.size(); ++i)
+  for (std::size_t i = 0; i < rows.size(); ++i) {
     rows[i] = i < 40 ? std::sin(static_cast<float>(i)) : i % 2 == 0 ? NAN : 1e30F;
+  }
   const quantized_rows alone = to_e4m3({rows.begin(), rows.begin() + 40}, 5);
   const quantized_rows among = to_e4m3(rows, 5);
   CHECK(floats(among.values.begin(), among.values.begin() + 40) == alone.values);

@@ -1,9 +1,10 @@
 # The same tests and the same kernel source, on the CPU under AddressSanitizer and UndefinedBehaviorSanitizer.
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(sanitizers -fsanitize=address,undefined -fsanitize-undefined-trap-on-error)
 # These make the build much quicker. AddressSanitizer still reports a bad pointer into a buffer or shared memory, and
 # UndefinedBehaviorSanitizer a bad index into a thread's own array.
 set(smaller_checks -fno-sanitize=null,object-size,pointer-overflow,vptr --param=asan-instrumentation-with-call-threshold=0
-                   --param=asan-stack=0 --param=asan-globals=0 -fno-sanitize-address-use-after-scope)
+                   --param=asan-stack=0 --param=asan-globals=0 -fno-sanitize-address-use-after-scope
+                   --param=ggc-min-heapsize=1000000)
 set(kernel_sources ${AXISFOLD_DEVICE_SOURCES} ${typed_tests})
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
 set_source_files_properties(fiber.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fcf-protection=none")

@@ -8,6 +8,10 @@
 #include "harness/memory.hpp"
 #include "runner.hpp"
 
+/// UndefinedBehaviorSanitizer traps, which compiles faster than its reports. AddressSanitizer then says where.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the sanitizer's own name.
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() { return "handle_sigill=1"; }
+
 namespace {
 
 std::map<const unsigned char*, std::size_t> live;

@@ -6,6 +6,7 @@
 #include <axisfold/detail/calls/sum.cuh>
 #include <axisfold/detail/contract/training_forms.hpp>
 #include <axisfold/detail/device/exp_sum.cuh>
+#include <axisfold/detail/operands/function_store.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -68,7 +69,7 @@ template <bool Logarithmic, class Reducer, class Input, class Out>
 failure enqueue(const backward_call<Logarithmic>& /*call*/, const Reducer& lines, const Input& pairs, Out* dx) {
   using real = real_of<paired<element_of<Input>>>;
   return lines.reduce(pairs, backward_sum<real, Logarithmic>{{}, line_scale<real>(lines.options)},
-                      element_store<Out, input_gradient<Logarithmic>>{{}, dx, {}});
+                      element_store(dx, input_gradient<Logarithmic>{}));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -15,7 +15,7 @@ failure fuse_in_one_kernel(const extreme_value<T>& extreme, const Reducer& call,
                                                   call.input.strides[call.folded_axis]};
   return call.over(call.folded())
       .launch(source, maker.operands(), exp_sum_for<const T*, probability>::of(call.options),
-              softmax_store<Out>{{}, y, {}}, &launched);
+              element_store(y, apply_result{}), &launched);
 }
 
 /// Writes the extremes into y, and then takes their softmax in place.

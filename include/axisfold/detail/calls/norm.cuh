@@ -121,7 +121,7 @@ failure enqueue(const norm_call<Centers, Extras, Roles...>& call, const Reducer&
 
 struct rounded_sum {
   template <class T, class... Terms>
-  AXISFOLD_DEVICE static T of(T first, Terms... terms) {
+  AXISFOLD_DEVICE static T of(T first, [[maybe_unused]] Terms... terms) {
     return convert<T>((to_real(first) + ... + convert<real_of<T>>(terms)));
   }
 };

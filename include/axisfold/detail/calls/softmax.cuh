@@ -5,6 +5,7 @@
 #include <axisfold/detail/device/both.cuh>
 #include <axisfold/detail/device/exp_sum.cuh>
 #include <axisfold/detail/device/extremum.cuh>
+#include <axisfold/detail/operands/function_store.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -63,9 +64,6 @@ struct apply_result {
   }
 };
 
-template <class Out>
-using softmax_store = element_store<Out, apply_result>;
-
 template <class Input, template <class> class Result>
 using exp_sum_for = exp_sum<element_of<Input>, Result<real_of<element_of<Input>>>>;
 
@@ -73,7 +71,7 @@ template <bool Logarithmic, class Reducer, class Input, class Out>
 failure enqueue(const softmax_call<Logarithmic>& /*call*/, const Reducer& lines, const Input& x, Out* y) {
   using op = std::conditional_t<Logarithmic, exp_sum_for<Input, log_probability>, exp_sum_for<Input, probability>>;
   const bits_of<Out> filler = Logarithmic ? bit_patterns<Out>::minus_infinity : 0;
-  return lines.reduce(x, op::of(lines.options), softmax_store<Out>{{}, y, {}, filler});
+  return lines.reduce(x, op::of(lines.options), element_store(y, apply_result{}, filler));
 }
 
 /// Takes log(x), and writes log(x * factor).

@@ -11,9 +11,9 @@ inline namespace AXISFOLD_THIS_VERSION {
 template <class... Outs, class Operand>
 operand_facts input_facts([[maybe_unused]] const char* name, [[maybe_unused]] const Operand& operand) {
   if constexpr (is_array<Operand>) {
+    const bool are_alike[] = {std::is_same_v<value_in<Operand>, Outs>..., false};
     uint32_t of_its_type = 0;
-    [[maybe_unused]] int place = 0;
-    ((of_its_type |= (std::is_same_v<value_in<Operand>, Outs> ? 1U : 0U) << place++), ...);
+    for (std::size_t i = 0; i < std::size(are_alike); ++i) of_its_type |= (are_alike[i] ? 1U : 0U) << i;
     return {buffer::of(name, pointer_of(operand), 1, false), layout_of(operand), nullptr, of_its_type};
   } else if constexpr (std::is_same_v<Operand, coordinate>) {
     return {{}, nullptr, &operand};

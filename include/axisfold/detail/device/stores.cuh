@@ -79,32 +79,5 @@ struct pair_store : store_base {
   }
 };
 
-/// Gives each element the output `function(the line's result, the element)`.
-template <class Out, class Function>
-struct element_store : store_base {
-  static constexpr bool maps = true;
-  static constexpr int output_bytes = sizeof(Out);
-  static constexpr bool moves_vectors = fits_words<Out>;
-  using output = Out;
-
-  Out* data;
-  Function function;
-  bits_of<Out> filler_bits = 0;
-
-  /// The output of an element that does not count. Any type that does not fit a word gets zeros.
-  [[nodiscard]] AXISFOLD_DEVICE Out filler() const {
-    if constexpr (fits_words<Out>) {
-      return bit_cast<Out>(filler_bits);
-    } else {
-      return zeros<Out>();
-    }
-  }
-
-  template <class Result, class Batch>
-  AXISFOLD_DEVICE auto map(const Result& result, const Batch& elements, const places& /*at*/) const {
-    return convert_batch<Out, Batch::size>([&](int i) { return function(result, elements[i]); });
-  }
-};
-
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -1,4 +1,4 @@
-// The stores of reduce and reduce_map, for one output or several.
+// The store that gives each element a function of it, into one output or several.
 #pragma once
 
 #include <axisfold/detail/device/stores.cuh>
@@ -22,8 +22,18 @@ struct lone_output_store : store_base {
   using output = Out;
 
   Out* data;
+  bits_of<Out> filler_bits;
 
-  explicit lone_output_store(Out* output) : data(output) {}
+  explicit lone_output_store(Out* output, bits_of<Out> filler = 0) : data(output), filler_bits(filler) {}
+
+  /// The output of an element that does not count. Any type that does not fit a word gets zeros.
+  [[nodiscard]] AXISFOLD_DEVICE Out filler() const {
+    if constexpr (fits_words<Out>) {
+      return bit_cast<Out>(filler_bits);
+    } else {
+      return zeros<Out>();
+    }
+  }
 
   template <int Size, class Value>
   AXISFOLD_DEVICE static batch<Out, Size> convert_each(Value value) {
@@ -38,6 +48,8 @@ struct output_set_store : store_base {
   using output = typename Set::values;
 
   Set data;
+
+  AXISFOLD_DEVICE static output filler() { return zeros<output>(); }
 
   template <int Size, class Value>
   AXISFOLD_DEVICE static batch<output, Size> convert_each(Value value) {
@@ -63,11 +75,9 @@ struct function_store<Base, Function, members<std::index_sequence<Places...>, Ex
   Function function;
   pack<extra_reader<Extras>...> extras;
 
-  function_store(const Base& outputs, const Function& function, [[maybe_unused]] const pack<Extras...>& operands,
-                 [[maybe_unused]] const domain& input)
+  function_store(const Base& outputs, const Function& function, [[maybe_unused]] const pack<Extras...>& operands = {},
+                 [[maybe_unused]] const domain& input = {})
       : Base(outputs), function(function), extras{{{member_at<Places>(operands), input}}...} {}
-
-  AXISFOLD_DEVICE static typename Base::output filler() { return zeros<typename Base::output>(); }
 
   template <class Result, class Batch>
   AXISFOLD_DEVICE auto map(const numbered<Result>& line, const Batch& elements,
@@ -86,6 +96,12 @@ struct function_store<Base, Function, members<std::index_sequence<Places...>, Ex
     return Base::template convert_each<Batch::size>([&](int i) { return function(result, elements[i], values[i]...); });
   }
 };
+
+template <class Out, class Function>
+function_store<lone_output_store<Out>, Function, pack<>> element_store(Out* output, const Function& function,
+                                                                       bits_of<Out> filler = 0) {
+  return {lone_output_store(output, filler), function};
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail
