@@ -49,7 +49,7 @@ struct target_terms : default_hooks<target_terms<T>> {
   int64_t target;
   bool smooths;
 
-  AXISFOLD_DEVICE static state identity() { return {not_a_number<real>, -largest_real<real> / 2, 0, 0}; }
+  AXISFOLD_DEVICE static state identity() { return {not_a_number<real>, -largest_of<real> / 2, 0, 0}; }
 
   [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
     state both = a;
@@ -105,7 +105,7 @@ struct target_terms : default_hooks<target_terms<T>> {
     }
 
     real of_target_ = not_a_number<real>;
-    real half_top_ = -largest_real<real> / 2;
+    real half_top_ = -largest_of<real> / 2;
     unbounded_sum<real> half_gaps_;
     int count_ = 0;
   };

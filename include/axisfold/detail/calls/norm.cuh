@@ -106,7 +106,7 @@ failure enqueue(const norm_call<Centers, Extras, Roles...>& call, const Reducer&
   using op = std::conditional_t<Centers, mean_and_deviation<element>, root_mean_square<element>>;
   // A positive epsilon stays so, or a constant line would become NaN.
   const double given = lines.options.epsilon;
-  const auto epsilon = static_cast<real>(given > 0 ? clamp<double>(given, least_normal<real>, largest_real<real>) : 0);
+  const auto epsilon = static_cast<real>(given > 0 ? clamp<double>(given, least_normal<real>, largest_of<real>) : 0);
   const auto run = [&](const auto& sorted) {
     return reduce_and_map(lines, x, op{{}, epsilon}, normalize<std::decay_t<decltype(sorted)>::are_group>{},
                           call.extras, sorted);

@@ -63,8 +63,7 @@ auto run_reduce(Run run, const Input& x, const Output& value, const Op& op) {
 template <std::size_t... Places, class... Operands>
 auto all_laid_out([[maybe_unused]] const members<std::index_sequence<Places...>, Operands...>& operands,
                   [[maybe_unused]] const view& layout) {
-  return pack<decltype(laid_out(std::declval<Operands>(), layout))...>{
-      {laid_out(member_at<Places>(operands), layout)}...};
+  return member_pack(laid_out(member_at<Places>(operands), layout)...);
 }
 
 template <class Run, class Input, class Output, class Op, class Function, class... Options>

@@ -15,10 +15,8 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-template <class Real>
-inline constexpr Real largest_real = std::numeric_limits<Real>::max();
-template <class Integer>
-inline constexpr Integer largest_of = std::numeric_limits<Integer>::max();
+template <class Number>
+inline constexpr Number largest_of = std::numeric_limits<Number>::max();
 template <class Integer>
 inline constexpr Integer lowest_of = std::numeric_limits<Integer>::lowest();
 template <class Real>

@@ -78,7 +78,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
 
   /// With a bias, the source has applied the scale.
   static exp_sum of(const settings& options) {
-    const auto scale = static_cast<real>(lesser<double>(options.scale, largest_real<real>));
+    const auto scale = static_cast<real>(lesser<double>(options.scale, largest_of<real>));
     exp_sum made = scaled_by(options.bias ? 1 : scale);
     made.line_scales = options.line_scales ? options.line_scales->per_line : nullptr;
     made.only_checks_scales = options.bias.has_value();
@@ -92,7 +92,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
                                  : exp_sum{{}, not_a_number<real>, not_a_number<real>, nullptr, false};
   }
 
-  AXISFOLD_DEVICE static state identity() { return {-largest_real<real> / 2, 0}; }
+  AXISFOLD_DEVICE static state identity() { return {-largest_of<real> / 2, 0}; }
 
   [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
     const state high = a.half_pivot < b.half_pivot ? b : a;
@@ -114,7 +114,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
 
   /// The pivot for elements whose greatest is `top`.
   AXISFOLD_DEVICE static real half_pivot_at(real top) {
-    return std::fmin(std::fmax(top, -largest_real<real>), largest_real<real>) / 2;
+    return std::fmin(std::fmax(top, -largest_of<real>), largest_of<real>) / 2;
   }
 
   [[nodiscard]] AXISFOLD_DEVICE real weight(real half_difference) const { return power_of_two(half_difference * rate); }
@@ -133,7 +133,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
 
     template <class Batch>
     AXISFOLD_DEVICE void add(const exp_sum& op, const Batch& x, const places& /*at*/) {
-      const real top = std::fmin(top_of(x), largest_real<real>);
+      const real top = std::fmin(top_of(x), largest_of<real>);
       // The pivot moves only when that shrinks the sum 256 times, so it moves rarely and its rounding errors die away.
       // One move is enough. But an `if` loses its branch, and the compiler then puts off some loads of a turn until
       // here.
@@ -143,7 +143,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
       const real term = op.add_weights(-excess_, x, half_pivot_);
       // This is Kahan's summation. fmin drops the NaN that an infinite sum would leave as its excess.
       const real next = sum_ + term;
-      excess_ = std::fmin((next - sum_) - term, largest_real<real>);
+      excess_ = std::fmin((next - sum_) - term, largest_of<real>);
       sum_ = next;
     }
 
@@ -159,7 +159,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
       half_pivot_ = half_pivot;
     }
 
-    real half_pivot_ = -largest_real<real> / 2;
+    real half_pivot_ = -largest_of<real> / 2;
     real sum_ = 0;
     real excess_ = 0;
   };
@@ -167,7 +167,7 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
  private:
   /// The bounds keep the rate from becoming 0 or infinite, either of which would multiply into a NaN.
   AXISFOLD_HOST_DEVICE static exp_sum scaled_by(real scale) {
-    const real twice = 2 * clamp(scale, least_normal<real>, largest_real<real> / 4);
+    const real twice = 2 * clamp(scale, least_normal<real>, largest_of<real> / 4);
     return {{}, twice, twice * static_cast<real>(log2_of_e), nullptr, false};
   }
 };

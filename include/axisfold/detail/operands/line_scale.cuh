@@ -12,7 +12,7 @@ template <class Real>
 class line_scale {
  public:
   explicit line_scale(const settings& options)
-      : for_all_(static_cast<Real>(clamp<double>(options.scale, least_normal<Real>, largest_real<Real>))),
+      : for_all_(static_cast<Real>(clamp<double>(options.scale, least_normal<Real>, largest_of<Real>))),
         per_line_(options.line_scales ? options.line_scales->per_line : nullptr) {}
 
   /// `otherwise` stands for one that is not finite and positive.

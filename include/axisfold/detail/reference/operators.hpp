@@ -38,7 +38,10 @@ void store_members([[maybe_unused]] const members<std::index_sequence<Places...>
 
 template <std::size_t... Places, class... Outs>
 void store_zeros(const members<std::index_sequence<Places...>, Outs*...>& outputs, int64_t offset) {
-  (store_if_wanted(member_at<Places>(outputs), offset, *dense_array<Outs>(1).data()), ...);
+  const auto clear = [&](auto* output) {
+    if (output != nullptr) std::memset(static_cast<void*>(output + offset), 0, sizeof *output);
+  };
+  (clear(member_at<Places>(outputs)), ...);
 }
 
 template <class Op, class Role, class... Roles, class T, class... Outs>
@@ -90,19 +93,15 @@ double number_or([[maybe_unused]] const Extra& value, [[maybe_unused]] double ot
   }
 }
 
-/// A line's deviations from 0, or where it is centered, from its mean. Those from an element are exact, however large
-/// the mean.
+/// A line's deviations from 0, or where it is centered, from its mean.
 class standard_scores {
  public:
   template <class T>
   standard_scores(const line<T>& values, bool centers, double epsilon) {
-    const int64_t count = values.count();
-    if (count == 0) return;
-    center_.first = centers && std::isfinite(number_of(values[0])) ? number_of(values[0]) : 0;
-    center_.shift = centers ? add_up(values, 0, count, center_) / count : 0;
-    const long double squares = add_up(values, 0, count, {center_.first, center_.shift, 1, true});
+    if (values.count() == 0) return;
+    if (centers) center_ = from_mean(values);
     mean = static_cast<double>(center_.first + center_.shift);
-    factor = static_cast<double>(1 / std::sqrt(squares / count + epsilon));
+    factor = static_cast<double>(1 / std::sqrt(squares_of(values, center_) / values.count() + epsilon));
   }
 
   [[nodiscard]] double of(double x) const { return static_cast<double>((x - center_.first - center_.shift) * factor); }

@@ -40,15 +40,24 @@ double mean_of(const line<T>& values) {
   return values.count() == 0 ? nan : static_cast<double>(total_of(values) / values.count());
 }
 
+/// The deviation from the mean of a line that is not empty. Those from an element are exact, however large the mean.
+template <class T>
+deviation from_mean(const line<T>& values) {
+  const long double first = std::isfinite(number_of(values[0])) ? number_of(values[0]) : 0;
+  return {first, add_up(values, 0, values.count(), {first}) / values.count()};
+}
+
+template <class T>
+long double squares_of(const line<T>& values, deviation term) {
+  term.is_squared = true;
+  return add_up(values, 0, values.count(), term);
+}
+
 template <class T>
 double variance_of(const line<T>& values, double correction) {
   const int64_t count = values.count();
   if (count == 0 || !(static_cast<double>(count) > correction)) return nan;
-  // Deviations from an element are exact, however large the mean.
-  const long double first = number_of(values[0]);
-  const long double shift = add_up(values, 0, count, {first}) / count;
-  return static_cast<double>(add_up(values, 0, count, {first, shift, 1, true}) /
-                             (static_cast<double>(count) - correction));
+  return static_cast<double>(squares_of(values, from_mean(values)) / (static_cast<double>(count) - correction));
 }
 
 template <class T, class Out>

@@ -32,7 +32,7 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   [[maybe_unused]] const bool needs_sum = Job::has_exp_sum && planned.has_sums && job.task.needs_sums(line);
   typename Job::key top = 0;
   // NOLINTBEGIN(misc-const-correctness): a sum changes them.
-  [[maybe_unused]] real half_pivot = -largest_real<real> / 2;
+  [[maybe_unused]] real half_pivot = -largest_of<real> / 2;
   [[maybe_unused]] compensated<real> sum{0, 0};
   // NOLINTEND(misc-const-correctness)
 
