@@ -42,7 +42,7 @@ struct filtered_softmax_task : filter_arguments {
     constexpr int size = Job::unit_elements;
     const line_units<Job>& elements = line.elements();
     const real removed = is_logarithmic ? -infinity<real> : 0;
-    Out* first = y + job.line_of_thread().output();
+    Out* first = y + elements.line().output();
     const uint32_t end = elements.unit_at(job.length - 1) + 1;
     line.for_each_tile(end, [&](uint32_t first_unit, const unit_numbers& number) {
       unit_turn<Job> turn{number, {}};

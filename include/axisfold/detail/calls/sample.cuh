@@ -49,7 +49,7 @@ struct sample_task : filter_arguments {
     if (filter.left != filtered::best && filter.left != filtered::nothing) {
       index = draw(group, line.elements(), filter, {1, lesser(uniform > 0 ? uniform : 0, 1.0)});
     }
-    if (group.lane() == 0) indices.write(job.line_of_thread().output(), index);
+    if (group.lane() == 0) indices.write(line.elements().line().output(), index);
   }
 };
 

@@ -53,20 +53,19 @@ struct topk_task {
     using key = typename Job::key;
     shortlist<key, uint32_t> list(group);
     typename Job::exp_sum_type::state total{};
-    if (!job.planned.guesses) {
-      line.list_best(list, k);
-      sort_and_write(job, group, line, list, {0, k, true, true}, total);
-      return;
-    }
-
     // Where the list cannot hold all k, each round finds the best that are below the last one's.
     const item<key> least{job.least_key, 0};
-    item<key> ceiling{};
+    window<key> outer = job.planned.guesses ? window<key>{least, Job::greatest_item()} : line.choose_best(list, k);
     for_each_round<Job>(static_cast<uint32_t>(job.planned.listed_winners), [&](const ranks& round) {
-      group.forget();
-      list_by_guess(group, line, list, {least, round.first == 0 ? Job::greatest_item() : ceiling}, round.count);
+      if (round.first == 0 && !round.is_new) outer.high = Job::greatest_item();
+      item<key> low = outer.low;
+      if (job.planned.guesses && line.elements().count() > list.capacity()) {
+        line_sample<Job> sample(group, line.elements(), outer);
+        low = sample.guess({static_cast<float>(round.count), true}, [](auto /*any*/) { return 1.0F; }).low;
+      }
+      line.list_best(list, round.count, outer, low);
       sort_and_write(job, group, line, list, round, total);
-      ceiling = list.count() >= round.count ? list.items()[round.count - 1].just_below() : least;
+      outer.high = list.count() >= round.count ? list.items()[round.count - 1].just_below() : least;
     });
   }
 
@@ -159,28 +158,10 @@ struct topk_task {
         total.sum = renormalizes ? total.sum + group.total(of_winners) : line.total_around(total.half_pivot);
       }
     }
-    const offsets place = job.line_of_thread();
     group.share_out(round.writes ? round.count : 0, [&](uint32_t i) {
-      write(job, line.elements(), place, op, total, round.first + i,
+      write(job, line.elements(), line.elements().line(), op, total, round.first + i,
             i < count ? winners[i] : item<typename Job::key>{});
     });
-  }
-
-  /// Lists the best `count` items of a window, and perhaps some more.
-  template <class Job, class Key>
-  AXISFOLD_DEVICE static void list_by_guess(const line_group& group, const chunked_line<Job>& line,
-                                            shortlist<Key, uint32_t>& list, const window<Key>& outer, uint32_t count) {
-    const uint32_t length = line.elements().count();
-    window<Key> range = outer;
-    if (length > list.capacity()) {
-      const line_sample<Job> sample(group, line.elements(), outer);
-      range.low = sample.guess({static_cast<float>(count), true}, [](Key /*any*/) { return 1.0F; }).low;
-    }
-    quota<uint32_t> wanted{count};
-    const auto survey = [&](const window<Key>& around) {
-      list.survey(line, around, outer.high, length, weigh_alike{});
-    };
-    list.close_in(outer, range, wanted, survey, [] { return 0U; }, weigh_alike{});
   }
 
   template <class Job, class Item>

@@ -39,12 +39,16 @@ AXISFOLD_DEVICE double reciprocal_of(double number) { return 1 / number; }
 template <class T>
 inline constexpr bool is_half = is_one_of<T, __half, __nv_bfloat16>;
 
-/// NaN gives 0. A GPU does all this by itself only for integers of 32 bits or more.
+/// NaN gives 0.
 template <class Integer, class Real>
 AXISFOLD_DEVICE Integer saturated(Real number) {
-  if (number >= static_cast<Real>(largest_of<Integer>)) return largest_of<Integer>;
-  if (number <= static_cast<Real>(lowest_of<Integer>)) return lowest_of<Integer>;
-  return std::isnan(number) ? 0 : static_cast<Integer>(number);
+  if constexpr (std::is_same_v<Real, float> && sizeof(Integer) < sizeof(int)) {
+    return static_cast<Integer>(clamp<int>(truncated(number), lowest_of<Integer>, largest_of<Integer>));
+  } else {
+    if (number >= static_cast<Real>(largest_of<Integer>)) return largest_of<Integer>;
+    if (number <= static_cast<Real>(lowest_of<Integer>)) return lowest_of<Integer>;
+    return std::isnan(number) ? 0 : static_cast<Integer>(number);
+  }
 }
 
 template <class Fp8>

@@ -1,6 +1,8 @@
 // One-line device primitives. Those of newer GPUs fall back here, or are left unused by the planner.
 #pragma once
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 #include <axisfold/detail/arithmetic.hpp>
@@ -85,20 +87,32 @@ AXISFOLD_DEVICE uint32_t packed_maximum(uint32_t slots, uint32_t others) {
   return slots;
 }
 
+/// Sets every bit of each slot where the first T is less than the second.
+template <class T>
+AXISFOLD_DEVICE uint32_t packed_less(uint32_t slots, uint32_t others) {
+  if constexpr (std::is_same_v<T, float>) {
+    asm("set.lt.u32.f32 %0, %0, %1;" : "+r"(slots) : "r"(others));
+    return slots;
+  } else {
+    using pair = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
+    return __hlt2_mask(bit_cast<pair>(slots), bit_cast<pair>(others));
+  }
+}
+
 /// Most GPUs multiply doubles too slowly for canonical_product to pay.
 template <class T>
 inline constexpr bool has_packed_fma = has_packed_maximum<T> || (std::is_same_v<T, double> && AXISFOLD_ARCH == 900);
 
-/// `slots * factors + addends` on each T of a word. Adding 0 makes every zero +0. Written as PTX, this keeps subnormals
+/// `slots * factors + 0` on each T of a word. Adding 0 makes every zero +0. Written as PTX, this keeps subnormals
 /// under --use_fast_math.
 template <class T>
-AXISFOLD_DEVICE uint32_t packed_product(uint32_t slots, uint32_t factors, uint32_t addends = 0) {
+AXISFOLD_DEVICE uint32_t packed_product(uint32_t slots, uint32_t factors) {
   if constexpr (std::is_same_v<T, float>) {
-    asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(addends));
+    asm("fma.rn.f32 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
   } else if constexpr (std::is_same_v<T, __half>) {
-    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(addends));
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
   } else {
-    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(addends));
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(slots) : "r"(factors), "r"(0));
   }
   return slots;
 }
@@ -116,6 +130,9 @@ AXISFOLD_DEVICE Word canonical_product(Word slots, Word factors) {
     return packed_maximum<T>(slots, slots);
   }
 }
+
+/// It saturates, and NaN gives 0.
+AXISFOLD_DEVICE int truncated(float number) { return __float2int_rz(number); }
 
 /// To one unit in the last place.
 AXISFOLD_DEVICE float reciprocal_of(float number) {

@@ -117,19 +117,16 @@ class order {
   }
 
   /// Marks elements whose keys are surely below `key`, or with `Above`, surely above it. Each of up to `slot_bits`
-  /// words gets a bit in each slot. Where the GPU can subtract the elements themselves, a NaN leaves them in doubt.
+  /// words gets a bit in each slot. Where the GPU can compare the elements themselves, a NaN leaves them in doubt.
   template <bool Above, int Count, class WordAt>
   [[nodiscard]] AXISFOLD_DEVICE uint32_t beyond(word key, WordAt word_at) const {
     uint32_t marks = 0;
     if constexpr (has_packed_maximum<Format>) {
-      const word factors = factors_ ^ (invert_ & signs) ^ (Above ? signs : 0);
-      const word addends =
-          packed_product<Format>(bit_cast<bits_of<Format>>(element(key)) * pattern::each_slot, factors ^ signs);
+      const word bound = merits(bit_cast<bits_of<Format>>(element(key)) * pattern::each_slot);
       AXISFOLD_UNROLL
       for (int i = 0; i < Count; ++i) {
-        const word gaps = packed_product<Format>(word_at(i), factors, addends);
-        // The maximum clears the sign of a NaN.
-        marks |= pattern::spread(packed_maximum<Format>(gaps, gaps)) & pattern::each_slot << i;
+        const word next = merits(word_at(i));
+        marks |= packed_less<Format>(Above ? bound : next, Above ? next : bound) & pattern::each_slot << i;
       }
     } else {
       AXISFOLD_UNROLL

@@ -18,13 +18,12 @@ class chunked_line {
   using real = typename Job::real;
   static constexpr int turn_units = unit_turn<Job>::count;
 
-  AXISFOLD_DEVICE chunked_line(const Job& job, const line_group& group, const line_units<Job>& line)
+  AXISFOLD_DEVICE chunked_line(const Job& job, const line_group& group, const line_units<Job>& line, int64_t ordinal)
       : job_(job), group_(group), line_(line), op_(job.exponentials.for_line(line.line().number())) {
     const selection_plan& planned = job.planned;
-    summaries_ = {planned.summaries_at != 0 ? group.memory_at<key>(planned.summaries_at)
-                                            : job.scratch_of(job.ordinal_of_thread()),
+    summaries_ = {planned.summaries_at != 0 ? group.memory_at<key>(planned.summaries_at) : job.scratch_of(ordinal),
                   planned.chunks};
-    if (planned.summarizes_first()) fetch_summaries();
+    if (planned.summarizes_first()) fetch_summaries(ordinal);
     group.sync();
   }
 
@@ -34,9 +33,7 @@ class chunked_line {
   [[nodiscard]] AXISFOLD_DEVICE key key_of(uint32_t chunk) const { return summaries_.keys[chunk]; }
 
   /// A tile is the consecutive units that the group's lanes in one warp read in a turn.
-  [[nodiscard]] AXISFOLD_DEVICE int tile_shift() const {
-    return lesser(group_.planned().lane_shift, 5) + highest_one(turn_units);
-  }
+  [[nodiscard]] AXISFOLD_DEVICE int tile_shift() const { return (group_.is_alone() ? 0 : 5) + highest_one(turn_units); }
 
   [[nodiscard]] AXISFOLD_DEVICE key greatest_key() const {
     key mine = 0;
@@ -55,58 +52,6 @@ class chunked_line {
     return group_.total(mine.value());
   }
 
-  /// Lists the k best elements, and perhaps some more, from the chunks that hold them. The list has room for k.
-  template <class Weight>
-  AXISFOLD_DEVICE void list_best(shortlist<key, Weight>& list, uint32_t k) {
-    window<key> range = choose_best(list, k);
-    const auto items = [&](const window<key>& wanted, auto visit) { read_chosen(wanted, visit); };
-    AXISFOLD_NO_UNROLL
-    for (quota<Weight> wanted{k};; list.narrow(range, wanted, weigh_alike{})) {
-      list.survey(items, range, ~item<key>{}, line_.count(), weigh_alike{});
-      if (list.count() <= list.capacity()) return;
-    }
-  }
-
-  /// This makes the whole line a source of items, for a shortlist. It reads each tile that may have some. The warp then
-  /// calls `use_above(turn, marks of those above the window, the tile's first unit)`.
-  template <class Visit, class UseAbove = std::nullptr_t>
-  AXISFOLD_DEVICE void operator()(const window<key>& range, Visit visit, UseAbove&& use_above = {}) const {
-    constexpr bool uses_above = !std::is_null_pointer_v<UseAbove>;
-    for_each_tile(line_.units(), [&](uint32_t first_unit, const unit_numbers& number) {
-      if (!may_reach(first_unit, range.low)) return;
-      const unit_turn<Job> turn{number, line_.template read_sparingly<turn_units>(number)};
-      [[maybe_unused]] const uint32_t above =
-          turn.sweep(job_, line_, range, uses_above && range.high < Job::greatest_item(), visit);
-      group_.sync_warps();  // Lanes that parted over their items would otherwise stay apart.
-      if constexpr (uses_above) use_above(turn, above, first_unit);
-    });
-  }
-
-  /// Calls `visit(the tile's first unit, the lane's units)` for the warp's tiles of the units below `end`. It goes
-  /// backwards, since the end of a line may still be in the cache.
-  template <class Visit>
-  AXISFOLD_DEVICE void for_each_tile(uint32_t end, Visit visit) const {
-    const auto lane = static_cast<uint32_t>(group_.lane());
-    const uint32_t first_of_warp = (lane - lane % warp_size) * turn_units;
-    if (first_of_warp >= end) return;
-    const auto round = static_cast<uint32_t>(group_.lanes() * turn_units);
-    AXISFOLD_NO_UNROLL
-    for (uint32_t first = first_of_warp + ((end - 1 - first_of_warp) & (0 - round)); first < end; first -= round) {
-      visit(first, unit_numbers{first + lane % warp_size, group_.lanes() == 1 ? 1U : warp_size});
-    }
-  }
-
-  /// Whether a tile may have an element that reaches `low`. Its lanes look at its chunks.
-  [[nodiscard]] AXISFOLD_DEVICE bool may_reach(uint32_t first_unit, const item<key>& low) const {
-    if (group_.planned().chunks == 0) return true;
-    const uint32_t unit = first_unit + static_cast<uint32_t>(group_.lane() % warp_size * turn_units);
-    return group_.any_in_warp(unit < line_.units() &&
-                              key_of(unit >> group_.planned().chunk_shift) >= least_key_from(line_, first_unit, low));
-  }
-
- private:
-  static constexpr uint32_t all_chunks = UINT32_MAX;
-
   /// Chooses chunks that hold the k best elements, and returns a window that has those.
   template <class Weight>
   AXISFOLD_DEVICE window<key> choose_best(shortlist<key, Weight>& list, uint32_t k) {
@@ -116,9 +61,7 @@ class chunked_line {
         greater(bound.precedence() == 0 ? 0 : lesser(with_loose_slack(k), listed_chunks), with_slack(k));
     key top = 0;
     const auto items = [&](const window<key>& wanted, auto visit) {
-      group_.share_out(chunks(), [&](uint32_t chunk) {
-        const auto next = item<key>::at(key_of(chunk), chunk);
-        if (next < wanted.low) return;
+      for_each_chunk_from(wanted.low, [&](const item<key>& next) {
         top = greater(top, next.key());
         visit(next);
       });
@@ -140,28 +83,88 @@ class chunked_line {
     return {{low, 0}, item<key>::at(greater(group_.greatest(top), low), 0)};
   }
 
-  template <class Visit>
-  AXISFOLD_DEVICE void read_chosen(const window<key>& range, Visit visit) const {
-    const auto lanes = static_cast<uint32_t>(group_.lanes());
-    const uint32_t end = chosen_ == all_chunks ? line_.units() : chosen_ << group_.planned().chunk_shift;
-    const window<key> listed{range.low, Job::greatest_item()};
-    AXISFOLD_NO_UNROLL
-    for (auto next = static_cast<uint32_t>(group_.lane()); next < end; next += 2 * lanes) {
-      // A second unit is read in the shadow of the first, and a loop keeps the visitor's code from being there twice.
-      const bool has_second = next + lanes < end;
-      uint32_t number = chosen_unit(next);
-      const uint32_t second = chosen_unit(has_second ? next + lanes : next);
-      auto units = line_.template read<2>({number, second - number});
-      AXISFOLD_NO_UNROLL
-      for (int left = has_second ? 2 : 1; left > 0; --left, number = second, units.at[0] = units.at[1]) {
-        line_.for_each_item(units.at[0], number, listed, visit);
+  /// Lists the k best items of `outer`, and perhaps some more. The list has room for k, and `low` is a guess at the
+  /// last.
+  template <class Weight>
+  AXISFOLD_DEVICE void list_best(shortlist<key, Weight>& list, uint32_t k, const window<key>& outer,
+                                 const item<key>& low) const {
+    window<key> range{low, outer.high};
+    quota<Weight> wanted{k};
+    const auto survey = [&](const window<key>& around) {
+      list.survey(*this, around, outer.high, line_.count(), weigh_alike{});
+    };
+    list.close_in(outer, range, wanted, survey, [] { return Weight{0}; }, weigh_alike{});
+  }
+
+  /// This makes the line a source of items, for a shortlist. It reads the chosen chunks, or else each tile that may
+  /// have some. The warp then calls `use_above(turn, marks of those above the window, the tile's first unit)`.
+  template <class Visit, class UseAbove = std::nullptr_t>
+  AXISFOLD_DEVICE void operator()(const window<key>& range, Visit visit, UseAbove&& use_above = {}) const {
+    constexpr bool uses_above = !std::is_null_pointer_v<UseAbove>;
+    const bool has_chosen = !uses_above && chosen_ != all_chunks;
+    const uint32_t end = has_chosen ? chosen_ << group_.planned().chunk_shift : line_.units();
+    for_each_tile(end, [&](uint32_t first_unit, unit_numbers number) {
+      if (has_chosen ? own_start(first_unit) >= end : !may_reach(first_unit, range.low)) return;
+      if (has_chosen) number = chosen_units(own_start(first_unit));
+      const unit_turn<Job> turn{number, line_.template read_sparingly<turn_units>(number)};
+      [[maybe_unused]] const uint32_t above =
+          turn.sweep(job_, line_, range, uses_above && range.high < Job::greatest_item(), visit);
+      if constexpr (uses_above) {
+        group_.sync_warps();
+        use_above(turn, above, first_unit);
       }
+    });
+  }
+
+  /// Calls `visit(the tile's first unit, the lane's units)` for the warp's tiles of the units below `end`. It goes
+  /// backwards, since the end of a line may still be in the cache.
+  template <class Visit>
+  AXISFOLD_DEVICE void for_each_tile(uint32_t end, Visit visit) const {
+    const auto lane = static_cast<uint32_t>(group_.lane());
+    const uint32_t first_of_warp = (lane - lane % warp_size) * turn_units;
+    if (first_of_warp >= end) return;
+    const auto round = static_cast<uint32_t>(group_.lanes() * turn_units);
+    AXISFOLD_NO_UNROLL
+    for (uint32_t first = first_of_warp + ((end - 1 - first_of_warp) & (0 - round)); first < end; first -= round) {
+      visit(first, unit_numbers{first + lane % warp_size, group_.is_alone() ? 1U : warp_size});
+      group_.sync_warps();  // Lanes that parted over their items would otherwise stay apart.
+    }
+  }
+
+  /// Whether a tile may have an element that reaches `low`. Its lanes look at its chunks.
+  [[nodiscard]] AXISFOLD_DEVICE bool may_reach(uint32_t first_unit, const item<key>& low) const {
+    if (group_.planned().chunks == 0) return true;
+    const uint32_t unit = own_start(first_unit);
+    return group_.any_in_warp(unit < line_.units() &&
+                              key_of(unit >> group_.planned().chunk_shift) >= least_key_from(line_, first_unit, low));
+  }
+
+ private:
+  static constexpr uint32_t all_chunks = UINT32_MAX;
+
+  /// Where a lane's part of a tile would start, if each took consecutive units.
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t own_start(uint32_t first_unit) const {
+    return first_unit + static_cast<uint32_t>(group_.lane()) % warp_size * turn_units;
+  }
+
+  /// Calls `visit(item)` for the lane's chunks that reach `low`. It marks them first, so that the loads overlap.
+  template <class Visit>
+  AXISFOLD_DEVICE void for_each_chunk_from(const item<key>& low, Visit visit) const {
+    const auto lanes = static_cast<uint32_t>(group_.lanes());
+    AXISFOLD_NO_UNROLL
+    for (auto first = static_cast<uint32_t>(group_.lane()); first < chunks(); first += 32 * lanes) {
+      const uint32_t count = lesser(((chunks() - 1 - first) >> group_.planned().lane_shift) + 1, 32U);
+      const auto item_at = [&](uint32_t i) { return item<key>::at(key_of(first + i * lanes), first + i * lanes); };
+      uint32_t marks = 0;
+      AXISFOLD_UNROLL_BY_EIGHT
+      for (uint32_t i = 0; i < count; ++i) marks |= item_at(i) < low ? 0 : 1U << i;
+      for_each_one(marks, [&](uint32_t i) { visit(item_at(i)); });
     }
   }
 
   /// An item that k chunks reach, for much less than a histogram costs, or else the least one. Each warp finds the last
-  /// of its share of k among its lanes' best chunks. Neighbouring chunks go to different warps, since sorted data would
-  /// otherwise leave most warps with poor ones.
+  /// of its share of k among its lanes' best chunks. The warps take turns at short runs of chunks, since sorted data
+  /// would otherwise leave most of them with poor ones.
   [[nodiscard]] AXISFOLD_DEVICE item<key> quick_bound(uint32_t k) const {
     constexpr uint32_t few_rounds = 16;
     // More warps would make the bound looser.
@@ -169,17 +172,19 @@ class chunked_line {
     // The loosest bound pays only where the chunks are too many for the list.
     const uint32_t most_rounds =
         chunks() > static_cast<uint32_t>(group_.planned().listed_items) ? warp_size : few_rounds;
-    if (warp_shift < 0 || (k - 1) >> warp_shift >= most_rounds) return {};
+    if (group_.is_alone() || (k - 1) >> warp_shift >= most_rounds) return {};
+    const uint32_t rounds = ((k - 1) >> warp_shift) + 1;
+    const int run = rounds > 8 ? 8 : 1;  // Those fill a sector.
     item<key> last = ~item<key>{};
     if (group_.lane() < warp_size << warp_shift) {
       item<key> mine{};
-      AXISFOLD_NO_UNROLL
-      for (auto chunk = static_cast<uint32_t>(lane_in_warp() << warp_shift | group_.lane() / warp_size);
-           chunk < chunks(); chunk += warp_size << warp_shift) {
+      const int first = ((lane_in_warp() & -run) << warp_shift) + warp_in_block() * run + (lane_in_warp() & (run - 1));
+      AXISFOLD_UNROLL_BY_EIGHT
+      for (auto chunk = static_cast<uint32_t>(first); chunk < chunks(); chunk += warp_size << warp_shift) {
         mine = greater(mine, item<key>::at(key_of(chunk), chunk));
       }
       AXISFOLD_NO_UNROLL
-      for (uint32_t round = 0; round <= (k - 1) >> warp_shift; ++round) {
+      for (uint32_t round = 0; round < rounds; ++round) {
         last = item<key>::greatest_in_warp(mine);
         if (mine.precedence() == last.precedence()) mine = {};
       }
@@ -187,11 +192,11 @@ class chunked_line {
     return ~group_.merge_warps(~last, [](const item<key>& some) { return item<key>::greatest_in_warp(some); });
   }
 
-  AXISFOLD_DEVICE void fetch_summaries() const {
+  AXISFOLD_DEVICE void fetch_summaries(int64_t ordinal) const {
     if (group_.planned().summaries_at == 0) return;
     group_.share_out(static_cast<uint32_t>(group_.planned().summary_bytes / vector_bytes), [&](uint32_t i) {
       copy_async(group_.memory_at<vector_of<key>>(group_.planned().summaries_at) + i,
-                 job_.scratch_of(job_.ordinal_of_thread()) + i * per_vector<key>);
+                 job_.scratch_of(ordinal) + i * per_vector<key>);
     });
     await_copies();
   }
@@ -200,10 +205,11 @@ class chunked_line {
     return group_.memory_at<uint32_t>(group_.planned().chunks_at);
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE uint32_t chosen_unit(uint32_t position) const {
+  /// The units of the lane that starts at that position of the chosen chunks. The lanes on a chunk interleave.
+  [[nodiscard]] AXISFOLD_DEVICE unit_numbers chosen_units(uint32_t position) const {
     const int shift = group_.planned().chunk_shift;
-    return chosen_ == all_chunks ? position
-                                 : chosen_chunks()[position >> shift] << shift | (position & low_bits(shift));
+    const uint32_t within = position & low_bits(shift);
+    return {chosen_chunks()[position >> shift] << shift | within / turn_units, (1U << shift) / turn_units};
   }
 
   const Job& job_;
@@ -215,18 +221,17 @@ class chunked_line {
 };
 
 /// Summarizes each line, if that is still to be done, and hands it to the operation.
-template <class Job>
+template <class Job, bool Alone = false>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE select_kernel(const __grid_constant__ Job job) {
-  if (job.ordinal_of_thread() >= job.lines.size) return;
-  const line_group group(job.planned);
-  const offsets place = job.line_of_thread();
+  const int64_t ordinal = job.first_line + (Alone ? thread_in_grid() : blockIdx.x);
+  if (ordinal >= job.lines.size) return;
+  const line_group group(job.planned, Alone);
+  const offsets place = job.line_at(ordinal);
 
   await_earlier_kernels();
-  if (job.planned.chunks != 0 && !job.planned.summarizes_first()) {
-    summarize_line(job, group, line_units<Job>(job, place));
-  }
-  const line_units<Job> elements(job, job.line_of_thread());
-  chunked_line<Job> line(job, group, elements);
+  const line_units<Job> elements(job, place);
+  if (job.planned.chunks != 0 && !job.planned.summarizes_first()) summarize_line(job, group, elements);
+  chunked_line<Job> line(job, group, elements, ordinal);
   job.task.select(job, group, line);
 }
 

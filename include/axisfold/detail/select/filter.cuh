@@ -187,7 +187,8 @@ class line_filter {
 
   /// For a k so small that all its winners can be sorted.
   AXISFOLD_DEVICE void cut_sorted(uint32_t k, double top_p) {
-    line_.list_best(list, k);
+    const window<key> candidates = line_.choose_best(list, k);
+    line_.list_best(list, k, candidates, candidates.low);
     const auto best = list.items();
     best.sort(list.count(), k);
     uint32_t count = lesser(list.count(), k);
@@ -206,7 +207,6 @@ class line_filter {
     const bool cuts_by_mass = top_p < 1 || (k == 0 && least != 0);
     AXISFOLD_NO_UNROLL
     for (int by_mass = k != 0 ? 0 : 1; by_mass <= (cuts_by_mass ? 1 : 0); ++by_mass) {
-      group_.forget();
       const auto weigh = [&](const item<key>& some) { return by_mass != 0 ? as_mass(weight_of(some.key())) : 1; };
       quota<uint64_t> wanted = by_mass != 0 ? reaching(top_p) : quota<uint64_t>{k};
       window<key> range{cut, Job::greatest_item()};
@@ -233,7 +233,7 @@ class line_filter {
   AXISFOLD_DEVICE window<key> list_around_cut(const window<key>& outer, uint32_t k, const cut_distance& distance,
                                               quota<uint64_t>& wanted, Weigh weigh) {
     const uint32_t length = line_.elements().count();
-    window<key> range = length > list.capacity() ? guess_at(outer, distance) : outer;
+    window<key> range = length > list.capacity() && !group_.is_alone() ? guess_at(outer, distance) : outer;
 
     weigher above{*this};
     const auto survey = [&](const window<key>& around) {
@@ -253,11 +253,12 @@ class line_filter {
   /// The window reaches up to the best element where all of those are likely to fit the list.
   [[nodiscard]] AXISFOLD_DEVICE window<key> guess_at(const window<key>& outer, const cut_distance& distance) const {
     if (distance.weight == 0) return {outer.low, outer.low};  // That is min_p alone, whose cut is known.
-    const line_sample<Job> sample(group_, line_.elements(), {cut, outer.high});
+    line_sample<Job> sample(group_, line_.elements(), {cut, outer.high});
+    const real rate = distance.is_from_top ? 0 : op_.rate;  // A count weighs each as 1.
     window<key> range = sample.guess(
-        distance, [&](key some) { return distance.is_from_top ? 1 : static_cast<float>(weight_of(some)); });
+        distance, [&](real quarter) { return power_of_two(static_cast<float>((2 * quarter - half_pivot) * rate)); });
     range.low = greater(range.low, outer.low);
-    const bool fits = sample.count_from(range.low) < static_cast<float>(group_.planned().listed_winners);
+    const bool fits = sample.count_from_guess() < static_cast<float>(group_.planned().listed_winners);
     range.high = fits ? outer.high : greater(range.high, range.low);
     return range;
   }
@@ -296,7 +297,10 @@ failure launch_filter(const request& loading, const Input& x, const ExpSum& expo
   auto work = make_selection_job(loading, x, order<element>::template of<element>(direction::greatest, {}), 1,
                                  exponentials, task);
   using job_type = decltype(work);
-  const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>), {}, {}};
+  const selection_kernels kernels{handle_of(summarize_kernel<job_type>),
+                                  handle_of(select_kernel<job_type>),
+                                  handle_of(select_kernel<job_type, true>),
+                                  {}};
   return launch_selection(kernels, work, needs_of_filters(loading.options, loading.input.length()), loading, stream);
 }
 

@@ -1,4 +1,4 @@
-// The threads that select from one line: a single thread, a warp or a block. All of them take part in each call here.
+// The threads that select from one line: a single thread or a whole block. All of them take part in each call here.
 #pragma once
 
 #include <axisfold/detail/device/stores.cuh>
@@ -27,38 +27,34 @@ struct crossing {
   Weight rest;
 };
 
+/// A block is never shared between groups of several lanes. So the compiler knows that all their threads agree on the
+/// line and on the plan, and keeps those out of their registers.
 class line_group {
  public:
-  AXISFOLD_DEVICE explicit line_group(const selection_plan& planned) : planned_(planned) { forget(); }
+  /// `is_alone` is a constant of the kernel, so only one of the two ways is compiled.
+  AXISFOLD_DEVICE line_group(const selection_plan& planned, bool is_alone) : planned_(planned), is_alone_(is_alone) {}
 
-  /// Each pass of a long loop starts with this. The compiler would otherwise work out before the loop all that follows
-  /// from the plan and the thread's place, and spill it.
-  AXISFOLD_DEVICE void forget() const {
-    zero_ = opaque(0);
-    const int thread = opaque(thread_in_block());
-    lane_ = thread & (lanes() - 1);
-    first_byte_ = (thread >> planned().lane_shift) * planned().group_bytes;
-  }
+  // Without the barriers, the compiler would work out before each long loop all that follows from these, and spill it.
+  [[nodiscard]] AXISFOLD_DEVICE const selection_plan& planned() const { return (&planned_)[opaque(0)]; }
+  [[nodiscard]] AXISFOLD_DEVICE int lane() const { return is_alone_ ? 0 : opaque(thread_in_block()); }
 
-  [[nodiscard]] AXISFOLD_DEVICE const selection_plan& planned() const { return (&planned_)[zero_]; }
-  [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return planned().lanes; }
-  [[nodiscard]] AXISFOLD_DEVICE int lane() const { return lane_; }
+  [[nodiscard]] AXISFOLD_DEVICE bool is_alone() const { return is_alone_; }
+  [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return is_alone_ ? 1 : planned().lanes; }
 
   /// The group's own shared memory.
   template <class T>
   [[nodiscard]] AXISFOLD_DEVICE T* memory_at(int byte) const {
-    return shared_at<T>(first_byte_ + byte);
+    return shared_at<T>((is_alone_ ? thread_in_block() * planned_.group_bytes : 0) + byte);
   }
   [[nodiscard]] AXISFOLD_DEVICE uint32_t* counter() const { return memory_at<uint32_t>(0); }
 
   AXISFOLD_DEVICE void sync() const {
-    if (lanes() > warp_size) return __syncthreads();
-    sync_warps();
+    if (!is_alone_) __syncthreads();
   }
 
   /// Each warp waits for its own lanes alone.
   AXISFOLD_DEVICE void sync_warps() const {
-    if (lanes() > 1) __syncwarp();
+    if (!is_alone_) __syncwarp();
   }
 
   /// Calls `visit(i)` for this lane's share of the numbers below `count`.
@@ -81,13 +77,24 @@ class line_group {
     });
   }
 
+  /// The same for reals that are not NaN. With their other bits flipped, negative ones order as integers do.
+  template <class Real>
+  [[nodiscard]] AXISFOLD_DEVICE pair_of<Real, Real> greatest_reals(pair_of<Real, Real> mine) const {
+    using bits = bits_of<Real>;
+    constexpr bits sign = ~(~bits{0} >> 1);
+    const auto flipped = [](bits some) { return (some & sign) != 0 ? some ^ ~sign : some; };
+    const auto tops =
+        greatest_pair<bits>({flipped(bit_cast<bits>(mine.first)) ^ sign, flipped(bit_cast<bits>(mine.second)) ^ sign});
+    return {bit_cast<Real>(flipped(tops.first ^ sign)), bit_cast<Real>(flipped(tops.second ^ sign))};
+  }
+
   /// These two are for the group's lanes in one warp.
   [[nodiscard]] AXISFOLD_DEVICE bool any_in_warp(bool mine) const {
-    return lanes() > 1 ? detail::any_in_warp(mine) : mine;
+    return is_alone_ ? mine : detail::any_in_warp(mine);
   }
   template <class Number>
   [[nodiscard]] AXISFOLD_DEVICE Number total_in_warp(Number mine) const {
-    return lanes() > 1 ? team<true>{}.total(mine) : mine;
+    return is_alone_ ? mine : team<true>{}.total(mine);
   }
 
   template <class Number>
@@ -125,7 +132,7 @@ class line_group {
   /// `in_warp` merges the values of a warp, and one with all bits 0 changes nothing.
   template <class Value, class InWarp>
   [[nodiscard]] AXISFOLD_DEVICE Value merge(Value mine, InWarp in_warp) const {
-    if (lanes() > 1) mine = in_warp(mine);
+    if (!is_alone_) mine = in_warp(mine);
     return merge_warps(mine, in_warp);
   }
 
@@ -139,7 +146,7 @@ class line_group {
   template <class Weight>
   AXISFOLD_DEVICE Weight total_before(Weight mine, Weight& total, int lanes) const {
     total = mine;
-    if (lanes == 1) return 0;
+    if (is_alone_) return 0;
     Weight running = running_total_in_warp(mine);
     total = running;
     if (lanes > warp_size) {
@@ -185,9 +192,7 @@ class line_group {
   }
 
   const selection_plan& planned_;
-  mutable int zero_ = 0;
-  mutable int lane_ = 0;
-  mutable int first_byte_ = 0;
+  bool is_alone_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -13,11 +13,12 @@ inline namespace AXISFOLD_THIS_BUILD {
 struct selection_kernels {
   kernel_handle summarize;
   kernel_handle select;
-  kernel_handle few;
+  kernel_handle threaded;  ///< For a few winners, or for a filter that gives each thread a line.
   kernel_handle held_line;
 
-  [[nodiscard]] kernel_handle of(selection_kind kind) const {
-    return kind == selection_kind::few ? few : kind == selection_kind::held_line ? held_line : select;
+  [[nodiscard]] kernel_handle of(const selection_plan& planned) const {
+    if (planned.kind == selection_kind::held_line) return held_line;
+    return planned.kind == selection_kind::few || planned.lanes == 1 ? threaded : select;
   }
 };
 
@@ -66,7 +67,7 @@ inline failure launch_selection(const selection_kernels& kernels, const request&
     const int64_t lines = lesser(lines_per_grid, sizes.lines - timetable.first_line);
     const launch_shape shape{ceil_div(lines, planned.lines_per_block()), planned.threads,
                              planned.group_bytes * planned.lines_per_block()};
-    AXISFOLD_TRY(launch(kernels.of(planned.kind), argument, shape, device, stream));
+    AXISFOLD_TRY(launch(kernels.of(planned), argument, shape, device, stream));
   }
   return {};
 }

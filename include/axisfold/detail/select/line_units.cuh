@@ -3,7 +3,6 @@
 #pragma once
 
 #include <axisfold/detail/select/job.cuh>
-#include <axisfold/detail/select/window.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -118,28 +117,6 @@ class line_units {
     const key top = job_.rule.template greatest_key<Count * words>(
         [&](int i) { return some[i / words].elements.words[i % words]; });
     return kept == 0 ? 0 : top >> pattern::top_shift;
-  }
-
-  /// A bit for each of a unit's keys that is in the range.
-  AXISFOLD_DEVICE static uint32_t keys_in(const elements& keys, const key_range<key>& range) {
-    uint32_t bits = 0;
-    AXISFOLD_UNROLL
-    for (int i = 0; i < size; ++i) bits |= range.has(key_in(keys, i)) ? 1U << i : 0;
-    return bits;
-  }
-
-  /// Calls `visit(item)` for each element of a unit that counts and is in the window. Few are, as a rule.
-  template <class Visit>
-  AXISFOLD_DEVICE void for_each_item(const unit& some, uint32_t number, const window<key>& range, Visit visit) const {
-    const elements keys = keys_of(some);
-    AXISFOLD_NO_UNROLL
-    for (uint32_t matches = some.kept & keys_in(keys, {range.low.key(), range.high.key()}); matches != 0;) {
-      const auto i = static_cast<uint32_t>(highest_one(matches));
-      matches ^= 1U << i;
-      const key slotted = pick<elements::word_count>(i / pattern::slots, [&](int word) { return keys.words[word]; });
-      const auto next = item<key>::at(key_in(slotted, static_cast<int>(i % pattern::slots)), first_index(number) + i);
-      if (range.has(next)) visit(next);
-    }
   }
 
  private:

@@ -51,7 +51,7 @@ struct bins_shape {
 
 struct selection_plan {
   selection_kind kind = selection_kind::listed;
-  int lane_shift = 0;  ///< A line has 2^lane_shift lanes: one, a warp or a block, or for a few winners any team.
+  int lane_shift = 0;  ///< A line has 2^lane_shift lanes: one or a block, or where registers hold it, a team.
   int lanes = 1;
   int threads = warp_size;
 

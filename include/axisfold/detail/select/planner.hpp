@@ -78,7 +78,7 @@ class selection_planner {
 
   static selection_plan with_kind(selection_kind kind, int64_t lanes) {
     return {kind, floor_log2(lanes), static_cast<int>(lanes),
-            static_cast<int>(lanes > warp_size ? lanes : shared_block_threads)};
+            static_cast<int>(kind == selection_kind::listed && lanes > 1 ? lanes : shared_block_threads)};
   }
 
   /// Each winner ends up in a lane.

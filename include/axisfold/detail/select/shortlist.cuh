@@ -110,7 +110,6 @@ class shortlist {
                                 WeightAbove weight_above, Weigh weigh) {
     AXISFOLD_NO_UNROLL
     for (bool is_guess = true;; is_guess = false) {
-      group_.forget();
       survey(range);
       if (is_guess && range.high < outer.high) {
         const Weight above = weight_above();
@@ -139,7 +138,6 @@ class shortlist {
     uint32_t count = count_;
     AXISFOLD_NO_UNROLL
     while (!items().is_short(count)) {
-      group_.forget();
       narrow(range, wanted, weigh);
       count = gather(range);
     }

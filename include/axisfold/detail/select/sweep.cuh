@@ -3,9 +3,21 @@
 #pragma once
 
 #include <axisfold/detail/select/line_units.cuh>
+#include <axisfold/detail/select/window.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
+
+/// Calls `visit(position)` for each bit that is set.
+template <class Visit>
+AXISFOLD_DEVICE void for_each_one(uint32_t marks, Visit visit) {
+  AXISFOLD_NO_UNROLL
+  while (marks != 0) {
+    const auto position = static_cast<uint32_t>(highest_one(marks));
+    marks ^= 1U << position;
+    visit(position);
+  }
+}
 
 /// The least key that can reach `low` in the units from `first_unit` on. Ties thus cost nothing past its place.
 template <class Job>
@@ -51,13 +63,10 @@ struct unit_turn {
       doubtful ^= above;
     }
 
-    AXISFOLD_NO_UNROLL
-    while (doubtful != 0) {
-      const auto bit = static_cast<uint32_t>(highest_one(doubtful));
-      doubtful ^= 1U << bit;
+    for_each_one(doubtful, [&](uint32_t bit) {
       const uint32_t word = bit % slot_bits;
       const uint32_t i = word % words * slots + bit / slot_bits;
-      if ((pick<count>(word / words, [&](int u) { return units[u].kept; }) >> i & 1) == 0) continue;
+      if ((pick<count>(word / words, [&](int u) { return units[u].kept; }) >> i & 1) == 0) return;
       const key slotted = job.rule.keys(pick<count * words>(word, word_at));
       const auto next = item<key>::at(line.key_in(slotted, static_cast<int>(bit / slot_bits)),
                                       line.first_index(number.first + word / words * number.hop) + i);
@@ -66,7 +75,7 @@ struct unit_turn {
       } else if (!(next < range.low)) {
         visit(next);
       }
-    }
+    });
     return above;
   }
 

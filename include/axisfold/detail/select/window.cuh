@@ -35,6 +35,8 @@ struct window {
 
   [[nodiscard]] AXISFOLD_DEVICE bool has(const item<Key>& some) const { return !(some < low) && !(high < some); }
 
+  [[nodiscard]] AXISFOLD_DEVICE key_range<Key> keys() const { return {low.key(), high.key()}; }
+
   [[nodiscard]] AXISFOLD_DEVICE window within(const window& other) const {
     return {greater(low, other.low), lesser(high, other.high)};
   }

@@ -83,10 +83,18 @@ uint32_t for_each_slot(uint32_t slots, uint32_t others, Combine combine) {
 }
 
 template <class T>
-uint32_t packed_product(uint32_t slots, uint32_t factors, uint32_t addends = 0) {
-  // The factors are 1 or -1, so only the sum rounds.
-  const uint32_t products = for_each_slot<T>(slots, factors, [](float a, float b) { return a * b; });
-  return for_each_slot<T>(products, addends, [](float a, float b) { return a + b; });
+uint32_t packed_product(uint32_t slots, uint32_t factors) {
+  return for_each_slot<T>(slots, factors, [](float a, float b) { return a * b + 0.0F; });
+}
+
+template <class T>
+uint32_t packed_less(uint32_t slots, uint32_t others) {
+  const uint32_t signs = for_each_slot<T>(slots, others, [](float a, float b) { return a < b ? -0.0F : 0.0F; });
+  return (signs >> (8 * sizeof(T) - 1)) * static_cast<bits_of<T>>(~0U);
+}
+
+inline int truncated(float number) {
+  return std::isnan(number) ? 0 : static_cast<int>(clamp<double>(number, INT32_MIN, INT32_MAX));
 }
 
 template <class T>
