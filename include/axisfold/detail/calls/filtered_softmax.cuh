@@ -45,17 +45,22 @@ struct filtered_softmax_task : filter_arguments {
     Out* first = y + elements.line().output();
     const uint32_t end = elements.unit_at(job.length - 1) + 1;
     line.for_each_tile(end, [&](uint32_t first_unit, const unit_numbers& number) {
-      unit_turn<Job> turn{number, {}};
+      using turn_type = unit_turn<Job>;
+      const bool reads = line.may_reach(first_unit, cut);
+      const turn_type turn(
+          number, reads ? elements.template read_sparingly<turn_type::count>(number) : typename turn_type::units{});
       uint32_t kept = 0;
-      if (line.may_reach(first_unit, cut)) {
-        turn.units = elements.template read_sparingly<turn.count>(number);
-        kept = turn.sweep(job, elements, {cut.just_below(), cut.just_below()}, true, [](auto /*removed*/) {});
+      if (reads) {
+        const turn_marks marks = turn.compare(job, elements, {cut.just_below(), cut.just_below()}, true);
+        kept = marks.above;
+        turn.for_each_item(job, elements, marks.doubtful,
+                           [&](const auto& next, uint32_t bit) { kept |= next < cut ? 0 : 1U << bit; });
       }
       group.sync_warps();
       AXISFOLD_UNROLL
       for (int u = 0; u < turn.count; ++u) {
         const auto outputs = convert_batch<Out, size>([&](int i) {
-          const real output = output_of(to_real(turn.units[u].elements[i]));
+          const real output = output_of(to_real(turn.element(u, i)));
           return (kept >> turn.bit_of(u, i) & 1) != 0 ? output : removed;
         });
         if (number(u) < end) store_unit(first, job.step.output(), elements.first_index(number(u)), job.length, outputs);

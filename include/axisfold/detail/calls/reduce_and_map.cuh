@@ -1,5 +1,5 @@
-// Runs an operator and a function with any outputs, extra operands and line outputs. It is all made of an operator and
-// a store, so the kernels know of none of those.
+// Runs an operator and a function with any outputs, extra operands and line outputs. Those are all part of the store,
+// so the kernels know of none of those.
 #pragma once
 
 #include <axisfold/detail/calls/device_call.cuh>
@@ -8,35 +8,6 @@
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
-
-template <class Op, class Outputs>
-struct recording_line : Op {
-  const Outputs* line_outputs;  ///< They stay in the kernel's argument.
-  int64_t number;
-
-  /// Every thread that maps a part of the line writes its line outputs, with the same bits.
-  [[nodiscard]] AXISFOLD_DEVICE numbered<result_of<Op>> finish(const typename Op::state& total, int64_t count) const {
-    const auto result = Op::finish(total, count);
-    line_outputs->write(number, result);
-    return {result, number};
-  }
-};
-
-/// Makes an operator write its results as it finishes, and number them.
-template <class Op, class Outputs>
-struct recording {
-  Op op;
-  Outputs line_outputs;
-
-  [[nodiscard]] AXISFOLD_DEVICE recording_line<Op, Outputs> for_line(int64_t number) const {
-    return {op, &line_outputs, number};
-  }
-};
-
-template <class Op, class Outputs>
-recording<masked<Op>, Outputs> with_mask(const recording<Op, Outputs>& given) {
-  return {with_mask(given.op), given.line_outputs};
-}
 
 /// `placed` has the domain of each of the outputs, which have a value for each line.
 template <class Pointers>
@@ -89,12 +60,8 @@ failure reduce_and_map(const Reducer& call, const Input& x, const Op& op, const 
     if constexpr (!Sorted::are_group) return lone_output_store{member_at<0>(outputs.first)};
   }();
   lines.outputs[1] = lines.outputs[0];
-  const function_store<decltype(target), Function, Extras> store(target, function, extras, call.input);
-  if constexpr (has_line_outputs || !std::is_same_v<Extras, pack<>>) {
-    return lines.reduce(x, recording<Op, decltype(per_line)>{op, per_line}, store);
-  } else {
-    return lines.reduce(x, op, store);
-  }
+  using store = function_store<decltype(target), Function, Extras, decltype(per_line)>;
+  return lines.reduce(x, op, store(target, function, per_line, extras, call.input));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

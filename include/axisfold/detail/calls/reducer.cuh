@@ -75,6 +75,7 @@ job_traits traits_of(const Job& work, const operand_traits& operands) {
     if constexpr (std::is_pointer_v<decltype(work.store.data)>) {
       traits.output_misalignment = misalignment_of(work.store.data);
     }
+    traits.has_extras = Job::store_type::has_extras;
     traits.result_bytes = sizeof(typename Job::result);
   }
   if constexpr (is_folded<typename Job::source_type>) traits.folded = {work.source.length, work.source.pitch};

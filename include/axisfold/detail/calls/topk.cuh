@@ -58,12 +58,15 @@ struct topk_task {
     window<key> outer = job.planned.guesses ? window<key>{least, Job::greatest_item()} : line.choose_best(list, k);
     for_each_round<Job>(static_cast<uint32_t>(job.planned.listed_winners), [&](const ranks& round) {
       if (round.first == 0 && !round.is_new) outer.high = Job::greatest_item();
-      item<key> low = outer.low;
-      if (job.planned.guesses && line.elements().count() > list.capacity()) {
+      line.list_best(list, round.count, outer, [&](float caution) {
+        if (!job.planned.guesses || line.elements().count() <= list.capacity()) return outer;
         line_sample<Job> sample(group, line.elements(), outer);
-        low = sample.guess({static_cast<float>(round.count), true}, [](auto /*any*/) { return 1.0F; }).low;
-      }
-      line.list_best(list, round.count, outer, low);
+        // Memory would be idle during the guess.
+        if (lane_in_warp() == 0) line.elements().prefetch_part(warp_in_block());
+        const cut_distance distance{static_cast<float>(round.count), true};
+        // The list has room for a wider margin than a filter's, whose window has two.
+        return window<key>{sample.guess(distance, 1.25F * caution, [](auto /*any*/) { return 1.0F; }).low, outer.high};
+      });
       sort_and_write(job, group, line, list, round, total);
       outer.high = list.count() >= round.count ? list.items()[round.count - 1].just_below() : least;
     });

@@ -104,6 +104,17 @@ AXISFOLD_DEVICE auto pick(uint32_t place, ValueAt value_at) {
   }
 }
 
+/// Replaces each 32 bits of a value with `map` of them.
+template <class T, class Map>
+AXISFOLD_DEVICE T map_words(T value, Map map) {
+  uint32_t words[ceil_div(sizeof(T), 4)] = {};
+  memcpy(words, static_cast<const void*>(&value), sizeof(T));
+  AXISFOLD_UNROLL
+  for (uint32_t& word : words) word = map(word);
+  memcpy(static_cast<void*>(&value), words, sizeof(T));
+  return value;
+}
+
 /// A vector is the widest load of one thread.
 template <class T>
 using vector_of = word_batch<T, per_vector<T>>;

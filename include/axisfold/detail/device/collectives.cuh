@@ -1,6 +1,7 @@
 // Exchanges within a warp. All 32 lanes take part in each.
 #pragma once
 
+#include <axisfold/detail/device/batch.cuh>
 #include <axisfold/detail/device/intrinsics.cuh>
 
 namespace axisfold::detail {
@@ -8,26 +9,15 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 inline constexpr unsigned all_lanes = 0xFFFFFFFFU;
 
-/// Replaces each 32 bits of a value with `shuffle` of them.
-template <class T, class Shuffle>
-AXISFOLD_DEVICE T shuffle_words(T value, Shuffle shuffle) {
-  uint32_t words[ceil_div(sizeof(T), 4)] = {};
-  memcpy(words, static_cast<const void*>(&value), sizeof(T));
-  AXISFOLD_UNROLL
-  for (uint32_t& word : words) word = shuffle(word);
-  memcpy(static_cast<void*>(&value), words, sizeof(T));
-  return value;
-}
-
 /// The value of the lane whose number differs from the caller's in the bits of `distance`.
 template <class T>
 AXISFOLD_DEVICE T value_of_partner(const T& mine, int distance) {
-  return shuffle_words(mine, [&](uint32_t word) { return __shfl_xor_sync(all_lanes, word, distance); });
+  return map_words(mine, [&](uint32_t word) { return __shfl_xor_sync(all_lanes, word, distance); });
 }
 
 template <class T>
 AXISFOLD_DEVICE T value_of_lane(const T& mine, int lane) {
-  return shuffle_words(mine, [&](uint32_t word) { return __shfl_sync(all_lanes, word, lane); });
+  return map_words(mine, [&](uint32_t word) { return __shfl_sync(all_lanes, word, lane); });
 }
 
 AXISFOLD_DEVICE bool any_in_warp(bool mine) { return __any_sync(all_lanes, mine ? 1 : 0) != 0; }

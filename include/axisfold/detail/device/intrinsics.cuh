@@ -195,6 +195,13 @@ AXISFOLD_DEVICE Words load_now(const Words* from) {
 
 #undef AXISFOLD_LOAD
 
+/// Starts bringing some aligned vectors into the L2 cache, where the GPU can.
+AXISFOLD_DEVICE void prefetch([[maybe_unused]] const void* first, [[maybe_unused]] uint32_t bytes) {
+#if AXISFOLD_ARCH >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes));
+#endif
+}
+
 /// Starts copying 4, 8 or 16 aligned bytes from global to shared memory.
 template <int Bytes = vector_bytes>
 AXISFOLD_DEVICE void copy_async(void* to, const void* from) {

@@ -17,8 +17,17 @@ struct store_base {
   static constexpr bool maps = false;
   static constexpr int output_bytes = 1;  ///< Of an element's output, where it maps.
   static constexpr bool moves_vectors = true;
+  static constexpr bool has_extras = false;  ///< Whether it reads operands of its own as it maps.
+  /// The most fragments that wait in registers while it maps one.
+  static constexpr int most_in_turn = 8;
   /// Whether an element's output depends on its index. Lines are then walked in the order of their indices.
   static constexpr bool uses_indices = false;
+
+  /// What the store makes of a line's result, once, before it maps that line's elements.
+  template <class Result>
+  AXISFOLD_DEVICE static Result for_line(int64_t /*number*/, const Result& result) {
+    return result;
+  }
 
   /// An output that may hold a 64-bit word for each line until it is written, which saves scratch.
   static void* spare_words() { return nullptr; }

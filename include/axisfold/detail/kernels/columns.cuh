@@ -330,7 +330,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ J
         }
         if (lane != 0) return;
         if (job.defers()) return job.defer(line, patch.piece, total);
-        if constexpr (Job::maps) results[column] = op.finish(total, job.layout.whole_length);
+        if constexpr (Job::maps) results[column] = job.finish(op, total, line, job.layout.whole_length);
         if constexpr (!Job::maps) job.write(op.finish(total, job.layout.whole_length), line);
       });
 
@@ -340,12 +340,13 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ J
       of_pieces.receive(job.planned.pieces * patch.lines);
       AXISFOLD_NO_UNROLL
       for (int column = patch.member; column < patch.lines; column += shape.outer_threads) {
-        const auto op = job.op.for_line(patch.line_at(column).number());
+        const offsets line = patch.line_at(column);
+        const auto op = job.op.for_line(line.number());
         state total = of_pieces[column];
         for (int piece = 1; piece < job.planned.pieces; ++piece) {
           total = op.combine(total, of_pieces[piece * shape.width + column]);
         }
-        results[column] = op.finish(total, job.layout.whole_length);
+        results[column] = job.finish(op, total, line, job.layout.whole_length);
       }
     }
     __syncthreads();

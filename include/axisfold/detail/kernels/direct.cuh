@@ -200,7 +200,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE direct_kernel(const __grid_constant__ Jo
   if (!walker.has_line || (mine.lane != 0 && (!Job::maps || job.defers()))) return;
   if (job.defers()) return job.defer(walker.line, block.piece, total);
   if (job.only_maps()) total = job.total_of(walker.line);
-  const auto result = op_of(walker).finish(total, job.count(walker.line));
+  const auto result = job.finish(op_of(walker), total, walker.line, job.count(walker.line));
   if constexpr (Job::maps) walker.map(result);
   if constexpr (!Job::maps) job.template write<true>(result, walker.line);
 }

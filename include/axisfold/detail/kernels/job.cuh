@@ -33,7 +33,7 @@ struct job : schedule {
   using stored = stored_of<Source>;          ///< The input's element,
   using element = typename Source::element;  ///< and the operator's.
   using state = typename op_type::state;
-  using result = result_of<op_type>;
+  using result = decltype(std::declval<const Store&>().for_line(0, std::declval<result_of<op_type>>()));
 
   /// Whether each element has an output, which is made from the element and its line's result.
   static constexpr bool maps = Store::maps;
@@ -108,6 +108,11 @@ struct job : schedule {
   /// For steps that start at `position`, and are `hop` positions apart.
   [[nodiscard]] AXISFOLD_DEVICE ruler ruler_at(const offsets& line, int64_t position, int hop = 1) const {
     return {line.index() + position * layout.index_step, hop * layout.index_step};
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE result finish(const op_type& of_line, const state& total, const offsets& line,
+                                              int64_t count) const {
+    return store.for_line(line.number(), of_line.finish(total, count));
   }
 
   /// Stores a whole line's one result. `read(index)` reads one of its elements again.

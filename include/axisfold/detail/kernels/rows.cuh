@@ -36,7 +36,7 @@ class row_walker {
     body<size>().read([&](const auto& loaded, int step) {
       fold_turn(running, op, loaded, [&](int k) { return places_at<size>(step + k); });
     });
-    if (Job::relocates) locate(opaque(job_.block_number()), opaque(threadIdx.x));
+    if (relocates) locate(opaque(job_.block_number()), opaque(threadIdx.x));
     auto total = running.total(op, places_at<size>(0).from, 0);
 
     AXISFOLD_NO_UNROLL
@@ -54,11 +54,7 @@ class row_walker {
   AXISFOLD_DEVICE void map(const typename Job::result& result) const {
     const int64_t pitch = job_.layout.reduced.axes[0].stride.output();
     const auto outputs = job_.store.data + line.output() + positions_.begin * pitch;
-    // Where the outputs are not aligned as the input is, neighbouring lanes store neighbouring elements.
-    const bool stores_whole = pitch == 1 && is_aligned<Job::stored_size>(outputs + parts_.head);
-    stores_whole ? map_body<Job::stored_size>(result, outputs + parts_.head, 1)
-                 : map_body<1>(result, outputs + parts_.head * pitch, pitch);
-
+    // The body comes last, so that nothing else needs registers during its loop.
     AXISFOLD_NO_UNROLL
     for (int i = lane; i < parts_.loose; i += lanes()) {
       const int offset = parts_.loose_index(i);
@@ -68,6 +64,11 @@ class row_walker {
     if (const auto length = static_cast<int>(positions_.end - positions_.begin); count < length) {
       fill_outputs(outputs + count * pitch, pitch, length - count, job_.store.filler(), lane, lanes());
     }
+
+    // Where the outputs are not aligned as the input is, neighbouring lanes store neighbouring elements.
+    const bool stores_whole = pitch == 1 && is_aligned<Job::stored_size>(outputs + parts_.head);
+    stores_whole ? map_body<Job::stored_size>(result, outputs + parts_.head, 1)
+                 : map_body<1>(result, outputs + parts_.head * pitch, pitch);
   }
 
   bool has_line;
@@ -77,6 +78,9 @@ class row_walker {
 
  private:
   static constexpr int size = Job::fragment_size;
+  /// Held rows are limited by shared memory, so a plain one with a light operator has registers to spare.
+  static constexpr bool relocates =
+      Job::relocates && !(Job::maps && Job::is_plain && sizeof(typename Job::op_type) <= 32);
   static constexpr bool is_light = sizeof(vector_accumulator_of<op_type>) < vector_bytes;
 
   AXISFOLD_DEVICE void locate(uint32_t block, uint32_t thread) {
@@ -160,7 +164,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job 
   if (!walker.has_line || (walker.lane != 0 && (!Job::maps || job.defers()))) return;
   if (job.defers()) return job.defer(line, walker.piece, total);
   if constexpr (Job::maps) {
-    walker.map(op.finish(total, job.count(line)));
+    walker.map(job.finish(op, total, line, job.count(line)));
   } else {
     if (walker.piece == 0) job.write(op.finish(total, job.count(line)), line);
   }

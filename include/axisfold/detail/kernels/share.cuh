@@ -130,7 +130,7 @@ struct share {
     }
     // A fused call always holds its elements, but for a named strategy, whose steps are wide.
     if constexpr (!is_folded<typename Job::source_type> || sizeof(Step) == 8) {
-      walk<Depth, Singly>(make_cursor(), steps, kept, visit);
+      walk<lesser(Depth, Job::store_type::most_in_turn), Singly>(make_cursor(), steps, kept, visit);
     }
   }
 

@@ -208,7 +208,7 @@ class slab_block {
     if (!has_line || (!Job::maps && lane != 0)) return;
 
     if constexpr (Job::maps) {
-      const auto result = op.finish(total, count);
+      const auto result = job_.finish(op, total, line, count);
       const int pitch = shape_.output.row_pitch;
       const auto first = outputs_from(line.output());
       walker.for_each_turn([&](const auto& loaded, auto places_of, auto position_of) {

@@ -44,7 +44,8 @@ struct operand_layout {
   std::uint8_t shifts[MostTerms] = {};
   std::uint8_t line_terms = 0;  ///< They come first, and the index's follow.
   std::uint8_t all_terms = 0;
-  std::uint8_t seams = 0;  ///< A bit for each axis that has a term.
+  std::uint8_t seams = 0;       ///< A bit for each axis that has a term.
+  std::uint8_t even_bits = 63;  ///< Indices that differ only in that many low bits have no jump between them.
 
   explicit operand_layout(const domain& elements) {
     line_step = add_axes(elements, false);
@@ -64,7 +65,7 @@ struct operand_layout {
 
   /// Whether the offsets between two indices are `index_step` apart. A later term jumps only where the first one does.
   [[nodiscard]] AXISFOLD_HOST_DEVICE bool has_even_steps(int64_t index, int64_t other) const {
-    if (all_terms == line_terms) return true;
+    if (static_cast<uint64_t>(index ^ other) >> even_bits == 0) return true;
     return terms[line_terms].quotient_of(static_cast<uint64_t>(index), shifts[line_terms]) ==
            terms[line_terms].quotient_of(static_cast<uint64_t>(other), shifts[line_terms]);
   }
@@ -96,6 +97,8 @@ struct operand_layout {
       } else if (stride != continuing) {
         while ((uint64_t{1} << shifts[all_terms]) < within) ++shifts[all_terms];
         terms[all_terms] = {stride - continuing, within, shifts[all_terms]};
+        if (reduced && all_terms == line_terms)
+          even_bits = static_cast<std::uint8_t>(floor_log2(static_cast<int64_t>(within & (0 - within))));
         ++all_terms;
         seams = static_cast<std::uint8_t>(seams | 1U << i);
       }

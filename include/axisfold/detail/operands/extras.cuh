@@ -15,18 +15,20 @@ template <class Operand>
 class extra_reader {
  public:
   using element = value_in<Operand>;
+  using start = int64_t;
 
   extra_reader(const tensor<element_in<Operand>>& operand, const domain& input)
       : data_(operand.data), places_(broadcast_to(input, operand.layout)) {}
   extra_reader(const coordinate& axis, const domain& input) : places_(input.counting_along(axis.value)) {}
 
+  [[nodiscard]] AXISFOLD_DEVICE int64_t start_of(int64_t number) const { return places_.of_line(number); }
+
   template <int Size>
-  [[nodiscard]] AXISFOLD_DEVICE batch<element, Size> read(int64_t number, const places& at) const {
-    const int64_t line = places_.of_line(number);
+  [[nodiscard]] AXISFOLD_DEVICE batch<element, Size> read(int64_t line, const places& at) const {
     if constexpr (is_tensor<Operand> && Size > 1) {
       // Most weights are contiguous, and then need none of the 64-bit products below.
       if (is_contiguous_ && at.from.index_step == 1) {
-        const element* first = data_ + line + at.from.first_index + at.first;
+        const element* first = data_ + (line + at.from.first_index) + at.first;
         if (is_aligned<Size>(first)) return load_batch<Size>(first);
       }
     }
@@ -37,6 +39,10 @@ class extra_reader {
       return values;
     }
     const int64_t first = line + places_.of_index(at.index(0));
+    if (Size > 1 && places_.index_step == 0) {  // A group norm's weight stays the same over a channel.
+      const element only = element_at(first);
+      return batch<element, Size>::of([&](int /*i*/) { return only; });
+    }
     const auto step = static_cast<int64_t>(places_.index_step) * at.from.index_step;
     return batch<element, Size>::of([&](int i) { return element_at(first + i * step); });
   }
@@ -58,10 +64,14 @@ class extra_reader {
 template <>
 class extra_reader<skipped> {
  public:
+  using start = skipped;
+
   extra_reader(skipped /*operand*/, const domain& /*input*/) {}
 
+  AXISFOLD_DEVICE static skipped start_of(int64_t /*number*/) { return {}; }
+
   template <int Size>
-  AXISFOLD_DEVICE static plain_batch<skipped, Size> read(int64_t /*number*/, const places& /*at*/) {
+  AXISFOLD_DEVICE static plain_batch<skipped, Size> read(skipped /*line*/, const places& /*at*/) {
     return {};
   }
 };

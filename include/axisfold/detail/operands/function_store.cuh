@@ -8,13 +8,6 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// A line's result, with the number that the store needs to find its extra operands.
-template <class Result>
-struct numbered {
-  Result result;
-  int64_t number;
-};
-
 template <class Out>
 struct lone_output_store : store_base {
   static constexpr int output_bytes = sizeof(Out);
@@ -45,6 +38,7 @@ template <class Set>
 struct output_set_store : store_base {
   static constexpr int output_bytes = Set::widest_bytes;
   static constexpr bool moves_vectors = false;
+  static constexpr int most_in_turn = 2;
   using output = typename Set::values;
 
   Set data;
@@ -63,31 +57,46 @@ struct output_set_store : store_base {
   }
 };
 
+struct no_line_outputs {
+  template <class Result>
+  AXISFOLD_DEVICE static void write(int64_t /*number*/, const Result& /*result*/) {}
+};
+
 /// Gives each element `function(the line's result, the element, its extras...)`, in either of those two stores.
-template <class Base, class Function, class Extras>
+template <class Base, class Function, class Extras = pack<>, class LineOutputs = no_line_outputs>
 struct function_store;
 
-template <class Base, class Function, std::size_t... Places, class... Extras>
-struct function_store<Base, Function, members<std::index_sequence<Places...>, Extras...>> : Base {
+template <class Base, class Function, std::size_t... Places, class... Extras, class LineOutputs>
+struct function_store<Base, Function, members<std::index_sequence<Places...>, Extras...>, LineOutputs> : Base {
   static constexpr bool maps = true;
-  static constexpr bool uses_indices = (!std::is_same_v<Extras, skipped> || ...);
+  static constexpr bool has_extras = (!std::is_same_v<Extras, skipped> || ...);
+  static constexpr bool uses_indices = has_extras;
+  static constexpr int most_in_turn = has_extras ? 2 : Base::most_in_turn;
 
   Function function;
+  LineOutputs line_outputs;
   pack<extra_reader<Extras>...> extras;
 
-  function_store(const Base& outputs, const Function& function, [[maybe_unused]] const pack<Extras...>& operands = {},
-                 [[maybe_unused]] const domain& input = {})
-      : Base(outputs), function(function), extras{{{member_at<Places>(operands), input}}...} {}
+  function_store(const Base& outputs, const Function& function, const LineOutputs& line_outputs = {},
+                 [[maybe_unused]] const pack<Extras...>& operands = {}, [[maybe_unused]] const domain& input = {})
+      : Base(outputs),
+        function(function),
+        line_outputs(line_outputs),
+        extras{{{member_at<Places>(operands), input}}...} {}
 
-  template <class Result, class Batch>
-  AXISFOLD_DEVICE auto map(const numbered<Result>& line, const Batch& elements,
-                           [[maybe_unused]] const places& at) const {
-    return apply(line.result, elements, member_at<Places>(extras).template read<Batch::size>(line.number, at)...);
+  /// The result, and then where the line starts in each extra. Every thread that maps a part of the line writes its
+  /// line outputs, with the same bits.
+  template <class Result>
+  AXISFOLD_DEVICE pack<Result, typename extra_reader<Extras>::start...> for_line(int64_t number,
+                                                                                 const Result& result) const {
+    line_outputs.write(number, result);
+    return member_pack(result, member_at<Places>(extras).start_of(number)...);
   }
 
-  template <class Result, class Batch>
-  AXISFOLD_DEVICE auto map(const Result& result, const Batch& elements, const places& /*at*/) const {
-    return apply(result, elements);
+  template <class Line, class Batch>
+  AXISFOLD_DEVICE auto map(const Line& line, const Batch& elements, [[maybe_unused]] const places& at) const {
+    return apply(member_at<0>(line), elements,
+                 member_at<Places>(extras).template read<Batch::size>(member_at<Places + 1>(line), at)...);
   }
 
  private:
@@ -98,8 +107,8 @@ struct function_store<Base, Function, members<std::index_sequence<Places...>, Ex
 };
 
 template <class Out, class Function>
-function_store<lone_output_store<Out>, Function, pack<>> element_store(Out* output, const Function& function,
-                                                                       bits_of<Out> filler = 0) {
+function_store<lone_output_store<Out>, Function> element_store(Out* output, const Function& function,
+                                                               bits_of<Out> filler = 0) {
   return {lone_output_store(output, filler), function};
 }
 

@@ -46,11 +46,14 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   // start.
   const int64_t bytes = call.bytes_of(planned.piece_length);
   const int64_t vectors = ceil_div(
-      greater(bytes, bytes > tuned.warp_row_bytes / 2 ? call.held_bytes_of(planned.piece_length) : 0), vector_bytes);
+      greater(bytes, bytes >= tuned.warp_row_bytes / 4 ? call.held_bytes_of(planned.piece_length) : 0), vector_bytes);
   const int64_t resident = resident_lanes(planned, call);
+  // A lane waits for the extras of each fragment in turn, so it gets few, unless a merge takes longer still.
+  const bool merges_slowly = call.traits.state_bytes > vector_bytes;
+  const bool waits = call.traits.has_extras && !merges_slowly;
   if (resident > warp_size) {
     // Too few pieces to hide latency, so each gets all the threads that it can keep busy.
-    const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(resident, ceil_div(vectors, 2)));
+    const int64_t lanes = greater(vectors / tuned.lane_vectors, lesser(resident, ceil_div(vectors, waits ? 1 : 2)));
     const int most_threads = greater(threads, static_cast<int>(resident) / warp_size * warp_size);
     return assign_lanes(planned, call, lanes, most_threads, tuned.shared_row_threads);
   }
@@ -60,11 +63,11 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   // Where other operands at least double a row's bytes, it is worth twice the lanes.
   const int64_t weight = call.traits.read_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
   // Fast memory leaves a light job too few instructions for each lane's start and end, which for bytes is the longest.
-  const bool merges_slowly = call.traits.state_bytes > vector_bytes;
   const bool is_light = !call.traits.maps() && call.traits.operands.count == 0 && !merges_slowly;
   const int64_t stretch = is_light && call.haste() > 1.25 ? 2 : 1;
   const int64_t least_share = tuned.least_lane_vectors * (call.traits.element_bytes == 1 ? stretch : 1);
-  int64_t lanes = greater(vectors / (stretch * tuned.lane_vectors), lesser(weight * vectors / least_share, wanted));
+  const int64_t share = waits ? tuned.least_lane_vectors : stretch * tuned.lane_vectors;
+  int64_t lanes = greater(vectors / share, lesser(weight * vectors / least_share, wanted));
   // A warp takes long over a long row, which only many waves of them hide.
   const bool many_waves = (merges_slowly ? 2 : 4) * resident < warp_size && !call.traits.maps();
   // Where a merge takes long, fewer lanes share a row.
@@ -72,7 +75,7 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
     lanes = lesser<int64_t>(lanes, greater<int64_t>(lanes / 4, warp_size / 2));
   }
   const int warp_row_bytes = many_waves ? tuned.longest_warp_row_bytes : tuned.warp_row_bytes;
-  if (vectors * vector_bytes <= warp_row_bytes) lanes = lesser<int64_t>(lanes, warp_size);
+  if (vectors * vector_bytes <= warp_row_bytes && !call.traits.has_extras) lanes = lesser<int64_t>(lanes, warp_size);
   assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, floor_power_of_two(lanes)));
 }
 

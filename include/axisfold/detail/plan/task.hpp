@@ -56,6 +56,7 @@ struct job_traits {
   folded_lines folded = {};
   bool is_plain = true;  ///< Its elements are the input's own.
   bool masks = false;
+  bool has_extras = false;  ///< Its store reads operands of its own.
   bool input_fits_words = true;
   bool output_fits_words = true;
   int input_misalignment = 0;

@@ -19,18 +19,20 @@ class chunked_line {
   static constexpr int turn_units = unit_turn<Job>::count;
 
   AXISFOLD_DEVICE chunked_line(const Job& job, const line_group& group, const line_units<Job>& line, int64_t ordinal)
-      : job_(job), group_(group), line_(line), op_(job.exponentials.for_line(line.line().number())) {
-    const selection_plan& planned = job.planned;
-    summaries_ = {planned.summaries_at != 0 ? group.memory_at<key>(planned.summaries_at) : job.scratch_of(ordinal),
-                  planned.chunks};
-    if (planned.summarizes_first()) fetch_summaries(ordinal);
+      : job_(job),
+        group_(group),
+        line_(line),
+        op_(job.exponentials.for_line(line.line().number())),
+        summaries_(job.planned.summaries_at != 0 ? group.memory_at<key>(job.planned.summaries_at)
+                                                 : job.scratch_of(ordinal)) {
+    if (job.planned.summarizes_first()) fetch_summaries(ordinal);
     group.sync();
   }
 
   [[nodiscard]] AXISFOLD_DEVICE const line_units<Job>& elements() const { return line_; }
   [[nodiscard]] AXISFOLD_DEVICE const typename Job::exp_sum_type& exponentials() const { return op_; }
   [[nodiscard]] AXISFOLD_DEVICE uint32_t chunks() const { return line_.chunks(); }
-  [[nodiscard]] AXISFOLD_DEVICE key key_of(uint32_t chunk) const { return summaries_.keys[chunk]; }
+  [[nodiscard]] AXISFOLD_DEVICE key key_of(uint32_t chunk) const { return summaries_[chunk]; }
 
   /// A tile is the consecutive units that the group's lanes in one warp read in a turn.
   [[nodiscard]] AXISFOLD_DEVICE int tile_shift() const { return (group_.is_alone() ? 0 : 5) + highest_one(turn_units); }
@@ -43,7 +45,8 @@ class chunked_line {
 
   /// A chunk's sum of exponentials around another pivot.
   [[nodiscard]] AXISFOLD_DEVICE real sum_of(uint32_t chunk, real half_pivot) const {
-    return summaries_.sums()[chunk] * op_.weight(op_.half_pivot_at(job_.real_of_key(key_of(chunk))) - half_pivot);
+    return bit_cast<real>(summaries_[static_cast<uint32_t>(job_.planned.chunks) + chunk]) *
+           op_.weight(op_.half_pivot_at(job_.real_of_key(key_of(chunk))) - half_pivot);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE real total_around(real half_pivot) const {
@@ -56,63 +59,62 @@ class chunked_line {
   template <class Weight>
   AXISFOLD_DEVICE window<key> choose_best(shortlist<key, Weight>& list, uint32_t k) {
     const auto listed_chunks = static_cast<uint32_t>(group_.planned().listed_chunks);
-    const item<key> bound = quick_bound(k);
-    const uint32_t enough =
-        greater(bound.precedence() == 0 ? 0 : lesser(with_loose_slack(k), listed_chunks), with_slack(k));
-    key top = 0;
-    const auto items = [&](const window<key>& wanted, auto visit) {
-      for_each_chunk_from(wanted.low, [&](const item<key>& next) {
-        top = greater(top, next.key());
-        visit(next);
-      });
-    };
     // Where a mask can empty a chunk, key 0 does not prove that the chunk has an element.
     const key least = greater<key>(job_.least_key, Job::masks ? 1 : 0);
-    window<key> range{greater(bound, item<key>{least, 0}), Job::greatest_item()};
+    window<key> range = quick_window(k);
+    range.low = greater(range.low, item<key>{least, 0});
+    const item<key> top = greater(range.high, item<key>::at(least, 0));
+
+    const auto items = [&](const window<key>& wanted, auto visit) { for_each_chunk_from(wanted.low, visit); };
+    uint32_t count = 0;
     AXISFOLD_NO_UNROLL
-    for (quota<Weight> wanted{k};; list.narrow(range, wanted, weigh_alike{})) {
-      list.survey(items, range, ~item<key>{}, chunks(), weigh_alike{});
-      if (list.count() <= lesser(enough, list.capacity())) break;
+    for (quota<Weight> wanted{k}; (count = choose_from(range.low)) > greater(listed_chunks, with_slack(k));) {
+      list.survey(items, range, top, chunks(), weigh_alike{});
+      list.narrow(range, wanted, weigh_alike{});
     }
-    const bool needs_all = list.count() < k && least != job_.least_key;
-    if (!needs_all && list.count() <= listed_chunks) {
-      chosen_ = list.count();
-      group_.share_out(chosen_, [&](uint32_t i) { chosen_chunks()[i] = list.items()[i].place(); });
-    }
-    const key low = needs_all ? job_.least_key : range.low.key();
-    return {{low, 0}, item<key>::at(greater(group_.greatest(top), low), 0)};
+    const bool needs_all = count < k && least != job_.least_key;
+    if (!needs_all && count <= listed_chunks) chosen_ = count;
+    return {{needs_all ? job_.least_key : range.low.key(), 0}, top};
   }
 
-  /// Lists the k best items of `outer`, and perhaps some more. The list has room for k, and `low` is a guess at the
-  /// last.
-  template <class Weight>
+  /// Lists the k best items of `outer`, and perhaps some more. The list has room for k. `guess` is that of close_in.
+  template <class Weight, class Guess>
   AXISFOLD_DEVICE void list_best(shortlist<key, Weight>& list, uint32_t k, const window<key>& outer,
-                                 const item<key>& low) const {
-    window<key> range{low, outer.high};
+                                 Guess guess) const {
     quota<Weight> wanted{k};
     const auto survey = [&](const window<key>& around) {
       list.survey(*this, around, outer.high, line_.count(), weigh_alike{});
+      return Weight{0};
     };
-    list.close_in(outer, range, wanted, survey, [] { return Weight{0}; }, weigh_alike{});
+    list.close_in(outer, wanted, guess, survey, weigh_alike{});
   }
 
-  /// This makes the line a source of items, for a shortlist. It reads the chosen chunks, or else each tile that may
-  /// have some. The warp then calls `use_above(turn, marks of those above the window, the tile's first unit)`.
-  template <class Visit, class UseAbove = std::nullptr_t>
-  AXISFOLD_DEVICE void operator()(const window<key>& range, Visit visit, UseAbove&& use_above = {}) const {
-    constexpr bool uses_above = !std::is_null_pointer_v<UseAbove>;
-    const bool has_chosen = !uses_above && chosen_ != all_chunks;
-    const uint32_t end = has_chosen ? chosen_ << group_.planned().chunk_shift : line_.units();
-    for_each_tile(end, [&](uint32_t first_unit, unit_numbers number) {
-      if (has_chosen ? own_start(first_unit) >= end : !may_reach(first_unit, range.low)) return;
-      if (has_chosen) number = chosen_units(own_start(first_unit));
-      const unit_turn<Job> turn{number, line_.template read_sparingly<turn_units>(number)};
-      [[maybe_unused]] const uint32_t above =
-          turn.sweep(job_, line_, range, uses_above && range.high < Job::greatest_item(), visit);
-      if constexpr (uses_above) {
-        group_.sync_warps();
-        use_above(turn, above, first_unit);
-      }
+  /// This makes the line a source of items, for a shortlist. It reads the chosen chunks, if there are any.
+  template <class Visit>
+  AXISFOLD_DEVICE void operator()(const window<key>& range, Visit visit) const {
+    const auto take = [&](const auto& turn) {
+      turn.for_each_item(job_, line_, turn.compare(job_, line_, range, false).doubtful,
+                         [&](const item<key>& next, uint32_t /*bit*/) {
+                           if (range.has(next)) visit(next);
+                         });
+    };
+    if (chosen_ == all_chunks)
+      return for_each_turn(range.low, [&](const auto& turn, uint32_t /*first_unit*/) { take(turn); });
+    // Short turns spread the chunks over more lanes, since all of a chunk's elements may tie.
+    const int shift = group_.planned().chunk_shift;
+    group_.share_out(chosen_ << (shift - 1), [&](uint32_t pair) {
+      const unit_numbers number{chosen_chunks()[pair >> (shift - 1)] << shift | (pair & low_bits(shift - 1)),
+                                1U << (shift - 1)};
+      take(unit_turn<Job, 2>(number, line_.template read_sparingly<2>(number)));
+    });
+  }
+
+  /// Calls `visit(turn, the tile's first unit)` for the warp's tiles that may have an element that reaches `low`.
+  template <class Visit>
+  AXISFOLD_DEVICE void for_each_turn(const item<key>& low, Visit visit) const {
+    for_each_tile(line_.units(), [&](uint32_t first_unit, const unit_numbers& number) {
+      if (may_reach(first_unit, low))
+        visit(unit_turn<Job>(number, line_.template read_sparingly<turn_units>(number)), first_unit);
     });
   }
 
@@ -134,7 +136,7 @@ class chunked_line {
   /// Whether a tile may have an element that reaches `low`. Its lanes look at its chunks.
   [[nodiscard]] AXISFOLD_DEVICE bool may_reach(uint32_t first_unit, const item<key>& low) const {
     if (group_.planned().chunks == 0) return true;
-    const uint32_t unit = own_start(first_unit);
+    const uint32_t unit = first_unit + static_cast<uint32_t>(group_.lane()) % warp_size * turn_units;
     return group_.any_in_warp(unit < line_.units() &&
                               key_of(unit >> group_.planned().chunk_shift) >= least_key_from(line_, first_unit, low));
   }
@@ -142,9 +144,16 @@ class chunked_line {
  private:
   static constexpr uint32_t all_chunks = UINT32_MAX;
 
-  /// Where a lane's part of a tile would start, if each took consecutive units.
-  [[nodiscard]] AXISFOLD_DEVICE uint32_t own_start(uint32_t first_unit) const {
-    return first_unit + static_cast<uint32_t>(group_.lane()) % warp_size * turn_units;
+  /// Lists the chunks that reach `low`, as far as they fit, and returns their count.
+  [[nodiscard]] AXISFOLD_DEVICE uint32_t choose_from(const item<key>& low) const {
+    if (group_.lane() == 0) *group_.counter() = 0;
+    group_.sync();
+    for_each_chunk_from(low, [&](const item<key>& next) {
+      const uint32_t slot = atomic_add(group_.counter(), 1);
+      if (slot < static_cast<uint32_t>(group_.planned().listed_chunks)) chosen_chunks()[slot] = next.place();
+    });
+    group_.sync();
+    return *group_.counter();
   }
 
   /// Calls `visit(item)` for the lane's chunks that reach `low`. It marks them first, so that the loads overlap.
@@ -154,42 +163,55 @@ class chunked_line {
     AXISFOLD_NO_UNROLL
     for (auto first = static_cast<uint32_t>(group_.lane()); first < chunks(); first += 32 * lanes) {
       const uint32_t count = lesser(((chunks() - 1 - first) >> group_.planned().lane_shift) + 1, 32U);
-      const auto item_at = [&](uint32_t i) { return item<key>::at(key_of(first + i * lanes), first + i * lanes); };
+      const key least = low.key() + (first > low.place() && low.key() < Job::greatest_key ? 1 : 0);
       uint32_t marks = 0;
+      const key* next = summaries_ + first;
       AXISFOLD_UNROLL_BY_EIGHT
-      for (uint32_t i = 0; i < count; ++i) marks |= item_at(i) < low ? 0 : 1U << i;
-      for_each_one(marks, [&](uint32_t i) { visit(item_at(i)); });
+      for (uint32_t i = 0; i < count; ++i, next += lanes) marks = 2 * marks + (*next < least ? 0 : 1);
+      for_each_one(marks, [&](uint32_t bit) {
+        const uint32_t chunk = first + (count - 1 - bit) * lanes;
+        if (const auto found = item<key>::at(key_of(chunk), chunk); !(found < low)) visit(found);
+      });
     }
   }
 
-  /// An item that k chunks reach, for much less than a histogram costs, or else the least one. Each warp finds the last
-  /// of its share of k among its lanes' best chunks. The warps take turns at short runs of chunks, since sorted data
-  /// would otherwise leave most of them with poor ones.
-  [[nodiscard]] AXISFOLD_DEVICE item<key> quick_bound(uint32_t k) const {
+  /// A window that has the k best chunks, for much less than a histogram costs. Each warp finds the last of its share
+  /// of k among its lanes' best chunks. The warps take turns at short runs of chunks, since sorted data would otherwise
+  /// leave most of them with poor ones.
+  [[nodiscard]] AXISFOLD_DEVICE window<key> quick_window(uint32_t k) const {
     constexpr uint32_t few_rounds = 16;
     // More warps would make the bound looser.
-    const int warp_shift = lesser(group_.planned().lane_shift - 5, k <= 4 * few_rounds ? 2 : 5);
+    const int warp_shift = group_.is_alone() ? 0 : lesser(group_.planned().lane_shift - 5, k <= 4 * few_rounds ? 2 : 5);
+    const uint32_t rounds = ((k - 1) >> warp_shift) + 1;
     // The loosest bound pays only where the chunks are too many for the list.
     const uint32_t most_rounds =
         chunks() > static_cast<uint32_t>(group_.planned().listed_items) ? warp_size : few_rounds;
-    if (group_.is_alone() || (k - 1) >> warp_shift >= most_rounds) return {};
-    const uint32_t rounds = ((k - 1) >> warp_shift) + 1;
-    const int run = rounds > 8 ? 8 : 1;  // Those fill a sector.
-    item<key> last = ~item<key>{};
+    if (group_.is_alone() || rounds > most_rounds) return {{}, item<key>::at(greatest_key(), 0)};
+
+    // The first is reversed, so that a merge keeps the greatest of both.
+    using ends = pair_of<item<key>, key>;
+    ends found{};
     if (group_.lane() < warp_size << warp_shift) {
-      item<key> mine{};
-      const int first = ((lane_in_warp() & -run) << warp_shift) + warp_in_block() * run + (lane_in_warp() & (run - 1));
+      const int run = rounds > 8 ? 8 : 1;  // Those fill a sector.
+      const auto first = static_cast<uint32_t>(((lane_in_warp() & -run) << warp_shift) + warp_in_block() * run +
+                                               (lane_in_warp() & (run - 1)));
+      auto mine = first < chunks() ? item<key>::at(0, first) : item<key>{};
       AXISFOLD_UNROLL_BY_EIGHT
-      for (auto chunk = static_cast<uint32_t>(first); chunk < chunks(); chunk += warp_size << warp_shift) {
-        mine = greater(mine, item<key>::at(key_of(chunk), chunk));
+      for (uint32_t chunk = first; chunk < chunks(); chunk += warp_size << warp_shift) {
+        if (const key next = key_of(chunk); next > mine.key()) mine = item<key>::at(next, chunk);
       }
+      found.second = team<true>{}.greatest(mine.key());
       AXISFOLD_NO_UNROLL
       for (uint32_t round = 0; round < rounds; ++round) {
-        last = item<key>::greatest_in_warp(mine);
-        if (mine.precedence() == last.precedence()) mine = {};
+        const item<key> best = item<key>::greatest_in_warp(mine);
+        if (mine.precedence() == best.precedence()) mine = {};
+        found.first = ~best;
       }
     }
-    return ~group_.merge_warps(~last, [](const item<key>& some) { return item<key>::greatest_in_warp(some); });
+    found = group_.merge_warps(found, [](const ends& some) {
+      return ends{item<key>::greatest_in_warp(some.first), team<true>{}.greatest(some.second)};
+    });
+    return {~found.first, item<key>::at(found.second, 0)};
   }
 
   AXISFOLD_DEVICE void fetch_summaries(int64_t ordinal) const {
@@ -205,18 +227,11 @@ class chunked_line {
     return group_.memory_at<uint32_t>(group_.planned().chunks_at);
   }
 
-  /// The units of the lane that starts at that position of the chosen chunks. The lanes on a chunk interleave.
-  [[nodiscard]] AXISFOLD_DEVICE unit_numbers chosen_units(uint32_t position) const {
-    const int shift = group_.planned().chunk_shift;
-    const uint32_t within = position & low_bits(shift);
-    return {chosen_chunks()[position >> shift] << shift | within / turn_units, (1U << shift) / turn_units};
-  }
-
   const Job& job_;
   const line_group& group_;
   const line_units<Job>& line_;
   typename Job::exp_sum_type op_;
-  summary_array<Job> summaries_;
+  const key* summaries_;
   uint32_t chosen_ = all_chunks;
 };
 

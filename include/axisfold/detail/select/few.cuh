@@ -12,16 +12,20 @@ template <class Format>
 struct whole_entries {
   using entry = item<word_of<Format>>;
 
-  AXISFOLD_DEVICE static entry of(word_of<Format> key, uint32_t index) { return entry::at(key, index); }
+  AXISFOLD_DEVICE static entry of(word_of<Format> key, int /*slot*/, uint32_t index) { return entry::at(key, index); }
   AXISFOLD_DEVICE static entry as_item(const entry& some) { return some; }
   AXISFOLD_DEVICE static entry greatest_in_warp(const entry& mine) { return entry::greatest_in_warp(mine); }
 };
 
 /// A narrow key leaves room in its word for the precedence of an index, and one instruction then compares both.
+template <class Format>
 struct packed_entries {
   using entry = uint32_t;
 
-  AXISFOLD_DEVICE static entry of(uint32_t key, uint32_t index) { return pick_bytes(~index, key, 0x5410); }
+  AXISFOLD_DEVICE static entry of(uint32_t slotted, int slot, uint32_t index) {
+    if constexpr (sizeof(Format) == 1) return pick_bytes(~index, byte_of(slotted, slot), 0x5410);
+    if constexpr (sizeof(Format) == 2) return pick_bytes(~index, slotted, slot == 0 ? 0x5410 : 0x7610);
+  }
   AXISFOLD_DEVICE static item<uint32_t> as_item(entry some) {
     return item<uint32_t>::at(some >> 16, ~some & UINT16_MAX);
   }
@@ -29,15 +33,16 @@ struct packed_entries {
 };
 
 template <class Format>
-using entries_of = std::conditional_t<sizeof(Format) <= 2, packed_entries, whole_entries<Format>>;
+using entries_of = std::conditional_t<sizeof(Format) <= 2, packed_entries<Format>, whole_entries<Format>>;
 
 /// The entry for element `i` of the unit with that number. Places past the line's ends need no test: they have the
 /// least key, and indices that lose every tie.
 template <class Job, class Unit>
 AXISFOLD_DEVICE auto entry_of(const line_units<Job>& line, const Unit& unit, uint32_t number, int i) {
   using entries = entries_of<typename Job::format>;
+  constexpr int slots = per_word<typename Job::format>;
   const auto made =
-      entries::of(line.key_in(line.keys_of(unit), i), line.first_index(number) + static_cast<uint32_t>(i));
+      entries::of(line.keys_of(unit).words[i / slots], i % slots, line.first_index(number) + static_cast<uint32_t>(i));
   return !Job::masks || unit.keeps(i) ? made : typename entries::entry{};
 }
 

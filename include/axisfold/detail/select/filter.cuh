@@ -85,14 +85,14 @@ class line_filter {
     mass_ = as_mass(total);
     left = filtered::all;
     cut = {job_.key_of(op_.padding()) + 1, 0};
-    const key least = !is_greedy && min_p > 0 ? least_key_for(min_p, top) : 0;
-    const double share = !is_greedy && top_p < 1 ? greater(0.0, top_p) : 1;
+    limits asked{!is_greedy && top_p < 1 ? greater(0.0, top_p) : 1, k,
+                 !is_greedy && min_p > 0 ? least_key_for(min_p, top) : 0, top};
     if (is_greedy || (k != 0 && k <= lesser<uint32_t>(group_.planned().listed_winners, most_sorted_winners))) {
-      cut_sorted(is_greedy ? 1 : k, share);
+      cut_sorted(is_greedy ? 1 : k, asked.top_p);
     } else {
-      cut_by_guesses(k, share, least, top);
+      cut_by_guesses(asked);
     }
-    cut = greater(cut, item<key>{least, 0});
+    cut = greater(cut, item<key>{asked.least, 0});
     if (is_greedy) left = filtered::best;
   }
 
@@ -130,26 +130,40 @@ class line_filter {
   shortlist<key, uint64_t> list;
 
  private:
-  /// Counts and weighs the elements above a window, while a survey lists those in it.
-  struct weigher {
-    const line_filter& filter;
+  /// Calls `visit(item)` for the lane's items of a window. If there is room above that, it also puts the masses of
+  /// those there into the runs, and returns how many the lane has.
+  template <class Visit>
+  AXISFOLD_DEVICE uint32_t sweep(const window<key>& range, Visit visit) const {
+    const line_units<Job>& elements = line_.elements();
     uint32_t count = 0;
-
-    template <class Turn>
-    AXISFOLD_DEVICE void operator()(const Turn& turn, uint32_t above, uint32_t first_unit) {
-      if (filter.left != filtered::weighed) return;
-      count += static_cast<uint32_t>(count_ones(above));
-      real mine = 0;
-      turn.for_each_element([&](auto x, int bit) {
-        const real weight = filter.op_.weight(half_gap<real>(to_real(x), filter.half_pivot));
-        if ((above >> bit & 1) != 0) mine += weight;
-      });
-      const real total = filter.group_.total_in_warp(mine);
-      if (filter.group_.lane() % warp_size == 0) {
-        filter.runs().add(first_unit >> filter.run_shift(), filter.as_mass(total));
+    line_.for_each_turn(range.low, [&](const unit_turn<Job>& turn, uint32_t first_unit) {
+      const turn_marks marks = turn.compare(job_, elements, range, left == filtered::weighed);
+      const auto add_to_run = [&](real weight) { runs().add(first_unit >> run_shift(), as_mass(weight)); };
+      // This comes first, since the lanes part over their items.
+      if (left == filtered::weighed) {
+        count += static_cast<uint32_t>(count_ones(marks.above));
+        real mine = 0;
+        AXISFOLD_UNROLL
+        for (int i = 0; i < turn.count * Job::unit_elements; ++i) {
+          const int unit = i / Job::unit_elements;
+          const real weight =
+              op_.weight(half_gap<real>(to_real(turn.element(unit, i % Job::unit_elements)), half_pivot));
+          if ((marks.above >> turn.bit_of(unit, i % Job::unit_elements) & 1) != 0) mine += weight;
+        }
+        const real total = group_.total_in_warp(mine);
+        if (group_.warp_lane() == 0) add_to_run(total);
       }
-    }
-  };
+      turn.for_each_item(job_, elements, marks.doubtful, [&](const item<key>& next, uint32_t /*bit*/) {
+        if (range.high < next) {
+          ++count;
+          add_to_run(weight_of(next.key()));
+        } else if (!(next < range.low)) {
+          visit(next);
+        }
+      });
+    });
+    return count;
+  }
 
   /// It rounds up, so that whatever has a probability can be drawn.
   [[nodiscard]] AXISFOLD_DEVICE uint64_t as_mass(real weight) const {
@@ -188,7 +202,7 @@ class line_filter {
   /// For a k so small that all its winners can be sorted.
   AXISFOLD_DEVICE void cut_sorted(uint32_t k, double top_p) {
     const window<key> candidates = line_.choose_best(list, k);
-    line_.list_best(list, k, candidates, candidates.low);
+    line_.list_best(list, k, candidates, [&](float /*caution*/) { return candidates; });
     const auto best = list.items();
     best.sort(list.count(), k);
     uint32_t count = lesser(list.count(), k);
@@ -201,62 +215,74 @@ class line_filter {
     left = filtered::listed;
   }
 
-  /// Cuts by count and then by mass, in one loop so that the bulky code is there once. A k of 0 keeps all, and `least`
-  /// is min_p's key.
-  AXISFOLD_DEVICE void cut_by_guesses(uint32_t k, double top_p, key least, key top) {
-    const bool cuts_by_mass = top_p < 1 || (k == 0 && least != 0);
+  /// What a line's filters ask for. A k of 0 keeps all.
+  struct limits {
+    double top_p;
+    uint32_t k;
+    key least;  ///< That of min_p.
+    key top;
+  };
+
+  /// Cuts by count and then by mass, in one loop so that the bulky code is there once.
+  AXISFOLD_DEVICE void cut_by_guesses(limits& asked) {
     AXISFOLD_NO_UNROLL
-    for (int by_mass = k != 0 ? 0 : 1; by_mass <= (cuts_by_mass ? 1 : 0); ++by_mass) {
-      const auto weigh = [&](const item<key>& some) { return by_mass != 0 ? as_mass(weight_of(some.key())) : 1; };
-      quota<uint64_t> wanted = by_mass != 0 ? reaching(top_p) : quota<uint64_t>{k};
-      window<key> range{cut, Job::greatest_item()};
-      if (left != filtered::listed) {
-        // top_p is a share of all that top_k keeps, so min_p may not act before that.
-        window<key> outer{greater(cut, item<key>{by_mass != 0 || !cuts_by_mass ? least : 0, 0}), range.high};
-        cut_distance distance{static_cast<float>(k), true};
-        if (by_mass != 0) {
-          const uint64_t whole = kept_mass();
-          wanted = {top_p < 1 ? wanted.out_of(whole) : UINT64_MAX};
-          distance = {static_cast<float>((1 - top_p) * static_cast<double>(whole) / unit_), false};
-          // Elements so light that all of them together could not make up the rest are out.
-          const double lightest = 0.99 * distance.weight / line_.elements().count();
-          if (top_p < 1) outer.low = greater(outer.low, item<key>{least_key_for(lightest, top), 0});
-        }
-        range = list_around_cut(outer, by_mass != 0 ? 0 : k, distance, wanted, weigh);
-      }
-      if (by_mass == 0 || top_p < 1) cut = list.find(range, wanted, weigh);
+    for (;; asked.k = 0) {
+      const bool by_mass = asked.k == 0;
+      // min_p has a known cut, but alone it still needs a survey to weigh what stays.
+      if (by_mass && !(asked.top_p < 1) && (left != filtered::all || asked.least == 0)) return;
+      const auto weigh = [&](const item<key>& some) { return by_mass ? as_mass(weight_of(some.key())) : 1; };
+      quota<uint64_t> wanted = by_mass ? reaching(asked.top_p) : quota<uint64_t>{asked.k};
+      const window<key> range =
+          left == filtered::listed ? window<key>{cut, Job::greatest_item()} : list_around_cut(asked, wanted, weigh);
+      if (!by_mass || asked.top_p < 1) cut = list.find(range, wanted, weigh);
+      if (by_mass) return;
     }
   }
 
-  /// Lists a window that has the cut, and returns it. A k of 0 stands for a cut by mass.
+  /// Lists a window that has the next cut, and returns it.
   template <class Weigh>
-  AXISFOLD_DEVICE window<key> list_around_cut(const window<key>& outer, uint32_t k, const cut_distance& distance,
-                                              quota<uint64_t>& wanted, Weigh weigh) {
+  AXISFOLD_DEVICE window<key> list_around_cut(limits& asked, quota<uint64_t>& wanted, Weigh weigh) {
     const uint32_t length = line_.elements().count();
-    window<key> range = length > list.capacity() && !group_.is_alone() ? guess_at(outer, distance) : outer;
+    // top_p is a share of all that top_k keeps, so min_p may not act before that.
+    window<key> outer{greater(cut, item<key>{asked.k == 0 || !(asked.top_p < 1) ? asked.least : 0, 0}),
+                      Job::greatest_item()};
+    cut_distance distance{static_cast<float>(asked.k), true};
+    if (asked.k == 0) {
+      const uint64_t whole = kept_mass();
+      wanted = {asked.top_p < 1 ? wanted.out_of(whole) : UINT64_MAX};
+      distance = {static_cast<float>((1 - asked.top_p) * static_cast<double>(whole) / unit_), false};
+      // Elements so light that all of them together could not make up the rest are out.
+      const double lightest = 0.99 * distance.weight / length;
+      if (asked.top_p < 1) outer.low = greater(outer.low, item<key>{least_key_for(lightest, asked.top), 0});
+    }
 
-    weigher above{*this};
-    const auto survey = [&](const window<key>& around) {
+    const auto guess = [&](float caution) {
+      return length > list.capacity() && !group_.is_alone() ? guess_at(outer, distance, caution) : outer;
+    };
+    const auto survey = [&](const window<key>& around) -> uint64_t {
       left = around.high < outer.high ? filtered::weighed : filtered::listed;
       if (left == filtered::weighed) {
         group_.sync();
         runs().clear();
       }
-      list.survey([&](const window<key>& listed, auto visit) { line_(listed, visit, above); }, around, around.high,
-                  length, weigh);
+      uint32_t count = 0;
+      const auto items = [&](const window<key>& listed, auto visit) { count = sweep(listed, visit); };
+      group_.set_aside([&] { list.survey(items, around, around.high, length, weigh); }, asked, wanted.amount, outer.low,
+                       distance.weight, cut);
+      return left == filtered::weighed ? group_.total(asked.k != 0 ? uint64_t{count} : own_mass_in_runs()) : 0;
     };
-    const auto weight_above = [&] { return group_.total(k != 0 ? uint64_t{above.count} : own_mass_in_runs()); };
-    list.close_in(outer, range, wanted, survey, weight_above, weigh);
-    return range;
+    return list.close_in(outer, wanted, guess, survey, weigh);
   }
 
   /// The window reaches up to the best element where all of those are likely to fit the list.
-  [[nodiscard]] AXISFOLD_DEVICE window<key> guess_at(const window<key>& outer, const cut_distance& distance) const {
+  [[nodiscard]] AXISFOLD_DEVICE window<key> guess_at(const window<key>& outer, const cut_distance& distance,
+                                                     float caution) const {
     if (distance.weight == 0) return {outer.low, outer.low};  // That is min_p alone, whose cut is known.
     line_sample<Job> sample(group_, line_.elements(), {cut, outer.high});
     const real rate = distance.is_from_top ? 0 : op_.rate;  // A count weighs each as 1.
-    window<key> range = sample.guess(
-        distance, [&](real quarter) { return power_of_two(static_cast<float>((2 * quarter - half_pivot) * rate)); });
+    window<key> range = sample.guess(distance, caution, [&](real quarter) {
+      return power_of_two(static_cast<float>((2 * quarter - half_pivot) * rate));
+    });
     range.low = greater(range.low, outer.low);
     const bool fits = sample.count_from_guess() < static_cast<float>(group_.planned().listed_winners);
     range.high = fits ? outer.high : greater(range.high, range.low);

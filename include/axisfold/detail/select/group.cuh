@@ -37,6 +37,7 @@ class line_group {
   // Without the barriers, the compiler would work out before each long loop all that follows from these, and spill it.
   [[nodiscard]] AXISFOLD_DEVICE const selection_plan& planned() const { return (&planned_)[opaque(0)]; }
   [[nodiscard]] AXISFOLD_DEVICE int lane() const { return is_alone_ ? 0 : opaque(thread_in_block()); }
+  [[nodiscard]] AXISFOLD_DEVICE int warp_lane() const { return lane() & (warp_size - 1); }
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_alone() const { return is_alone_; }
   [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return is_alone_ ? 1 : planned().lanes; }
@@ -55,6 +56,21 @@ class line_group {
   /// Each warp waits for its own lanes alone.
   AXISFOLD_DEVICE void sync_warps() const {
     if (!is_alone_) __syncwarp();
+  }
+
+  /// Runs `work()`, which needs most of the registers, and none of these values. All the lanes have the same ones, so
+  /// each lane of a warp keeps one word of them meanwhile. Spilled, they would be out of the caches by the end.
+  template <class Work, class... Values>
+  AXISFOLD_DEVICE void set_aside(Work work, Values&... values) const {
+    if (is_alone_) return work();
+    static_assert((sizeof(Values) + ...) <= warp_size * sizeof(uint32_t));
+    uint32_t mine = 0;
+    int place = 0;
+    const auto keep = [&](uint32_t word) { return mine = warp_lane() == place++ ? word : mine; };
+    (map_words(values, keep), ...);
+    work();
+    place = 0;
+    ((values = map_words(values, [&](uint32_t /*stale*/) { return value_of_lane(mine, place++); })), ...);
   }
 
   /// Calls `visit(i)` for this lane's share of the numbers below `count`.
@@ -152,7 +168,7 @@ class line_group {
     if (lanes > warp_size) {
       const Weight of_warp = of_each_warp(running);
       total = running_total_in_warp(of_warp);
-      running += value_of_lane(total - of_warp, warp_in_block());
+      running += value_of_lane(total - of_warp, lane() >> 5);
     }
     total = value_of_lane(total, warp_size - 1);
     return running - mine;
@@ -174,19 +190,19 @@ class line_group {
   template <class Number>
   [[nodiscard]] AXISFOLD_DEVICE Number of_each_warp(Number of_warp) const {
     auto* slots = memory_at<Number>(group_header_bytes);
-    if (lane_in_warp() == warp_size - 1) slots[warp_in_block()] = of_warp;
+    if (warp_lane() == warp_size - 1) slots[lane() >> 5] = of_warp;
     __syncthreads();
-    const Number mine = lane_in_warp() < warps_in_block() ? slots[lane_in_warp()] : Number{};
+    const Number mine = warp_lane() < warps_in_block() ? slots[warp_lane()] : Number{};
     __syncthreads();
     return mine;
   }
 
   template <class Weight>
-  AXISFOLD_DEVICE static Weight running_total_in_warp(Weight mine) {
+  AXISFOLD_DEVICE Weight running_total_in_warp(Weight mine) const {
     AXISFOLD_UNROLL
     for (int distance = 1; distance < warp_size; distance *= 2) {
-      const Weight earlier = value_of_lane(mine, (lane_in_warp() - distance) & (warp_size - 1));
-      if (lane_in_warp() >= distance) mine += earlier;
+      const Weight earlier = value_of_lane(mine, (warp_lane() - distance) & (warp_size - 1));
+      if (warp_lane() >= distance) mine += earlier;
     }
     return mine;
   }

@@ -78,10 +78,10 @@ class line_sample {
 
   /// `weigh(height)` is a float. One round is enough, unless outliers or ties leave its bins too coarse.
   template <class Weigh>
-  [[nodiscard]] AXISFOLD_DEVICE window<key> guess(const cut_distance& distance, Weigh weigh) {
+  [[nodiscard]] AXISFOLD_DEVICE window<key> guess(const cut_distance& distance, float caution, Weigh weigh) {
     window<key> range = outer_;
     AXISFOLD_NO_UNROLL
-    for (int rounds = 3; rounds > 0;) rounds = narrow(range, distance, weigh) ? rounds - 1 : 0;
+    for (int rounds = 3; rounds > 0;) rounds = narrow(range, distance, caution, weigh) ? rounds - 1 : 0;
     range.low = lesser(range.low, outer_.high);
     range.high = greater(range.high, range.low);
     return range;
@@ -112,7 +112,7 @@ class line_sample {
 
   /// Returns whether the window is then only a few bins, and finer ones could narrow it.
   template <class Weigh>
-  AXISFOLD_DEVICE bool narrow(window<key>& range, const cut_distance& distance, Weigh weigh) {
+  AXISFOLD_DEVICE bool narrow(window<key>& range, const cut_distance& distance, float caution, Weigh weigh) {
     // Weights become integers, by a power of two that brings the wanted one near 2^16. None need be much heavier.
     const float of_samples = distance.weight * reciprocal_of(spacing_);
     const auto factor = bit_cast<float>(bit_cast<uint32_t>(0x1p16F * reciprocal_of(of_samples)) & 0x7F800000U);
@@ -156,7 +156,7 @@ class line_sample {
     group_.share_out(last, [&](uint32_t bin) {
       const float overshoot = distance.is_from_top ? static_cast<float>(bins[bin]) - wanted
                                                    : wanted - static_cast<float>(bins[last] - bins[bin]);
-      const float margin = guess_margin(wanted, weight_of(all_tie ? top : top - start_of(bin + 1)));
+      const float margin = caution * guess_margin(wanted, weight_of(all_tie ? top : top - start_of(bin + 1)));
       if (overshoot < -margin) spare.first = bin + 1;
       if (overshoot > margin) spare.second = greater(spare.second, last - bin);
     });

@@ -67,6 +67,11 @@ struct selection_job : selection_schedule {
   [[nodiscard]] AXISFOLD_DEVICE real real_of_key(key some) const { return to_real(element_with(some)); }
   AXISFOLD_DEVICE static item<key> greatest_item() { return item<key>::at(greatest_key, 0); }
 
+  template <class Line>
+  [[nodiscard]] AXISFOLD_DEVICE bool needs_sums(const Line& line) const {
+    return has_exp_sum && planned.has_sums && task.needs_sums(line);
+  }
+
   /// The part of the scratch that has a line's summaries.
   [[nodiscard]] AXISFOLD_DEVICE key* scratch_of(int64_t ordinal) const {
     return reinterpret_cast<key*>(static_cast<unsigned char*>(scratch) + ordinal * planned.summary_bytes);

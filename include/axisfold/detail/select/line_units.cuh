@@ -87,6 +87,16 @@ class line_units {
     return loaded;
   }
 
+  /// Starts bringing 8 KiB of a contiguous line into the L2 cache. Such parts count from its end.
+  AXISFOLD_DEVICE void prefetch_part([[maybe_unused]] int part) const {
+    if constexpr (fits_words<stored> && size == per_vector<stored>) {
+      constexpr int part_units = 512;
+      const int64_t first = int64_t{(lead_ + count_) / size} - (part + 1) * part_units;
+      if (job_.step.input() != 1 || !job_.aligns_units || first < 1) return;
+      prefetch(job_.source.input().data + line_.input() + (first * size - lead_), part_units * vector_bytes);
+    }
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE masked_batch<batch<format, 1>> read_one(int64_t index) const {
     return padded(detail::read_one(job_.source, line_, job_.step.input(), index));
   }

@@ -9,7 +9,7 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// The start of a group's shared memory holds a counter and a result. In a block, a slot for each warp follows.
 inline constexpr int group_header_bytes = 32;
-inline constexpr int warp_slot_bytes = 16;
+inline constexpr int warp_slot_bytes = 24;
 
 /// How many winners a thread can keep in its registers.
 AXISFOLD_HOST_DEVICE constexpr int few_winners(int element_bytes) { return element_bytes > 2 ? 4 : 8; }

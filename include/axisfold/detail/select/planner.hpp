@@ -207,11 +207,8 @@ class selection_planner {
     planned.chunks_at = planned.items_at + round_up(planned.listed_items * item_bytes(), vector_bytes);
 
     const int64_t chunks =
-        least_items != 0
-            ? 0
-            : lesser<int64_t>(with_loose_slack(static_cast<uint32_t>(needs_.guesses_cut ? 256 : needs_.winners)),
-                              planned.listed_items - planned.listed_items / 8);
-    planned.listed_chunks = static_cast<int>(lesser(chunks, free_bytes(planned, planned.chunks_at) / 8));
+        least_items != 0 ? 0 : with_loose_slack(static_cast<uint32_t>(needs_.guesses_cut ? 256 : needs_.winners));
+    planned.listed_chunks = static_cast<int>(lesser(lesser(chunks, items), free_bytes(planned, planned.chunks_at) / 8));
     planned.group_bytes = planned.chunks_at + round_up(planned.listed_chunks * int{sizeof(uint32_t)}, vector_bytes);
     return planned;
   }

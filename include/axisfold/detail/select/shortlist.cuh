@@ -101,32 +101,30 @@ class shortlist {
     range = range.within(binning.window_of(reached.position)).within(keys);
   }
 
-  /// Surveys until the list has all of a window in which the items of `outer` reach their quota, or run out. `range`
-  /// starts as a guess at that window, or as `outer`. A wrong guess costs a survey, and never the answer.
+  /// Surveys until the list has all of a window in which the items of `outer` reach their quota, or run out. Returns
+  /// that window, and leaves the quota with what its items have to make up.
   ///
-  /// `survey(range)` does one. `weight_above()` is then that of the items of `outer` above the window.
-  template <class Survey, class WeightAbove, class Weigh>
-  AXISFOLD_DEVICE void close_in(const window<Key>& outer, window<Key>& range, quota<Weight>& wanted, Survey survey,
-                                WeightAbove weight_above, Weigh weigh) {
+  /// `guess(caution)` gives a first window, whose margins are that many times the usual ones. A wrong guess costs a
+  /// survey, and never the answer. `survey(window)` does one, and returns the weight of the items of `outer` above the
+  /// window.
+  template <class Guess, class Survey, class Weigh>
+  AXISFOLD_DEVICE window<Key> close_in(const window<Key>& outer, quota<Weight>& wanted, Guess guess, Survey survey,
+                                       Weigh weigh) {
+    window<Key> range = outer;
     AXISFOLD_NO_UNROLL
-    for (bool is_guess = true;; is_guess = false) {
-      survey(range);
-      if (is_guess && range.high < outer.high) {
-        const Weight above = weight_above();
-        if (above >= wanted.amount) {
-          range = {range.high.just_above(), outer.high};
+    for (int caution = 1;;) {  // It is 0 once the window is known to be right.
+      if (caution != 0) range = caution <= 8 ? guess(static_cast<float>(caution)) : outer;
+      const Weight above = survey(range);
+      if (caution != 0) {
+        const bool is_low = range.high < outer.high && above >= wanted.amount;
+        if (is_low || (outer.low < range.low && above + weight_in(range, weigh) < wanted.amount)) {
+          caution *= 2 * caution;
           continue;
         }
         wanted.amount -= above;
+        caution = 0;
       }
-      if (is_guess && outer.low < range.low) {
-        if (const Weight inside = weight_in(range, weigh); inside < wanted.amount) {
-          wanted.amount -= inside;
-          range = {outer.low, range.low.just_below()};
-          continue;
-        }
-      }
-      if (!overflows()) return;
+      if (!overflows()) return range;
       narrow(range, wanted, weigh);
     }
   }

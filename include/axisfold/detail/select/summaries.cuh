@@ -1,5 +1,5 @@
 // The one pass over memory. It cuts a line into chunks, and keeps a summary of each: its greatest key, and where the
-// operation needs it, its sum of exponentials around that key's element.
+// operation needs it, its sum of exponentials around that key's element. A line's keys come first, and then its sums.
 #pragma once
 
 #include <axisfold/detail/device/compensated.cuh>
@@ -8,28 +8,16 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// A line's keys, followed by its sums.
-template <class Job>
-struct summary_array {
-  typename Job::key* keys;
-  int chunks;
-
-  [[nodiscard]] AXISFOLD_DEVICE typename Job::real* sums() const {
-    return reinterpret_cast<typename Job::real*>(keys + chunks);
-  }
-};
-
 /// A team of neighbouring lanes summarizes a chunk. The whole warp calls this, and teams without a chunk store nothing.
 template <class Job>
 AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
-                               [[maybe_unused]] const typename Job::exp_sum_type& op, uint32_t chunk, bool has_chunk,
-                               const summary_array<Job>& summaries) {
+                               [[maybe_unused]] const typename Job::exp_sum_type& op, [[maybe_unused]] bool needs_sum,
+                               uint32_t chunk, bool has_chunk, typename Job::key* summaries) {
   using real = typename Job::real;
   const selection_plan& planned = job.planned;
   const team<false> lanes{1 << planned.team_shift};
   const bool is_warp = lanes.lanes == warp_size;
   const auto member = static_cast<uint32_t>(thread_in_block() & (lanes.lanes - 1));
-  [[maybe_unused]] const bool needs_sum = Job::has_exp_sum && planned.has_sums && job.task.needs_sums(line);
   typename Job::key top = 0;
   // NOLINTBEGIN(misc-const-correctness): a sum changes them.
   [[maybe_unused]] real half_pivot = -largest_of<real> / 2;
@@ -56,10 +44,10 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   }
 
   const bool stores = has_chunk && member == 0;
-  if (stores) summaries.keys[chunk] = top;
+  if (stores) summaries[chunk] = top;
   if (Job::has_exp_sum && planned.has_sums) {
-    const real total = is_warp ? team<true>{}.total(sum.value()) : lanes.total(sum.value());
-    if (stores) summaries.sums()[chunk] = total;
+    const real total = !needs_sum ? 0 : is_warp ? team<true>{}.total(sum.value()) : lanes.total(sum.value());
+    if (stores) summaries[static_cast<uint32_t>(planned.chunks) + chunk] = bit_cast<typename Job::key>(total);
   }
 }
 
@@ -68,13 +56,14 @@ template <class Job>
 AXISFOLD_DEVICE void summarize_line(const Job& job, const line_group& group, const line_units<Job>& line) {
   const selection_plan& planned = job.planned;
   const auto op = job.exponentials.for_line(line.line().number());
+  const bool needs_sum = job.needs_sums(line);
   const auto teams = static_cast<uint32_t>(group.lanes() >> planned.team_shift);
   const auto mine = static_cast<uint32_t>(group.lane() >> planned.team_shift);
   const auto first_of_warp = static_cast<uint32_t>((group.lane() & -warp_size) >> planned.team_shift);
   AXISFOLD_NO_UNROLL
   for (uint32_t first = 0; first + first_of_warp < line.chunks(); first += teams) {
-    summarize(job, line, op, lesser(first + mine, line.chunks()), first + mine < line.chunks(),
-              {group.memory_at<typename Job::key>(planned.summaries_at), planned.chunks});
+    summarize(job, line, op, needs_sum, lesser(first + mine, line.chunks()), first + mine < line.chunks(),
+              group.memory_at<typename Job::key>(planned.summaries_at));
   }
 }
 
@@ -90,9 +79,9 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE summarize_kernel(const __grid_constant__
   const offsets place = job.line_at(has_chunk ? ordinal : 0);
 
   await_earlier_kernels();
-  summarize(job, line_units<Job>(job, place), job.exponentials.for_line(place.number()),
-            static_cast<uint32_t>(has_chunk ? chunk : 0), has_chunk,
-            {job.scratch_of(has_chunk ? ordinal : 0), planned.chunks});
+  const line_units<Job> line(job, place);
+  summarize(job, line, job.exponentials.for_line(place.number()), job.needs_sums(line),
+            static_cast<uint32_t>(has_chunk ? chunk : 0), has_chunk, job.scratch_of(has_chunk ? ordinal : 0));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

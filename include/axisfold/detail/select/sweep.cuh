@@ -27,56 +27,55 @@ AXISFOLD_DEVICE typename Job::key least_key_from(const line_units<Job>& line, ui
   return low.key() + (ties_lose && low.key() < Job::greatest_key ? 1 : 0);
 }
 
-/// The units that a thread has read at once. A word of marks has a bit for each of their elements.
-template <class Job>
-struct unit_turn {
-  using key = typename Job::key;
-  static constexpr int count = lesser(Job::turn_units, 32 / Job::unit_elements);
+/// A word of marks has a bit for each element of a turn.
+struct turn_marks {
+  uint32_t above;     ///< Those that are surely above a window,
+  uint32_t doubtful;  ///< and the others that are not surely below it.
+};
 
-  unit_numbers number;
-  plain_batch<typename line_units<Job>::unit, count> units;
+/// The units that a thread has read at once.
+template <class Job, int Count = lesser(Job::turn_units, 32 / Job::unit_elements)>
+class unit_turn {
+ public:
+  using key = typename Job::key;
+  using units = plain_batch<typename line_units<Job>::unit, Count>;
+  static constexpr int count = Count;
+
+  AXISFOLD_DEVICE unit_turn(const unit_numbers& number, const units& loaded) : number_(number), units_(loaded) {
+    AXISFOLD_UNROLL
+    for (int u = 0; u < Count; ++u) kept_ |= loaded[u].kept << u * size;
+  }
 
   AXISFOLD_DEVICE static constexpr int bit_of(int unit, int i) {
     return unit * words + i / slots + i % slots * slot_bits;
   }
+  [[nodiscard]] AXISFOLD_DEVICE auto element(int unit, int i) const { return units_[unit].elements[i]; }
 
-  /// Calls `visit(element, its bit)` for each.
-  template <class Visit>
-  AXISFOLD_DEVICE void for_each_element(Visit visit) const {
-    AXISFOLD_UNROLL
-    for (int i = 0; i < count * size; ++i) visit(units[i / size].elements[i % size], bit_of(i / size, i % size));
+  /// Without `marks_above`, those above the window are left in doubt.
+  [[nodiscard]] AXISFOLD_DEVICE turn_marks compare(const Job& job, const line_units<Job>& line,
+                                                   const window<key>& range, bool marks_above) const {
+    const auto each_word = [&](int w) { return word_at(w); };
+    const key least = least_key_from(line, number_.first, range.low);
+    const uint32_t reaching = ~job.rule.template beyond<false, Count * words>(least << Job::key_shift, each_word) &
+                              low_bits(Count * words) * static_cast<uint32_t>(pattern::each_slot);
+    if (!marks_above || range.high.key() == 0) return {0, reaching};
+    const bool ties_win = number_(Count - 1) < line.unit_at(lesser(range.high.place(), line.count()));
+    const key greatest = range.high.key() - (ties_win ? 1 : 0);
+    const uint32_t above = job.rule.template beyond<true, Count * words>(greatest << Job::key_shift, each_word);
+    return {reaching & above, reaching & ~above};
   }
 
-  /// Calls `visit(item)` for those in the window. With `marks_above`, it returns the marks of those above it.
+  /// Calls `visit(item, its bit)` for the marked elements that count.
   template <class Visit>
-  AXISFOLD_DEVICE uint32_t sweep(const Job& job, const line_units<Job>& line, const window<key>& range,
-                                 bool marks_above, Visit visit) const {
-    const auto word_at = [&](int w) { return units[w / words].elements.words[w % words]; };
-    const key least = least_key_from(line, number.first, range.low);
-    uint32_t doubtful = ~job.rule.template beyond<false, count * words>(least << Job::key_shift, word_at) &
-                        low_bits(count * words) * static_cast<uint32_t>(pattern::each_slot);
-    uint32_t above = 0;
-    if (marks_above && range.high.key() != 0) {
-      const bool ties_win = number(count - 1) < line.unit_at(lesser(range.high.place(), line.count()));
-      const key greatest = range.high.key() - (ties_win ? 1 : 0);
-      above = job.rule.template beyond<true, count * words>(greatest << Job::key_shift, word_at) & doubtful;
-      doubtful ^= above;
-    }
-
-    for_each_one(doubtful, [&](uint32_t bit) {
+  AXISFOLD_DEVICE void for_each_item(const Job& job, const line_units<Job>& line, uint32_t marks, Visit visit) const {
+    for_each_one(marks, [&](uint32_t bit) {
       const uint32_t word = bit % slot_bits;
-      const uint32_t i = word % words * slots + bit / slot_bits;
-      if ((pick<count>(word / words, [&](int u) { return units[u].kept; }) >> i & 1) == 0) return;
-      const key slotted = job.rule.keys(pick<count * words>(word, word_at));
-      const auto next = item<key>::at(line.key_in(slotted, static_cast<int>(bit / slot_bits)),
-                                      line.first_index(number.first + word / words * number.hop) + i);
-      if (range.high < next) {
-        above |= 1U << bit;
-      } else if (!(next < range.low)) {
-        visit(next);
-      }
+      const uint32_t slot = bit / slot_bits;
+      if ((kept_ >> (word * slots + slot) & 1) == 0) return;
+      const key slotted = job.rule.keys(pick<Count * words>(word, [&](int w) { return word_at(w); }));
+      const uint32_t index = line.first_index(number_.first + word / words * number_.hop) + word % words * slots + slot;
+      visit(item<key>::at(line.key_in(slotted, static_cast<int>(slot)), index), bit);
     });
-    return above;
   }
 
  private:
@@ -85,6 +84,12 @@ struct unit_turn {
   static constexpr int slots = pattern::slots;
   static constexpr int slot_bits = pattern::slot_bits;
   static constexpr int words = size / slots;
+
+  [[nodiscard]] AXISFOLD_DEVICE key word_at(int w) const { return units_[w / words].elements.words[w % words]; }
+
+  unit_numbers number_;
+  units units_;
+  uint32_t kept_ = 0;  ///< A bit for each element that counts, in their order.
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -122,6 +122,12 @@ inline float reciprocal_of(float number) { return 1 / number; }
 
 inline float power_of_two(float exponent) { return std::exp2(exponent); }
 
+/// It reads both ends, so that the sanitizers see them.
+inline void prefetch(const void* first, uint32_t bytes) {
+  const auto* vectors = static_cast<const volatile uint4*>(first);
+  [[maybe_unused]] const uint32_t ends = vectors[0].x | vectors[bytes / vector_bytes - 1].w;
+}
+
 template <class Words>
 Words load_now(const Words* from) {
   return *from;
