@@ -31,7 +31,7 @@ if(AXISFOLD_RIVAL_CCCL)
   set_source_files_properties(cub_rival.cu PROPERTIES INCLUDE_DIRECTORIES ${AXISFOLD_RIVAL_CCCL})
 endif()
 
-set(AXISFOLD_RIVAL_FLASHINFER "" CACHE PATH "FlashInfer's include directory, for the benchmark's top-k rival")
+set(AXISFOLD_RIVAL_FLASHINFER "" CACHE PATH "FlashInfer's include directory, for the benchmark's rivals in top-k and the norms")
 if(AXISFOLD_RIVAL_FLASHINFER)
   target_sources(axisfold_bench PRIVATE flashinfer_rival.cu)
   target_include_directories(axisfold_bench SYSTEM PRIVATE ${AXISFOLD_RIVAL_FLASHINFER})

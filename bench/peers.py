@@ -13,7 +13,7 @@ from typing import Any
 OPERATIONS = ["argmax", "argmin", "amax", "softmax", "log_softmax", "logsumexp", "min_softmax", "sum"]
 # Only PyTorch is asked for these.
 TORCH_OPERATIONS = ["var_mean", "aminmax", "rms_norm", "topk", "sample", "cross_entropy", "softmax_backward"]
-TORCH_OPERATIONS += ["weighted_rms_norm", "add_rms_norm", "layer_norm", "quantize"]
+TORCH_OPERATIONS += ["weighted_rms_norm", "add_rms_norm", "layer_norm", "group_norm", "quantize"]
 TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16", "i8": "int8", "u8": "uint8"}
 COLD_BYTES = 400_000_000  # Calls rotate over this much input, so that none finds its own in the L2 cache.
 REPLAYS = 5
@@ -109,10 +109,8 @@ def spell_norms() -> dict[str, Callable[..., Any]]:
     def rms_norm(x: Any, weight: Any) -> Any:
         return functional.rms_norm(x, weight.shape, weight, 1e-5)
 
-    def layer_norm(x: Any, weight: Any) -> Any:
-        if weight.ndim == 1:
-            return torch.native_layer_norm(x, weight.shape, weight, weight, 1e-5)
-        return functional.group_norm(x.flatten(1, 2), x.shape[1], weight.flatten(), weight.flatten())
+    def group_norm(x: Any, weight: Any) -> Any:
+        return functional.group_norm(x.flatten(1, 2), x.shape[1], weight.flatten())
 
     def quantize(x: Any) -> Any:
         scales = x.abs().amax(-1, keepdim=True).float() / 127
@@ -121,7 +119,8 @@ def spell_norms() -> dict[str, Callable[..., Any]]:
     return {
         "weighted_rms_norm": rms_norm,
         "add_rms_norm": lambda x, weight, residual: rms_norm(residual.add_(x), weight),
-        "layer_norm": layer_norm,
+        "layer_norm": lambda x, weight: torch.native_layer_norm(x, weight.shape, weight, weight, 1e-5),
+        "group_norm": group_norm,
         "quantize": quantize,
     }
 

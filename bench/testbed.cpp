@@ -22,8 +22,6 @@ using harness::type;
 constexpr int64_t cold_bytes = 400'000'000;
 constexpr int64_t most_copies = 1000;
 
-int64_t padded(int64_t bytes) { return axisfold::detail::round_up(bytes, 256); }
-
 /// One allocation serves every testbed in turn. The driver wipes freed memory in the background, which would slow the
 /// next measurement by up to a fifth; so where the allocation has to grow, that is waited out.
 unsigned char* arena(double bytes) {
@@ -57,7 +55,7 @@ double least_size_of(const harness::call& what, typed_call call) {
   const double typical_sum = std::sqrt(static_cast<double>(what.input().length()));
   if (what.operation == harness::op::sum || call == typed_call::softmax_backward) return typical_sum;
   if (call == typed_call::filtered_softmax) return 0x1p-6;  // Two plans may cut a top-p a light token apart.
-  if (call == typed_call::layer_norm) return 1;
+  if (call == typed_call::layer_norm || call == typed_call::group_norm) return 1;
   if (what.operation == harness::op::mean || what.operation == harness::op::var_mean) return 1 / typical_sum;
   return what.is_logarithmic() ? 1 : what.value_type() == type::f16 ? 0x1p-14 : 1e-30;
 }
@@ -247,8 +245,8 @@ void testbed::check(const contender& it) const {
   if (form_.call == typed_call::sample) return check_draws(expected().indices, actual.indices, what_.input().lines());
   const bool has_floats = form_.floats_per_line() != 0;
   const type written = form_.call == typed_call::quantize ? type::i8 : what_.value_type();
-  if (!agree(expected().indices, actual.indices, has_floats ? type::f32 : type::i32, ceil_div(index_bytes_, 4),
-             has_floats ? 4e-5 : 0, 1) ||
+  if (!agree(expected().indices, actual.indices, has_floats ? type::f32 : type::i32,
+             it.writes_line_outputs ? ceil_div(index_bytes_, 4) : 0, has_floats ? 4e-5 : 0, 1) ||
       !agree(expected().values, actual.values, written, value_bytes_ / size_of(written),
              written == type::i8 ? 0 : tolerance_of(what_), least_size_of(what_, form_.call))) {
     throw std::runtime_error("wrong result");

@@ -9,11 +9,15 @@
 
 namespace bench {
 
+/// Each tensor starts that far after the one before. An operand follows its input.
+inline int64_t padded(int64_t bytes) { return axisfold::detail::round_up(bytes, 256); }
+
 /// Some way to compute a workload.
 struct contender {
   std::function<void(const harness::operands&, cudaStream_t)> enqueue;
   /// Brings its results into axisfold's form for the check. Not timed.
   std::function<void(const harness::operands&)> convert = {};
+  bool writes_line_outputs = true;
 };
 
 class testbed {

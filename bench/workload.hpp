@@ -15,7 +15,7 @@ enum class operand_kind : std::uint8_t { none, bias, float_bias, mask, bit_mask,
 
 /// The calls that harness::call cannot describe. There, a call with similar outputs stands in for each. `decode` is
 /// sample with a bit mask and filters for each line, followed by topk_log_softmax. The norms take their bias as the
-/// weight and the shift, and `quantize` writes int8 with a scale for each line.
+/// weight, layer_norm also as the shift, and `quantize` writes int8 with a scale for each line.
 enum class typed_call : std::uint8_t {
   none,
   topk,
@@ -28,6 +28,7 @@ enum class typed_call : std::uint8_t {
   weighted_rms_norm,
   add_rms_norm,
   layer_norm,
+  group_norm,
   quantize
 };
 inline constexpr std::array typed_call_names = {"",
@@ -41,6 +42,7 @@ inline constexpr std::array typed_call_names = {"",
                                                 "weighted_rms_norm",
                                                 "add_rms_norm",
                                                 "layer_norm",
+                                                "group_norm",
                                                 "quantize"};
 
 /// What a call has beyond a plain input and dense outputs.

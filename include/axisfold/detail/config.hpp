@@ -13,11 +13,11 @@
 
 #ifdef __CUDA_ARCH__
 #define AXISFOLD_UNROLL _Pragma("unroll")
-#define AXISFOLD_UNROLL_BY_EIGHT _Pragma("unroll 8")
+#define AXISFOLD_UNROLL_BY_FOUR _Pragma("unroll 4")
 #define AXISFOLD_NO_UNROLL _Pragma("unroll 1")
 #else
 #define AXISFOLD_UNROLL
-#define AXISFOLD_UNROLL_BY_EIGHT
+#define AXISFOLD_UNROLL_BY_FOUR
 #define AXISFOLD_NO_UNROLL
 #endif
 

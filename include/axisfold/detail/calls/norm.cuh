@@ -12,10 +12,10 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// 1 / sqrt(squares / count + epsilon), also where that mean overflows.
 template <class Real>
 AXISFOLD_DEVICE Real reciprocal_deviation(const unbounded_sum<Real>& squares, int64_t count, Real epsilon) {
-  const Real mean = squares.over(static_cast<Real>(count)) + epsilon;
-  if (is_finite(mean)) return reciprocal_of(std::sqrt(mean));
-  const Real shrunk = squares.times(squares.shrink) / static_cast<Real>(count);
-  return reciprocal_of(std::sqrt(shrunk)) * squares.root_of_shrink;
+  const Real share = reciprocal_of(static_cast<Real>(count));
+  const Real mean = std::fma(squares.times(1), share, epsilon);
+  if (is_finite(mean)) return reciprocal_root(mean);
+  return reciprocal_root(squares.times(squares.shrink) * share) * squares.root_of_shrink;
 }
 
 template <class T>

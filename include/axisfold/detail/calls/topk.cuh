@@ -53,13 +53,18 @@ struct topk_task {
     using key = typename Job::key;
     shortlist<key, uint32_t> list(group);
     typename Job::exp_sum_type::state total{};
+    if (!group.is_guessed()) {
+      line.list_best(list, k);
+      return sort_and_write(job, group, line, list, {0, k, true, true}, total);
+    }
+
     // Where the list cannot hold all k, each round finds the best that are below the last one's.
     const item<key> least{job.least_key, 0};
-    window<key> outer = job.planned.guesses ? window<key>{least, Job::greatest_item()} : line.choose_best(list, k);
+    window<key> outer{least};
     for_each_round<Job>(static_cast<uint32_t>(job.planned.listed_winners), [&](const ranks& round) {
-      if (round.first == 0 && !round.is_new) outer.high = Job::greatest_item();
+      if (round.first == 0) outer.high = Job::greatest_item();
       line.list_best(list, round.count, outer, [&](float caution) {
-        if (!job.planned.guesses || line.elements().count() <= list.capacity()) return outer;
+        if (line.elements().count() <= list.capacity()) return outer;
         line_sample<Job> sample(group, line.elements(), outer);
         // Memory would be idle during the guess.
         if (lane_in_warp() == 0) line.elements().prefetch_part(warp_in_block());
@@ -201,8 +206,12 @@ failure select_top(const Reducer& lines, const Input& x, const order<element_of<
   const int few = few_winners(sizeof(element_of<Input>));
   needs.sweeps = ceil_div(options.k, few) * (options.renormalize && options.k > few ? 2 : 1);
   needs.sweep_instructions = 5 + (options.k <= 2 ? 3 : few + 1) * (sizeof(element_of<Input>) <= 2 ? 1 : 5);
-  const selection_kernels kernels{handle_of(summarize_kernel<job_type>), handle_of(select_kernel<job_type>),
-                                  handle_of(few_kernel<job_type>), handle_of(held_line_kernel<job_type>)};
+  const selection_kernels kernels{handle_of(summarize_kernel<job_type>),
+                                  {handle_of(select_kernel<job_type, selection_kind::listed>),
+                                   handle_of(select_kernel<job_type, selection_kind::guessed>),
+                                   {},
+                                   handle_of(few_kernel<job_type>),
+                                   handle_of(held_line_kernel<job_type>)}};
   return launch_selection(kernels, work, needs, lines, lines.stream);
 }
 

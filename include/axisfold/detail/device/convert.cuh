@@ -35,6 +35,7 @@ AXISFOLD_DEVICE bool is_finite(Real number) {
 AXISFOLD_DEVICE bool is_valid_scale(float scale) { return bit_cast<uint32_t>(scale) - 1 < 0x7F7FFFFFU; }
 
 AXISFOLD_DEVICE double reciprocal_of(double number) { return 1 / number; }
+AXISFOLD_DEVICE double reciprocal_root(double number) { return 1 / std::sqrt(number); }
 
 template <class T>
 inline constexpr bool is_half = is_one_of<T, __half, __nv_bfloat16>;

@@ -33,6 +33,9 @@ AXISFOLD_DEVICE void atomic_raise(uint64_t* word, uint64_t value) {
 /// Adds to a word of shared memory, and returns what it held.
 AXISFOLD_DEVICE uint32_t atomic_add(uint32_t* word, uint32_t amount) { return atomicAdd(word, amount); }
 
+/// The same for 1. The compiler would gather a warp's additions, which costs more than it saves where few lanes add.
+AXISFOLD_DEVICE uint32_t atomic_increment(uint32_t* word) { return atomicInc(word, INT32_MAX); }
+
 /// Each hexadecimal digit of `selector` picks a byte of the result: 0 to 3 from `low`, 4 to 7 from `high`. With 8
 /// added, it gives copies of that byte's top bit.
 AXISFOLD_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
@@ -140,6 +143,11 @@ AXISFOLD_DEVICE float reciprocal_of(float number) {
   return number;
 }
 
+AXISFOLD_DEVICE float reciprocal_root(float number) {
+  asm("rsqrt.approx.f32 %0, %0;" : "+f"(number));
+  return number;
+}
+
 AXISFOLD_DEVICE float power_of_two(float exponent) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
   return exponent;
@@ -194,6 +202,9 @@ AXISFOLD_DEVICE Words load_now(const Words* from) {
 }
 
 #undef AXISFOLD_LOAD
+
+/// Starts bringing an element into the L1 cache.
+AXISFOLD_DEVICE void prefetch(const void* element) { asm volatile("prefetch.global.L1 [%0];" ::"l"(element)); }
 
 /// Starts bringing some aligned vectors into the L2 cache, where the GPU can.
 AXISFOLD_DEVICE void prefetch([[maybe_unused]] const void* first, [[maybe_unused]] uint32_t bytes) {

@@ -26,7 +26,14 @@ class row_walker {
     parts_ = {Invariant ? nullptr : job.source.input().data + line.input() + positions_.begin, has_line ? count : 0};
   }
 
-  AXISFOLD_DEVICE void start() const { body<size>().start(); }
+  AXISFOLD_DEVICE void start() const {
+    body<size>().start();
+    if constexpr (Job::store_type::has_extras) {
+      // Lanes have so few fragments only in a small call, which would otherwise wait for memory twice.
+      const bool is_brief = parts_.batches <= 2 * lanes() && lane < parts_.batches;
+      if (is_brief) job_.store.prefetch_extras(line.number(), places_at<size>(0).index(0));
+    }
+  }
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const op_type& op) {
     // This load comes first, so that it arrives together with the body.

@@ -23,6 +23,10 @@ class extra_reader {
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t start_of(int64_t number) const { return places_.of_line(number); }
 
+  AXISFOLD_DEVICE void prefetch_at([[maybe_unused]] int64_t number, [[maybe_unused]] int64_t index) const {
+    if constexpr (is_tensor<Operand>) prefetch(data_ + places_.of_line(number) + places_.of_index(index));
+  }
+
   template <int Size>
   [[nodiscard]] AXISFOLD_DEVICE batch<element, Size> read(int64_t line, const places& at) const {
     if constexpr (is_tensor<Operand> && Size > 1) {
@@ -69,6 +73,7 @@ class extra_reader<skipped> {
   extra_reader(skipped /*operand*/, const domain& /*input*/) {}
 
   AXISFOLD_DEVICE static skipped start_of(int64_t /*number*/) { return {}; }
+  AXISFOLD_DEVICE static void prefetch_at(int64_t /*number*/, int64_t /*index*/) {}
 
   template <int Size>
   AXISFOLD_DEVICE static plain_batch<skipped, Size> read(skipped /*line*/, const places& /*at*/) {

@@ -93,6 +93,10 @@ struct function_store<Base, Function, members<std::index_sequence<Places...>, Ex
     return member_pack(result, member_at<Places>(extras).start_of(number)...);
   }
 
+  AXISFOLD_DEVICE void prefetch_extras([[maybe_unused]] int64_t number, [[maybe_unused]] int64_t index) const {
+    (member_at<Places>(extras).prefetch_at(number, index), ...);
+  }
+
   template <class Line, class Batch>
   AXISFOLD_DEVICE auto map(const Line& line, const Batch& elements, [[maybe_unused]] const places& at) const {
     return apply(member_at<0>(line), elements,

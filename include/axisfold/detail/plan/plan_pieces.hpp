@@ -84,6 +84,8 @@ inline int64_t count_pieces(const plan& uncut, const task& call, int64_t rows, i
   const int64_t blocks = lesser(uncut.blocks(), max_grid_blocks);
   const int64_t wave = call.device.multiprocessors * greater<int64_t>(resident, 1);
   const int64_t waves = greater<int64_t>(pieces * blocks / wave, 1);
+  // With very many waves and instructions to spare, shorter pieces keep the blocks closer together in memory.
+  if (waves > 16 && pieces > 1 && atomics_work(call) && !call.has_fast_memory()) return 4 * pieces;
   return waves > 3 ? pieces : lesser(waves * wave / blocks, length / least_rows);
 }
 

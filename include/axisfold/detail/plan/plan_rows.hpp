@@ -45,8 +45,9 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   // Wider held elements leave room for fewer rows, which then need more lanes. But short rows cannot pay for their
   // start.
   const int64_t bytes = call.bytes_of(planned.piece_length);
-  const int64_t vectors = ceil_div(
-      greater(bytes, bytes >= tuned.warp_row_bytes / 4 ? call.held_bytes_of(planned.piece_length) : 0), vector_bytes);
+  const bool is_short = bytes <= (call.has_fast_memory() ? tuned.warp_row_bytes / 2 : tuned.warp_row_bytes / 8);
+  const int64_t vectors =
+      ceil_div(greater(bytes, is_short ? 0 : call.held_bytes_of(planned.piece_length)), vector_bytes);
   const int64_t resident = resident_lanes(planned, call);
   // A lane waits for the extras of each fragment in turn, so it gets few, unless a merge takes longer still.
   const bool merges_slowly = call.traits.state_bytes > vector_bytes;
@@ -64,7 +65,7 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   const int64_t weight = call.traits.read_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
   // Fast memory leaves a light job too few instructions for each lane's start and end, which for bytes is the longest.
   const bool is_light = !call.traits.maps() && call.traits.operands.count == 0 && !merges_slowly;
-  const int64_t stretch = is_light && call.haste() > 1.25 ? 2 : 1;
+  const int64_t stretch = is_light && call.has_fast_memory() ? 2 : 1;
   const int64_t least_share = tuned.least_lane_vectors * (call.traits.element_bytes == 1 ? stretch : 1);
   const int64_t share = waits ? tuned.least_lane_vectors : stretch * tuned.lane_vectors;
   int64_t lanes = greater(vectors / share, lesser(weight * vectors / least_share, wanted));
@@ -190,8 +191,9 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) 
   const int threads = static_cast<int>(lesser<int64_t>(tuned.row_threads * crowd, max_block_size));
   const bool is_plain = call.traits.operands.count == 0;
   // Small blocks take long over whole rows, so there have to be enough for the last ones to matter little.
-  const bool is_balanced = planned.pieces == 1 && call.layout.lines >= call.balancing_blocks();
-  assign_row_lanes(planned, call, is_balanced || (is_plain && is_light) ? tuned.light_row_threads : threads);
+  const bool is_stretched =
+      call.has_fast_memory() && planned.pieces == 1 && call.layout.lines >= call.balancing_blocks();
+  assign_row_lanes(planned, call, is_stretched || (is_plain && is_light) ? tuned.light_row_threads : threads);
   if (planned.meet == meeting::cluster) spread_clusters(planned, call);
   return planned;
 }

@@ -11,7 +11,8 @@ class slab_planner {
  public:
   explicit slab_planner(const task& call)
       : call_(call), layout_(call.layout), traits_(call.traits), length_(call.layout.length()) {
-    plan_.threads = call.threads(call.tuned.slab_threads);
+    const bool has_instructions_to_spare = !call.has_fast_memory() && !traits_.maps();
+    plan_.threads = call.threads(int64_t{call.tuned.slab_threads} * (has_instructions_to_spare ? 3 : 2) / 2);
   }
 
   [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> make() {

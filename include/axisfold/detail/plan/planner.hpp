@@ -39,7 +39,9 @@ inline bool prefers_slab(const task& call) {
   const column_planner columns(call);
   const bool is_narrow = call.bytes_of(layout.inner.size) < 2 * sector_bytes &&
                          call.line_bytes() * layout.inner.size / 4 < tuned.shortest_split_row_bytes;
-  const int64_t least_bytes = int64_t{tuned.least_column_bytes} * (call.traits.maps() ? 4 : 1);
+  // A thread that maps has more to pay for, the more so with operands or a large state.
+  const bool is_light = call.traits.is_plain && call.traits.state_bytes < vector_bytes;
+  const int64_t least_bytes = int64_t{tuned.least_column_bytes} * (!call.traits.maps() ? 1 : is_light ? 3 : 4);
   const bool is_brief = call.line_bytes() * call.traits.columns.lines < least_bytes;
   return is_narrow || is_brief ||
          (!columns.is_aligned() &&

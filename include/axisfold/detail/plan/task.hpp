@@ -89,11 +89,10 @@ struct task {
     return int64_t{bytes} * device.bytes_per_nanosecond / tuned.tuned_bandwidth;
   }
 
-  /// How much faster than on the tuned GPU memory feeds each multiprocessor, and at least 1. Fewer instructions are
-  /// then left over for the start of a block.
-  [[nodiscard]] double haste() const {
-    return clamp(static_cast<double>(scaled(tuned.tuned_multiprocessors * kib)) / kib / device.multiprocessors, 1.0,
-                 2.0);
+  /// Whether memory feeds each multiprocessor much faster than on the tuned GPU. Few instructions are then left over
+  /// for the start and the end of a thread, so each takes a longer share.
+  [[nodiscard]] bool has_fast_memory() const {
+    return 4 * scaled(tuned.tuned_multiprocessors) > int64_t{5} * device.multiprocessors;
   }
 
   [[nodiscard]] int threads(int64_t preferred) const {

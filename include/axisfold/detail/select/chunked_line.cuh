@@ -55,29 +55,14 @@ class chunked_line {
     return group_.total(mine.value());
   }
 
-  /// Chooses chunks that hold the k best elements, and returns a window that has those.
+  /// Lists the k best elements, and perhaps some more, from the chunks that hold them. The list has room for k.
   template <class Weight>
-  AXISFOLD_DEVICE window<key> choose_best(shortlist<key, Weight>& list, uint32_t k) {
-    const auto listed_chunks = static_cast<uint32_t>(group_.planned().listed_chunks);
-    // Where a mask can empty a chunk, key 0 does not prove that the chunk has an element.
-    const key least = greater<key>(job_.least_key, Job::masks ? 1 : 0);
-    window<key> range = quick_window(k);
-    range.low = greater(range.low, item<key>{least, 0});
-    const item<key> top = greater(range.high, item<key>::at(least, 0));
-
-    const auto items = [&](const window<key>& wanted, auto visit) { for_each_chunk_from(wanted.low, visit); };
-    uint32_t count = 0;
-    AXISFOLD_NO_UNROLL
-    for (quota<Weight> wanted{k}; (count = choose_from(range.low)) > greater(listed_chunks, with_slack(k));) {
-      list.survey(items, range, top, chunks(), weigh_alike{});
-      list.narrow(range, wanted, weigh_alike{});
-    }
-    const bool needs_all = count < k && least != job_.least_key;
-    if (!needs_all && count <= listed_chunks) chosen_ = count;
-    return {{needs_all ? job_.least_key : range.low.key(), 0}, top};
+  AXISFOLD_DEVICE void list_best(shortlist<key, Weight>& list, uint32_t k) {
+    const window<key> candidates = choose_best(list, k);
+    list_best(list, k, candidates, [&](float /*caution*/) { return candidates; });
   }
 
-  /// Lists the k best items of `outer`, and perhaps some more. The list has room for k. `guess` is that of close_in.
+  /// The same among the items of `outer`. `guess` is that of close_in.
   template <class Weight, class Guess>
   AXISFOLD_DEVICE void list_best(shortlist<key, Weight>& list, uint32_t k, const window<key>& outer,
                                  Guess guess) const {
@@ -89,7 +74,7 @@ class chunked_line {
     list.close_in(outer, wanted, guess, survey, weigh_alike{});
   }
 
-  /// This makes the line a source of items, for a shortlist. It reads the chosen chunks, if there are any.
+  /// This makes the line a source of items, for a shortlist. Without a guess, it reads the chosen chunks.
   template <class Visit>
   AXISFOLD_DEVICE void operator()(const window<key>& range, Visit visit) const {
     const auto take = [&](const auto& turn) {
@@ -98,13 +83,15 @@ class chunked_line {
                            if (range.has(next)) visit(next);
                          });
     };
-    if (chosen_ == all_chunks)
+    if (group_.is_guessed()) {
       return for_each_turn(range.low, [&](const auto& turn, uint32_t /*first_unit*/) { take(turn); });
+    }
     // Short turns spread the chunks over more lanes, since all of a chunk's elements may tie.
-    const int shift = group_.planned().chunk_shift;
-    group_.share_out(chosen_ << (shift - 1), [&](uint32_t pair) {
-      const unit_numbers number{chosen_chunks()[pair >> (shift - 1)] << shift | (pair & low_bits(shift - 1)),
-                                1U << (shift - 1)};
+    const int shift = group_.planned().chunk_shift - 1;
+    group_.share_out((chosen_ == all_chunks ? chunks() : chosen_) << shift, [&](uint32_t pair) {
+      const uint32_t chunk = chosen_ == all_chunks ? pair >> shift : chosen_chunks()[pair >> shift];
+      if (chosen_ == all_chunks && key_of(chunk) < range.low.key()) return;
+      const unit_numbers number{2 * chunk << shift | (pair & low_bits(shift)), 1U << shift};
       take(unit_turn<Job, 2>(number, line_.template read_sparingly<2>(number)));
     });
   }
@@ -144,12 +131,34 @@ class chunked_line {
  private:
   static constexpr uint32_t all_chunks = UINT32_MAX;
 
+  /// Chooses chunks that hold the k best elements, and returns a window that has those.
+  template <class Weight>
+  AXISFOLD_DEVICE window<key> choose_best(shortlist<key, Weight>& list, uint32_t k) {
+    const auto listed_chunks = static_cast<uint32_t>(group_.planned().listed_chunks);
+    // Where a mask can empty a chunk, key 0 does not prove that the chunk has an element.
+    const key least = greater<key>(job_.least_key, Job::masks ? 1 : 0);
+    window<key> range = quick_window(k);
+    range.low = greater(range.low, item<key>{least, 0});
+    const item<key> top = greater(range.high, item<key>::at(least, 0));
+
+    const auto items = [&](const window<key>& wanted, auto visit) { for_each_chunk_from(wanted.low, visit); };
+    uint32_t count = 0;
+    AXISFOLD_NO_UNROLL
+    for (quota<Weight> wanted{k}; (count = choose_from(range.low)) > greater(listed_chunks, with_slack(k));) {
+      list.survey(items, range, top, chunks(), weigh_alike{});
+      list.narrow(range, wanted, weigh_alike{});
+    }
+    const bool needs_all = count < k && least != job_.least_key;
+    if (!needs_all && count <= listed_chunks) chosen_ = count;
+    return {{needs_all ? job_.least_key : range.low.key(), 0}, top};
+  }
+
   /// Lists the chunks that reach `low`, as far as they fit, and returns their count.
   [[nodiscard]] AXISFOLD_DEVICE uint32_t choose_from(const item<key>& low) const {
     if (group_.lane() == 0) *group_.counter() = 0;
     group_.sync();
     for_each_chunk_from(low, [&](const item<key>& next) {
-      const uint32_t slot = atomic_add(group_.counter(), 1);
+      const uint32_t slot = atomic_increment(group_.counter());
       if (slot < static_cast<uint32_t>(group_.planned().listed_chunks)) chosen_chunks()[slot] = next.place();
     });
     group_.sync();
@@ -159,18 +168,24 @@ class chunked_line {
   /// Calls `visit(item)` for the lane's chunks that reach `low`. It marks them first, so that the loads overlap.
   template <class Visit>
   AXISFOLD_DEVICE void for_each_chunk_from(const item<key>& low, Visit visit) const {
-    const auto lanes = static_cast<uint32_t>(group_.lanes());
+    constexpr int size = per_vector<key>;
+    const auto hop = static_cast<uint32_t>(group_.lanes() * size);
     AXISFOLD_NO_UNROLL
-    for (auto first = static_cast<uint32_t>(group_.lane()); first < chunks(); first += 32 * lanes) {
-      const uint32_t count = lesser(((chunks() - 1 - first) >> group_.planned().lane_shift) + 1, 32U);
+    for (auto first = static_cast<uint32_t>(group_.lane() * size); first < chunks(); first += 8 * hop) {
+      const uint32_t count = lesser(((chunks() - 1 - first) / size >> group_.planned().lane_shift) + 1, 8U);
       const key least = low.key() + (first > low.place() && low.key() < Job::greatest_key ? 1 : 0);
       uint32_t marks = 0;
-      const key* next = summaries_ + first;
-      AXISFOLD_UNROLL_BY_EIGHT
-      for (uint32_t i = 0; i < count; ++i, next += lanes) marks = 2 * marks + (*next < least ? 0 : 1);
+      AXISFOLD_UNROLL_BY_FOUR
+      for (uint32_t v = 0; v < count; ++v) {
+        const auto keys = load_batch<size>(summaries_ + (first + v * hop));
+        uint32_t reaching = 0;
+        AXISFOLD_UNROLL
+        for (int i = 0; i < size; ++i) reaching |= keys[i] < least ? 0 : 1U << i;
+        marks |= reaching << v * size;
+      }
       for_each_one(marks, [&](uint32_t bit) {
-        const uint32_t chunk = first + (count - 1 - bit) * lanes;
-        if (const auto found = item<key>::at(key_of(chunk), chunk); !(found < low)) visit(found);
+        const uint32_t chunk = first + bit / size * hop + bit % size;
+        if (const auto found = item<key>::at(key_of(chunk), chunk); chunk < chunks() && !(found < low)) visit(found);
       });
     }
   }
@@ -195,9 +210,10 @@ class chunked_line {
       const int run = rounds > 8 ? 8 : 1;  // Those fill a sector.
       const auto first = static_cast<uint32_t>(((lane_in_warp() & -run) << warp_shift) + warp_in_block() * run +
                                                (lane_in_warp() & (run - 1)));
-      auto mine = first < chunks() ? item<key>::at(0, first) : item<key>{};
-      AXISFOLD_UNROLL_BY_EIGHT
-      for (uint32_t chunk = first; chunk < chunks(); chunk += warp_size << warp_shift) {
+      const uint32_t count = first < chunks() ? ((chunks() - 1 - first) >> (warp_shift + 5)) + 1 : 0;
+      auto mine = count != 0 ? item<key>::at(0, first) : item<key>{};
+      AXISFOLD_UNROLL_BY_FOUR
+      for (uint32_t i = 0, chunk = first; i < count; ++i, chunk += warp_size << warp_shift) {
         if (const key next = key_of(chunk); next > mine.key()) mine = item<key>::at(next, chunk);
       }
       found.second = team<true>{}.greatest(mine.key());
@@ -236,11 +252,11 @@ class chunked_line {
 };
 
 /// Summarizes each line, if that is still to be done, and hands it to the operation.
-template <class Job, bool Alone = false>
+template <class Job, selection_kind Kind>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE select_kernel(const __grid_constant__ Job job) {
-  const int64_t ordinal = job.first_line + (Alone ? thread_in_grid() : blockIdx.x);
+  const int64_t ordinal = job.first_line + (Kind == selection_kind::alone ? thread_in_grid() : blockIdx.x);
   if (ordinal >= job.lines.size) return;
-  const line_group group(job.planned, Alone);
+  const line_group group(job.planned, Kind);
   const offsets place = job.line_at(ordinal);
 
   await_earlier_kernels();

@@ -201,8 +201,7 @@ class line_filter {
 
   /// For a k so small that all its winners can be sorted.
   AXISFOLD_DEVICE void cut_sorted(uint32_t k, double top_p) {
-    const window<key> candidates = line_.choose_best(list, k);
-    line_.list_best(list, k, candidates, [&](float /*caution*/) { return candidates; });
+    line_.list_best(list, k);
     const auto best = list.items();
     best.sort(list.count(), k);
     uint32_t count = lesser(list.count(), k);
@@ -324,9 +323,9 @@ failure launch_filter(const request& loading, const Input& x, const ExpSum& expo
                                  exponentials, task);
   using job_type = decltype(work);
   const selection_kernels kernels{handle_of(summarize_kernel<job_type>),
-                                  handle_of(select_kernel<job_type>),
-                                  handle_of(select_kernel<job_type, true>),
-                                  {}};
+                                  {handle_of(select_kernel<job_type, selection_kind::listed>),
+                                   {},
+                                   handle_of(select_kernel<job_type, selection_kind::alone>)}};
   return launch_selection(kernels, work, needs_of_filters(loading.options, loading.input.length()), loading, stream);
 }
 

@@ -31,38 +31,39 @@ struct crossing {
 /// line and on the plan, and keeps those out of their registers.
 class line_group {
  public:
-  /// `is_alone` is a constant of the kernel, so only one of the two ways is compiled.
-  AXISFOLD_DEVICE line_group(const selection_plan& planned, bool is_alone) : planned_(planned), is_alone_(is_alone) {}
+  /// `kind` is a constant of the kernel, so only the code for that one is compiled.
+  AXISFOLD_DEVICE line_group(const selection_plan& planned, selection_kind kind) : planned_(planned), kind_(kind) {}
 
   // Without the barriers, the compiler would work out before each long loop all that follows from these, and spill it.
   [[nodiscard]] AXISFOLD_DEVICE const selection_plan& planned() const { return (&planned_)[opaque(0)]; }
-  [[nodiscard]] AXISFOLD_DEVICE int lane() const { return is_alone_ ? 0 : opaque(thread_in_block()); }
+  [[nodiscard]] AXISFOLD_DEVICE int lane() const { return is_alone() ? 0 : opaque(thread_in_block()); }
   [[nodiscard]] AXISFOLD_DEVICE int warp_lane() const { return lane() & (warp_size - 1); }
 
-  [[nodiscard]] AXISFOLD_DEVICE bool is_alone() const { return is_alone_; }
-  [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return is_alone_ ? 1 : planned().lanes; }
+  [[nodiscard]] AXISFOLD_DEVICE bool is_alone() const { return kind_ == selection_kind::alone; }
+  [[nodiscard]] AXISFOLD_DEVICE bool is_guessed() const { return kind_ == selection_kind::guessed; }
+  [[nodiscard]] AXISFOLD_DEVICE int lanes() const { return is_alone() ? 1 : planned().lanes; }
 
   /// The group's own shared memory.
   template <class T>
   [[nodiscard]] AXISFOLD_DEVICE T* memory_at(int byte) const {
-    return shared_at<T>((is_alone_ ? thread_in_block() * planned_.group_bytes : 0) + byte);
+    return shared_at<T>((is_alone() ? thread_in_block() * planned_.group_bytes : 0) + byte);
   }
   [[nodiscard]] AXISFOLD_DEVICE uint32_t* counter() const { return memory_at<uint32_t>(0); }
 
   AXISFOLD_DEVICE void sync() const {
-    if (!is_alone_) __syncthreads();
+    if (!is_alone()) __syncthreads();
   }
 
   /// Each warp waits for its own lanes alone.
   AXISFOLD_DEVICE void sync_warps() const {
-    if (!is_alone_) __syncwarp();
+    if (!is_alone()) __syncwarp();
   }
 
   /// Runs `work()`, which needs most of the registers, and none of these values. All the lanes have the same ones, so
   /// each lane of a warp keeps one word of them meanwhile. Spilled, they would be out of the caches by the end.
   template <class Work, class... Values>
   AXISFOLD_DEVICE void set_aside(Work work, Values&... values) const {
-    if (is_alone_) return work();
+    if (is_alone()) return work();
     static_assert((sizeof(Values) + ...) <= warp_size * sizeof(uint32_t));
     uint32_t mine = 0;
     int place = 0;
@@ -106,11 +107,11 @@ class line_group {
 
   /// These two are for the group's lanes in one warp.
   [[nodiscard]] AXISFOLD_DEVICE bool any_in_warp(bool mine) const {
-    return is_alone_ ? mine : detail::any_in_warp(mine);
+    return is_alone() ? mine : detail::any_in_warp(mine);
   }
   template <class Number>
   [[nodiscard]] AXISFOLD_DEVICE Number total_in_warp(Number mine) const {
-    return is_alone_ ? mine : team<true>{}.total(mine);
+    return is_alone() ? mine : team<true>{}.total(mine);
   }
 
   template <class Number>
@@ -148,7 +149,7 @@ class line_group {
   /// `in_warp` merges the values of a warp, and one with all bits 0 changes nothing.
   template <class Value, class InWarp>
   [[nodiscard]] AXISFOLD_DEVICE Value merge(Value mine, InWarp in_warp) const {
-    if (!is_alone_) mine = in_warp(mine);
+    if (!is_alone()) mine = in_warp(mine);
     return merge_warps(mine, in_warp);
   }
 
@@ -162,7 +163,7 @@ class line_group {
   template <class Weight>
   AXISFOLD_DEVICE Weight total_before(Weight mine, Weight& total, int lanes) const {
     total = mine;
-    if (is_alone_) return 0;
+    if (is_alone()) return 0;
     Weight running = running_total_in_warp(mine);
     total = running;
     if (lanes > warp_size) {
@@ -208,7 +209,7 @@ class line_group {
   }
 
   const selection_plan& planned_;
-  bool is_alone_;
+  selection_kind kind_;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

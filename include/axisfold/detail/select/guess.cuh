@@ -156,7 +156,9 @@ class line_sample {
     group_.share_out(last, [&](uint32_t bin) {
       const float overshoot = distance.is_from_top ? static_cast<float>(bins[bin]) - wanted
                                                    : wanted - static_cast<float>(bins[last] - bins[bin]);
-      const float margin = caution * guess_margin(wanted, weight_of(all_tie ? top : top - start_of(bin + 1)));
+      // Where weights differ, most are well below that of the heaviest.
+      const float margin = caution * (distance.is_from_top ? 1 : 0.9F) *
+                           guess_margin(wanted, weight_of(all_tie ? top : top - start_of(bin + 1)));
       if (overshoot < -margin) spare.first = bin + 1;
       if (overshoot > margin) spare.second = greater(spare.second, last - bin);
     });

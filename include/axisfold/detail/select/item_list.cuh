@@ -39,7 +39,7 @@ class item_list {
     int rank = 0;
     if (has_item) {
       mine = items_[place];
-      AXISFOLD_UNROLL_BY_EIGHT
+      AXISFOLD_UNROLL_BY_FOUR
       for (int i = member; i < static_cast<int>(count); i += 1 << shift) rank += comes_after(mine, items_[i]) ? 1 : 0;
     }
     rank = team<false>{1 << shift}.total(rank);

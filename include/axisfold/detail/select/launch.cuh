@@ -12,14 +12,9 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 struct selection_kernels {
   kernel_handle summarize;
-  kernel_handle select;
-  kernel_handle threaded;  ///< For a few winners, or for a filter that gives each thread a line.
-  kernel_handle held_line;
+  kernel_handle of_kind[5];  ///< It is null for one that the planner never picks for the call.
 
-  [[nodiscard]] kernel_handle of(const selection_plan& planned) const {
-    if (planned.kind == selection_kind::held_line) return held_line;
-    return planned.kind == selection_kind::few || planned.lanes == 1 ? threaded : select;
-  }
+  [[nodiscard]] kernel_handle of(selection_kind kind) const { return of_kind[static_cast<int>(kind)]; }
 };
 
 /// Puts the lines in the order of memory. The call has at least one.
@@ -44,7 +39,7 @@ inline problem lay_out_lines(const request& call, selection_schedule& timetable,
 inline failure launch_selection(const selection_kernels& kernels, const request& call, const selection_task& sizes,
                                 void* argument, selection_schedule& timetable, cudaStream_t stream) {
   device_limits device;
-  AXISFOLD_TRY(find_limits(stream, kernels.select, call.options.overlaps_launches, device));
+  AXISFOLD_TRY(find_limits(stream, kernels.summarize, call.options.overlaps_launches, device));
   selection_plan& planned = timetable.planned;
   call_scratch scratch(call.options, device, stream);
   AXISFOLD_TRY(scratch.provide([&](int64_t most_bytes) {
@@ -67,7 +62,7 @@ inline failure launch_selection(const selection_kernels& kernels, const request&
     const int64_t lines = lesser(lines_per_grid, sizes.lines - timetable.first_line);
     const launch_shape shape{ceil_div(lines, planned.lines_per_block()), planned.threads,
                              planned.group_bytes * planned.lines_per_block()};
-    AXISFOLD_TRY(launch(kernels.of(planned), argument, shape, device, stream));
+    AXISFOLD_TRY(launch(kernels.of(planned.kind), argument, shape, device, stream));
   }
   return {};
 }

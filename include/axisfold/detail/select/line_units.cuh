@@ -10,7 +10,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// The units that a thread reads in a turn.
 struct unit_numbers {
   uint32_t first;
-  uint32_t hop;
+  uint32_t hop;  ///< It is at least 1.
 
   AXISFOLD_DEVICE uint32_t operator()(int i) const { return first + static_cast<uint32_t>(i) * hop; }
 };
@@ -59,14 +59,13 @@ class line_units {
     const uint32_t first_whole = lead_ != 0 ? 1 : 0;
     const uint32_t end_whole = (lead_ + count_) / size;
     // Every read is made, at the nearest whole unit, since a branch here would serialize them.
-    const auto nearest = [&](int i) { return clamp(number(i), first_whole, end_whole - 1); };
+    const auto nearest = [&](int i) {
+      return lesser(i == 0 ? greater(number(0), first_whole) : number(i), end_whole - 1);
+    };
     auto loaded = first_whole >= end_whole ? plain_batch<unit, Count>{}
-                  : is_quick()             ? read_whole<Count, true>(nearest)
+                  : is_quick_              ? read_whole<Count, true>(nearest)
                                            : read_whole<Count, false>(nearest);
-    uint32_t moved = first_whole < end_whole ? 0 : 1;
-    AXISFOLD_UNROLL
-    for (int i = 0; i < Count; ++i) moved |= number(i) ^ nearest(i);
-    if (moved == 0) return loaded;
+    if (are_whole<Count>(number)) return loaded;
     AXISFOLD_UNROLL
     for (int i = 0; i < Count; ++i) {
       if (!is_whole(number(i))) loaded.at[i] = read_partial(opaque(number(i)));
@@ -77,7 +76,7 @@ class line_units {
   /// The same in far fewer registers. Only whole, aligned units are in flight together.
   template <int Count>
   [[nodiscard]] AXISFOLD_DEVICE plain_batch<unit, Count> read_sparingly(const unit_numbers& number) const {
-    if (is_quick() && is_whole(number(0)) && is_whole(number(Count - 1))) return read_whole<Count, true>(number);
+    if (is_quick_ && are_whole<Count>(number)) return read_whole<Count, true>(number);
     plain_batch<unit, Count> loaded{};
     AXISFOLD_NO_UNROLL
     for (int i = 0; i < Count; ++i) {
@@ -156,15 +155,16 @@ class line_units {
     return (number != 0 || lead_ == 0) && number < (lead_ + count_) / size;
   }
 
+  template <int Count>
+  [[nodiscard]] AXISFOLD_DEVICE bool are_whole(const unit_numbers& number) const {
+    return (number(0) != 0 || lead_ == 0) && number(Count - 1) < (lead_ + count_) / size;
+  }
+
   /// A cursor that stayed from read to read would be spilled, and so would the offsets of a strided unit's elements.
   template <bool Quick>
   AXISFOLD_DEVICE auto make_cursor() const {
     return job_.source.template cursor<size, false>(
         route{line_, Quick ? 1 : opaque(job_.step.input()), -int64_t{lead_}, size});
-  }
-
-  [[nodiscard]] AXISFOLD_DEVICE bool is_quick() const {
-    return size > 1 && job_.step.input() == 1 && make_cursor<true>().is_quick(1);
   }
 
   template <int Count, bool Quick, class Number>
@@ -196,6 +196,7 @@ class line_units {
   offsets line_;
   uint32_t count_;
   uint32_t lead_;  ///< The places of the first unit that are before the line's start.
+  bool is_quick_ = size > 1 && job_.step.input() == 1 && make_cursor<true>().is_quick(1);
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -37,8 +37,11 @@ AXISFOLD_HOST_DEVICE constexpr uint32_t with_slack(uint32_t k) { return k + less
 /// The same where it comes from a quick bound, which is looser.
 AXISFOLD_HOST_DEVICE constexpr uint32_t with_loose_slack(uint32_t k) { return k <= 256 ? 3 * k + 8 : with_slack(k); }
 
+/// Each has a kernel of its own, so that none pays for the registers of another.
 enum class selection_kind : std::uint8_t {
-  listed,     ///< A group lists candidates in shared memory.
+  listed,     ///< A block lists candidates in shared memory.
+  guessed,    ///< The same, for a top-k that lists what reaches a guess rather than choose chunks.
+  alone,      ///< A single thread does so, for a filter.
   few,        ///< A team keeps the winners in its registers.
   held_line,  ///< A warp for each line sorts it.
 };
@@ -60,7 +63,6 @@ struct selection_plan {
   int chunks = 0;       ///< The most in a line, rounded up to whole vectors of summaries; or 0 for no summaries.
   int summary_bytes = 0;
   bool has_sums = false;
-  bool guesses = false;  ///< Whether a top-k lists what reaches a guess, rather than choose chunks.
 
   // Where the summaries are made by a launch of their own.
   int64_t scratch_bytes = 0;
@@ -100,7 +102,8 @@ inline std::string to_string(const selection_plan& planned) {
   if (planned.kind == selection_kind::few) {
     return planned.lanes == 1 ? "few alone" : joined({"few team=", planned.lanes});
   }
-  if (planned.guesses) return joined({"lanes=", planned.lanes, " guessed shared=", planned.group_bytes});
+  if (planned.kind == selection_kind::guessed)
+    return joined({"lanes=", planned.lanes, " guessed shared=", planned.group_bytes});
   return joined({"lanes=", planned.lanes, " chunk=", 1 << planned.chunk_shift, " shared=", planned.group_bytes,
                  planned.summarizes_first() ? planned.reads_across ? " first across" : " first along" : "",
                  planned.summaries_at == 0 ? " in scratch" : ""});

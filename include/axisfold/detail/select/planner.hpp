@@ -78,7 +78,7 @@ class selection_planner {
 
   static selection_plan with_kind(selection_kind kind, int64_t lanes) {
     return {kind, floor_log2(lanes), static_cast<int>(lanes),
-            static_cast<int>(kind == selection_kind::listed && lanes > 1 ? lanes : shared_block_threads)};
+            static_cast<int>(kind == selection_kind::listed ? lanes : shared_block_threads)};
   }
 
   /// Each winner ends up in a lane.
@@ -98,12 +98,12 @@ class selection_planner {
     return !needs_.lists_winners || (needs_.winners <= warp_size && call_.length <= longest_few_line);
   }
 
-  /// The lanes on a line whose winners stay in registers. Four read two whole sectors, and more have more to merge.
+  /// The lanes on a line whose winners stay in registers. Two read a whole sector, and more have more to merge.
   [[nodiscard]] int64_t team_lanes() const {
     if (!needs_.lists_winners || options_.strategy != strategy_kind::fastest) return 1;
     const int64_t filling = is_invariant() ? 1 : resident_threads() / 2 / call_.lines;
     const int64_t coalescing =
-        call_.has_close_lines ? 1 : greater<int64_t>(lesser<int64_t>(units_ / 4, 4), units_ / 24);
+        call_.has_close_lines ? 1 : greater<int64_t>(lesser<int64_t>(units_ / 4, 2), units_ / 24);
     return floor_power_of_two(lesser<int64_t>(greater(coalescing, lesser(filling, units_ / 2)), warp_size));
   }
 
@@ -141,7 +141,7 @@ class selection_planner {
     int64_t lanes = lanes_for(units_ / call_.turn_units);
     while (lanes < max_block_size && guessed_items(lanes) > lanes * lane_items) lanes *= 2;
     selection_plan planned = with_lanes(lanes, guessed_items(lanes));
-    planned.guesses = true;
+    planned.kind = selection_kind::guessed;
     if (needs_.has_sums) {
       fit_chunks(planned, int64_t{warp_size} * call_.turn_units, summary_room(planned));
       place_summaries(planned);
@@ -184,7 +184,7 @@ class selection_planner {
 
   /// Lays out all of a group's shared memory but the summaries.
   [[nodiscard]] selection_plan with_lanes(int64_t lanes, int64_t least_items = 0) const {
-    selection_plan planned = with_kind(selection_kind::listed, lanes);
+    selection_plan planned = with_kind(lanes == 1 ? selection_kind::alone : selection_kind::listed, lanes);
     planned.has_sums = needs_.has_sums;
     const int bin_shift = lanes == 1 ? 3 : lanes == warp_size ? 6 : lesser(planned.lane_shift + 2, 10);
     const int weight_bytes = needs_.lists_winners ? sizeof(uint32_t) : sizeof(uint64_t);
@@ -241,7 +241,8 @@ class selection_planner {
   static void place_summaries(selection_plan& planned) {
     planned.summaries_at = planned.group_bytes;
     planned.group_bytes += planned.summary_bytes;
-    if (planned.lanes == 1) planned.group_bytes += 8;  // This puts the threads of a warp in different banks.
+    if (planned.lanes == 1)
+      planned.group_bytes |= vector_bytes;  // An odd count of vectors spreads a warp over the banks.
   }
 
   [[nodiscard]] bool wants_first_launch(int64_t chunk_units) const {

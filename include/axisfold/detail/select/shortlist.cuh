@@ -48,7 +48,7 @@ class shortlist {
     Weight saved = 0;
     source(window<Key>{range.low, ceiling}, [&](const item<Key>& next) {
       if (!is_full) {
-        const uint32_t slot = atomic_add(group_.counter(), 1);
+        const uint32_t slot = atomic_increment(group_.counter());
         if (slot < capacity()) return void(items()[slot] = next);
         is_full = true;
       }
@@ -154,7 +154,7 @@ class shortlist {
     group_.sync();
     uint32_t taken = 0;
     for_each_listed(range, [&](const item<Key>& next) {
-      if (items().is_short(taken)) taken = atomic_add(group_.counter(), 1) + 1;
+      if (items().is_short(taken)) taken = atomic_increment(group_.counter()) + 1;
       if (items().is_short(taken)) short_list()[taken - 1] = next;
     });
     group_.sync();

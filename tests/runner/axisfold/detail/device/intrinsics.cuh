@@ -118,14 +118,22 @@ inline uint32_t greater_halves(uint32_t slots, uint32_t others) {
 
 inline uint32_t lesser_halves(uint32_t slots, uint32_t others) { return ~greater_halves(~slots, ~others); }
 
+inline uint32_t atomic_increment(uint32_t* word) { return atomic_add(word, 1); }
+
 inline float reciprocal_of(float number) { return 1 / number; }
+
+inline float reciprocal_root(float number) { return 1 / std::sqrt(number); }
 
 inline float power_of_two(float exponent) { return std::exp2(exponent); }
 
-/// It reads both ends, so that the sanitizers see them.
+/// These read, so that the sanitizers see a stray one.
+inline void prefetch(const void* element) {
+  [[maybe_unused]] const char byte = *static_cast<const volatile char*>(element);
+}
+
 inline void prefetch(const void* first, uint32_t bytes) {
-  const auto* vectors = static_cast<const volatile uint4*>(first);
-  [[maybe_unused]] const uint32_t ends = vectors[0].x | vectors[bytes / vector_bytes - 1].w;
+  prefetch(first);
+  prefetch(static_cast<const char*>(first) + bytes - 1);
 }
 
 template <class Words>
