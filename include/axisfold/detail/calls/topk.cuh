@@ -153,7 +153,7 @@ struct topk_task {
                                       const List& list, const ranks& round,
                                       typename Job::exp_sum_type::state& total) const {
     const auto winners = list.items();
-    winners.sort(list.count(), round.count);
+    winners.template sort<typename Job::format>(list.count(), round.count);
     const uint32_t count = lesser(list.count(), round.count);
     const auto& op = line.exponentials();
     if constexpr (Job::has_exp_sum) {

@@ -83,6 +83,14 @@ class chunked_line {
                            if (range.has(next)) visit(next);
                          });
     };
+    if (group_.is_guessed() && line_.count() <= static_cast<uint32_t>(group_.planned().listed_items)) {
+      // A line that is listed whole is quickest to take element by element.
+      return group_.share_out(line_.count(), [&](uint32_t index) {
+        const auto one = line_.read_one(index);
+        const auto next = item<key>::at(job_.key_of(one.elements[0]), index);
+        if (one.kept != 0 && range.has(next)) visit(next);
+      });
+    }
     if (group_.is_guessed()) {
       return for_each_turn(range.low, [&](const auto& turn, uint32_t /*first_unit*/) { take(turn); });
     }
@@ -100,8 +108,8 @@ class chunked_line {
   template <class Visit>
   AXISFOLD_DEVICE void for_each_turn(const item<key>& low, Visit visit) const {
     for_each_tile(line_.units(), [&](uint32_t first_unit, const unit_numbers& number) {
-      if (may_reach(first_unit, low))
-        visit(unit_turn<Job>(number, line_.template read_sparingly<turn_units>(number)), first_unit);
+      if (!may_reach(first_unit, low)) return;
+      visit(unit_turn<Job>(number, line_.template read_sparingly<turn_units>(number)), first_unit);
     });
   }
 
@@ -141,10 +149,12 @@ class chunked_line {
     range.low = greater(range.low, item<key>{least, 0});
     const item<key> top = greater(range.high, item<key>::at(least, 0));
 
+    // Without a bound, even chunks that fit their list would leave too many elements for theirs.
+    const uint32_t enough = greater(range.low.precedence() == 0 ? 0 : listed_chunks, with_slack(k));
     const auto items = [&](const window<key>& wanted, auto visit) { for_each_chunk_from(wanted.low, visit); };
     uint32_t count = 0;
     AXISFOLD_NO_UNROLL
-    for (quota<Weight> wanted{k}; (count = choose_from(range.low)) > greater(listed_chunks, with_slack(k));) {
+    for (quota<Weight> wanted{k}; (count = choose_from(range.low)) > enough;) {
       list.survey(items, range, top, chunks(), weigh_alike{});
       list.narrow(range, wanted, weigh_alike{});
     }
@@ -196,12 +206,12 @@ class chunked_line {
   [[nodiscard]] AXISFOLD_DEVICE window<key> quick_window(uint32_t k) const {
     constexpr uint32_t few_rounds = 16;
     // More warps would make the bound looser.
-    const int warp_shift = group_.is_alone() ? 0 : lesser(group_.planned().lane_shift - 5, k <= 4 * few_rounds ? 2 : 5);
+    const int warp_shift = lesser(group_.planned().lane_shift - 5, k <= 4 * few_rounds ? 2 : 5);
     const uint32_t rounds = ((k - 1) >> warp_shift) + 1;
     // The loosest bound pays only where the chunks are too many for the list.
     const uint32_t most_rounds =
         chunks() > static_cast<uint32_t>(group_.planned().listed_items) ? warp_size : few_rounds;
-    if (group_.is_alone() || rounds > most_rounds) return {{}, item<key>::at(greatest_key(), 0)};
+    if (rounds > most_rounds) return {{}, item<key>::at(greatest_key(), 0)};
 
     // The first is reversed, so that a merge keeps the greatest of both.
     using ends = pair_of<item<key>, key>;

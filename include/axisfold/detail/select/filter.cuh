@@ -5,6 +5,7 @@
 #pragma once
 
 #include <axisfold/detail/operands/line_reader.cuh>
+#include <axisfold/detail/select/bisect.cuh>
 #include <axisfold/detail/select/chunked_line.cuh>
 #include <axisfold/detail/select/guess.cuh>
 
@@ -87,10 +88,13 @@ class line_filter {
     cut = {job_.key_of(op_.padding()) + 1, 0};
     limits asked{!is_greedy && top_p < 1 ? greater(0.0, top_p) : 1, k,
                  !is_greedy && min_p > 0 ? least_key_for(min_p, top) : 0, top};
-    if (is_greedy || (k != 0 && k <= lesser<uint32_t>(group_.planned().listed_winners, most_sorted_winners))) {
+    const bool sorts = k != 0 && k <= lesser<uint32_t>(group_.planned().listed_winners, most_sorted_winners);
+    if (is_greedy && group_.is_alone()) {
+      for (cut = item<key>::at(top, 0); line_.elements().key_at(cut.place()) != top;) cut = cut.just_below();
+    } else if (!group_.is_alone() && (is_greedy || sorts)) {
       cut_sorted(is_greedy ? 1 : k, asked.top_p);
     } else {
-      cut_by_guesses(asked);
+      cut_in_turn(asked);
     }
     cut = greater(cut, item<key>{asked.least, 0});
     if (is_greedy) left = filtered::best;
@@ -203,7 +207,7 @@ class line_filter {
   AXISFOLD_DEVICE void cut_sorted(uint32_t k, double top_p) {
     line_.list_best(list, k);
     const auto best = list.items();
-    best.sort(list.count(), k);
+    best.template sort<typename Job::format>(list.count(), k);
     uint32_t count = lesser(list.count(), k);
     if (top_p < 1) {
       count =
@@ -223,7 +227,7 @@ class line_filter {
   };
 
   /// Cuts by count and then by mass, in one loop so that the bulky code is there once.
-  AXISFOLD_DEVICE void cut_by_guesses(limits& asked) {
+  AXISFOLD_DEVICE void cut_in_turn(limits& asked) {
     AXISFOLD_NO_UNROLL
     for (;; asked.k = 0) {
       const bool by_mass = asked.k == 0;
@@ -231,32 +235,56 @@ class line_filter {
       if (by_mass && !(asked.top_p < 1) && (left != filtered::all || asked.least == 0)) return;
       const auto weigh = [&](const item<key>& some) { return by_mass ? as_mass(weight_of(some.key())) : 1; };
       quota<uint64_t> wanted = by_mass ? reaching(asked.top_p) : quota<uint64_t>{asked.k};
-      const window<key> range =
-          left == filtered::listed ? window<key>{cut, Job::greatest_item()} : list_around_cut(asked, wanted, weigh);
-      if (!by_mass || asked.top_p < 1) cut = list.find(range, wanted, weigh);
+      window<key> range{cut, Job::greatest_item()};
+      if (left != filtered::listed) {
+        const cut_distance distance = bound(asked, range.low, wanted);
+        if (group_.is_alone()) {
+          cut =
+              by_mass && !(asked.top_p < 1)
+                  ? range.low
+                  : bisect(line_.elements(), window<key>{range.low, item<key>::at(asked.top, 0)}, wanted.amount, weigh);
+          weigh_alone();
+        } else {
+          range = list_around_cut(asked, range, distance, wanted, weigh);
+        }
+      }
+      if (!group_.is_alone() && (!by_mass || asked.top_p < 1)) cut = list.find(range, wanted, weigh);
       if (by_mass) return;
     }
   }
 
-  /// Lists a window that has the next cut, and returns it.
-  template <class Weigh>
-  AXISFOLD_DEVICE window<key> list_around_cut(limits& asked, quota<uint64_t>& wanted, Weigh weigh) {
-    const uint32_t length = line_.elements().count();
-    // top_p is a share of all that top_k keeps, so min_p may not act before that.
-    window<key> outer{greater(cut, item<key>{asked.k == 0 || !(asked.top_p < 1) ? asked.least : 0, 0}),
-                      Job::greatest_item()};
-    cut_distance distance{static_cast<float>(asked.k), true};
-    if (asked.k == 0) {
-      const uint64_t whole = kept_mass();
-      wanted = {asked.top_p < 1 ? wanted.out_of(whole) : UINT64_MAX};
-      distance = {static_cast<float>((1 - asked.top_p) * static_cast<double>(whole) / unit_), false};
-      // Elements so light that all of them together could not make up the rest are out.
-      const double lightest = 0.99 * distance.weight / length;
-      if (asked.top_p < 1) outer.low = greater(outer.low, item<key>{least_key_for(lightest, asked.top), 0});
-    }
+  AXISFOLD_DEVICE void weigh_alone() {
+    left = filtered::weighed;
+    runs().clear();
+    group_.share_out(line_.elements().units(), [&](uint32_t number) {
+      uint64_t mass = 0;
+      for_each_in_unit(line_.elements(), number, [&](const item<key>& next) { mass += mass_if_kept(next); });
+      runs().add(number >> run_shift(), mass);
+    });
+  }
 
+  /// Raises `low` to what the next cut cannot be below, and turns a share that is wanted into a mass.
+  AXISFOLD_DEVICE cut_distance bound(const limits& asked, item<key>& low, quota<uint64_t>& wanted) const {
+    // top_p is a share of all that top_k keeps, so min_p may not act before that.
+    if (asked.k == 0 || !(asked.top_p < 1)) low = greater(low, item<key>{asked.least, 0});
+    if (asked.k != 0) return {static_cast<float>(asked.k), true};
+
+    const uint64_t whole = kept_mass();
+    wanted = {asked.top_p < 1 ? wanted.out_of(whole) : UINT64_MAX};
+    const auto dropped = static_cast<float>((1 - asked.top_p) * static_cast<double>(whole) / unit_);
+    // Elements so light that all of them together could not make up the rest are out.
+    const double lightest = 0.99 * dropped / line_.elements().count();
+    if (asked.top_p < 1) low = greater(low, item<key>{least_key_for(lightest, asked.top), 0});
+    return {dropped, false};
+  }
+
+  /// Lists a part of `outer` that has the next cut, and returns it.
+  template <class Weigh>
+  AXISFOLD_DEVICE window<key> list_around_cut(limits& asked, window<key> outer, cut_distance distance,
+                                              quota<uint64_t>& wanted, Weigh weigh) {
+    const uint32_t length = line_.elements().count();
     const auto guess = [&](float caution) {
-      return length > list.capacity() && !group_.is_alone() ? guess_at(outer, distance, caution) : outer;
+      return length > list.capacity() ? guess_at(outer, distance, caution) : outer;
     };
     const auto survey = [&](const window<key>& around) -> uint64_t {
       left = around.high < outer.high ? filtered::weighed : filtered::listed;
@@ -310,7 +338,8 @@ inline selection_needs needs_of_filters(const settings& options, int64_t length)
     needs.winners = options.top_k.is_per_line() ? clamp<int64_t>(length / 64, 1, 64) : 1;
     needs.guesses_cut = has_one_k || has_shares || options.top_k.is_per_line();
   }
-  needs.sweeps = needs.winners > 1 || needs.guesses_cut ? 12 : 2;
+  const int cuts = (has_one_k || options.top_k.is_per_line() ? 1 : 0) + (has_shares ? 1 : 0);
+  needs.sweeps = 2 + cuts * (floor_log2(greater<int64_t>(length, 1)) + 6);
   return needs;
 }
 

@@ -63,7 +63,6 @@ class line_group {
   /// each lane of a warp keeps one word of them meanwhile. Spilled, they would be out of the caches by the end.
   template <class Work, class... Values>
   AXISFOLD_DEVICE void set_aside(Work work, Values&... values) const {
-    if (is_alone()) return work();
     static_assert((sizeof(Values) + ...) <= warp_size * sizeof(uint32_t));
     uint32_t mine = 0;
     int place = 0;

@@ -6,6 +6,32 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
+/// Nearly all the keys between a negative float and a positive one are tiny numbers. This gives one key to those that
+/// are 256 times smaller than the largest of a range, so that the others get more bins. It leaves more keys than there
+/// are bins, so the merged ones are never divided by their places.
+template <class Format>
+class key_squeezer {
+ public:
+  using key = word_of<Format>;
+
+  AXISFOLD_DEVICE explicit key_squeezer(const key_range<key>& keys) {
+    if constexpr (is_floating<Format> && sizeof(Format) > 1) {
+      constexpr key kept = key{8} << mantissa_bits<Format>;
+      const key largest = greater(greater(keys.greatest, zero) - zero, zero - lesser(keys.least, zero));
+      tiny_ = greater(largest, kept) - kept;
+    }
+  }
+
+  AXISFOLD_DEVICE key operator()(key some) const {
+    return some - (clamp(some, zero - tiny_, zero + tiny_) - (zero - tiny_));
+  }
+
+ private:
+  static constexpr key zero = key{1} << (8 * sizeof(Format) - 1);
+
+  key tiny_ = 0;
+};
+
 template <class Key>
 class item_list {
  public:
@@ -14,10 +40,12 @@ class item_list {
 
   AXISFOLD_DEVICE item<Key>& operator[](uint32_t i) const { return items_[i]; }
 
-  /// Puts the best `wanted` first, in order.
+  /// Puts the best `wanted` first, in order. The keys are those of `Format`.
+  template <class Format>
   AXISFOLD_DEVICE void sort(uint32_t count, uint32_t wanted) const {
     if (is_short(count)) return sort_short(count);
-    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins(count, wanted)) sort_bitonic(count);
+    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins<Format>(count, wanted))
+      sort_bitonic(count);
   }
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_short(uint32_t count) const {
@@ -50,6 +78,7 @@ class item_list {
 
  private:
   /// Deals the items into bins, and counts only within each. It gives up, and changes nothing, if a bin is crowded.
+  template <class Format>
   [[nodiscard]] AXISFOLD_DEVICE bool sort_by_bins(uint32_t count, uint32_t wanted) const {
     constexpr uint32_t fullest_bin = 256;
     key_range<Key> keys;
@@ -59,9 +88,12 @@ class item_list {
       last_place = greater(last_place, items_[i].place());
     });
     keys = keys.of_whole(group_);
-    const window_bins<Key> binning(window<Key>{}.within(keys), group_.greatest(last_place) + 1,
-                                   group_.planned().bins.shift);
-    const auto bin_of = [&](const item<Key>& some) { return binning.bin_of(some); };
+    const key_squeezer<Format> squeezed(keys);
+    const window_bins<Key> binning(window<Key>{}.within(key_range<Key>{squeezed(keys.least), squeezed(keys.greatest)}),
+                                   group_.greatest(last_place) + 1, group_.planned().bins.shift);
+    const auto bin_of = [&](const item<Key>& some) {
+      return binning.bin_of({squeezed(some.key()), some.precedence()});
+    };
     const histogram<uint32_t> bins(group_, group_.planned().bins);
     bins.clear();
 

@@ -41,7 +41,7 @@ AXISFOLD_HOST_DEVICE constexpr uint32_t with_loose_slack(uint32_t k) { return k 
 enum class selection_kind : std::uint8_t {
   listed,     ///< A block lists candidates in shared memory.
   guessed,    ///< The same, for a top-k that lists what reaches a guess rather than choose chunks.
-  alone,      ///< A single thread does so, for a filter.
+  alone,      ///< A single thread finds a filter's cuts by bisection.
   few,        ///< A team keeps the winners in its registers.
   held_line,  ///< A warp for each line sorts it.
 };

@@ -121,7 +121,8 @@ class selection_planner {
     // A step of the merge costs about as much as a few elements.
     const double of_lane =
         sweeps * (lane_units * call_.unit_elements + 4 * floor_log2(team)) * needs_.sweep_instructions;
-    const double of_warp = warp_share * tuned_.group_instructions + 8 * static_cast<double>(needs_.winners) +
+    const double of_warp = warp_share * tuned_.group_instructions * (needs_.guesses_cut ? 4 : 1) +
+                           8 * static_cast<double>(needs_.winners) +
                            static_cast<double>(units_) * (call_.is_contiguous ? 1.5 : call_.unit_elements);
     return greater(of_lane * lines_per_scheduler * static_cast<double>(team) / warp_size,
                    sweeps * lane_units / 2 * load_latency + 2 * of_lane) <
@@ -129,11 +130,13 @@ class selection_planner {
   }
 
   /// Where summaries would leave much of a line to read again, a top-k lists what reaches a guess, in a single read.
-  /// But one block reads a line slowly, so a few long ones are still summarized by all the GPU.
+  /// But one block reads a line slowly, so a few long ones are still summarized by all the GPU. And a short line stays
+  /// in the cache.
   [[nodiscard]] bool prefers_guess(int64_t chunk_units, bool has_first_launch) const {
     const int64_t reread = needs_.winners * chunk_units * (call_.is_contiguous ? 1 : 2);
-    return needs_.lists_winners && !needs_.has_sums && line_bytes_ > tuned_.warp_line_bytes &&
-           reread * (has_first_launch ? 2 : tuned_.reread_share) > units_;
+    if (!needs_.lists_winners || needs_.has_sums) return false;
+    if (line_bytes_ <= tuned_.warp_line_bytes) return needs_.winners * chunk_units >= units_;
+    return reread * (has_first_launch || line_bytes_ <= tuned_.lone_line_bytes ? 2 : tuned_.reread_share) > units_;
   }
 
   /// More lanes take more samples, which tightens the guess, and can sort a longer list.
@@ -149,8 +152,11 @@ class selection_planner {
     return planned;
   }
 
-  /// A list that seldom overflows with what reaches a guess at the winners.
+  /// A list that seldom overflows with what reaches a guess at the winners. A short line needs no guess, and is listed
+  /// whole.
   [[nodiscard]] int64_t guessed_items(int64_t lanes) const {
+    if (call_.length <= clamp<int64_t>(2 * needs_.winners, 512, int64_t{max_block_size} * lane_items))
+      return greater(call_.length, needs_.winners);
     const float spacing = static_cast<float>(call_.length) / static_cast<float>(lanes * lane_samples);
     const auto winners = static_cast<float>(needs_.winners);
     return needs_.winners + static_cast<int64_t>(3 * guess_margin(winners, greater(spacing, 1.0F)));
@@ -162,7 +168,9 @@ class selection_planner {
     const double square = 2 * static_cast<double>(units_) / static_cast<double>(needs_.winners) / waste;
     const int64_t units = floor_power_of_two(std::llround(std::sqrt(square / tuned_.chunk_balance)));
     // A whole warp merges much faster than half of one.
-    return greater<int64_t>(units == int64_t{warp_size} / 2 * call_.turn_units ? 2 * units : units, call_.turn_units);
+    return greater<int64_t>(
+        call_.is_contiguous && units == int64_t{warp_size} / 2 * call_.turn_units ? 2 * units : units,
+        call_.turn_units);
   }
 
   /// `busy` lanes would each have something to read. Where few lines leave the GPU idle, they also get those that a
@@ -186,7 +194,12 @@ class selection_planner {
   [[nodiscard]] selection_plan with_lanes(int64_t lanes, int64_t least_items = 0) const {
     selection_plan planned = with_kind(lanes == 1 ? selection_kind::alone : selection_kind::listed, lanes);
     planned.has_sums = needs_.has_sums;
-    const int bin_shift = lanes == 1 ? 3 : lanes == warp_size ? 6 : lesser(planned.lane_shift + 2, 10);
+    if (lanes == 1) {  // It has only runs.
+      planned.runs = {3, group_header_bytes};
+      planned.group_bytes = group_header_bytes + (int{sizeof(uint64_t)} << planned.runs.shift);
+      return planned;
+    }
+    const int bin_shift = lanes == warp_size ? 6 : lesser(planned.lane_shift + 2, 10);
     const int weight_bytes = needs_.lists_winners ? sizeof(uint32_t) : sizeof(uint64_t);
     planned.bins = {bin_shift, group_header_bytes + (lanes > warp_size ? warp_size * warp_slot_bytes : 0)};
     planned.runs = {lesser(bin_shift, 9), planned.bins.first_byte + (weight_bytes << bin_shift)};
@@ -197,8 +210,7 @@ class selection_planner {
         needs_.guesses_cut ? lanes * tuned_.lane_window_items : lesser(for_winners, lanes * lane_items);
     const int64_t fitting =
         free_bytes(planned, planned.items_at) / 8 * 7 / item_bytes();  // The rest is for the chunks.
-    const int64_t items = clamp(lanes == 1 ? int64_t{lane_items} : wanted, int64_t{1},
-                                greater<int64_t>(lesser(call_.length, fitting), 1));
+    const int64_t items = clamp(wanted, int64_t{1}, greater<int64_t>(lesser(call_.length, fitting), 1));
     const int64_t most_winners =
         items >= call_.length ? items : greater(items / 3 * 2 + 1, lesser(needs_.winners, items - items / 4));
     planned.listed_items = static_cast<int>(items);
@@ -256,7 +268,8 @@ class selection_planner {
     selection_plan planned = whole;
     if (!is_invariant()) {
       // Every warp pays for each step of a selection, so even a lone line does best with a block of middling size.
-      const int64_t looks = greater(units_ / chunk_units, 2 * needs_.winners * chunk_units);
+      const int64_t looks =
+          needs_.guesses_cut ? 2 * units_ : greater(units_ / chunk_units, 2 * needs_.winners * chunk_units);
       const int64_t middling = needs_.guesses_cut && needs_.winners == 1 ? max_block_size
                                : needs_.winners > 4                      ? 512
                                                                          : 256;
