@@ -30,8 +30,9 @@ contender norm_call(const workload& work) {
     bf16* weight = x + padded(size * int64_t{sizeof(bf16)}) / int64_t{sizeof(bf16)};
     auto* y = static_cast<bf16*>(memory.values);
     constexpr float epsilon = 1e-5F;
-    if (call == typed_call::layer_norm)
+    if (call == typed_call::layer_norm) {
       return harness::check(LayerNorm(x, weight, weight, y, lines, length, epsilon, stream));
+    }
     if (call == typed_call::add_rms_norm) {
       return harness::check(FusedAddRMSNorm(x, y, weight, lines, length, length, length, epsilon, true, stream));
     }

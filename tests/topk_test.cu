@@ -204,6 +204,28 @@ TEST_CASE("A large k is right whatever a sample of the line suggests", "[topk]")
   });
 }
 
+TEMPLATE_TEST_CASE("A large k is sorted across zero, whatever the outliers", "[topk]", float, double, __half, int) {
+  const std::size_t length = GENERATE(300U, 3000U, 20'000U);
+  const double outlier = GENERATE(0.0, 1e4, HUGE_VAL);
+  const bool smallest = GENERATE(false, true);
+  generator random(9);
+  std::vector<TestType> line(length);
+  for (TestType& each : line) {
+    const double size = random.one_in(200) ? outlier : random.one_in(50) ? 0.001 : 100;
+    af::detail::loops::store_number(
+        each, (random.fraction() - 0.5) * (std::is_integral_v<TestType> ? std::min(size, 1e9) : size));
+  }
+  const std::size_t k = std::min<std::size_t>(length, 3000);
+  af::detail::settings options;
+  options.smallest = smallest;
+  indices wanted(k);
+  af::reference::topk(line.data(), nullptr, wanted.data(), {length}, 0, k, options);
+  const device_array<TestType> x(line);
+  CAPTURE(length, outlier, smallest);
+  REQUIRE(written<int>(k, [&](int* index) { af::topk(x.data(), nullptr, index, {length}, 0, k, nullptr, options); }) ==
+          wanted);
+}
+
 TEST_CASE("A softmax over more winners than one list holds is over them all", "[topk]") {
   constexpr std::size_t k = 8192;
   const auto x = on_device<double>(std::vector<double>(12'000, 3));

@@ -85,7 +85,7 @@ class row_walker {
 
  private:
   static constexpr int size = Job::fragment_size;
-  /// Held rows are limited by shared memory, so a plain one with a light operator has registers to spare.
+  /// Held rows are limited by shared memory, so a plain one with a small operator has registers to spare.
   static constexpr bool relocates =
       Job::relocates && !(Job::maps && Job::is_plain && sizeof(typename Job::op_type) <= 32);
   static constexpr bool is_light = sizeof(vector_accumulator_of<op_type>) < vector_bytes;

@@ -97,8 +97,9 @@ struct operand_layout {
       } else if (stride != continuing) {
         while ((uint64_t{1} << shifts[all_terms]) < within) ++shifts[all_terms];
         terms[all_terms] = {stride - continuing, within, shifts[all_terms]};
-        if (reduced && all_terms == line_terms)
+        if (reduced && all_terms == line_terms) {
           even_bits = static_cast<std::uint8_t>(floor_log2(static_cast<int64_t>(within & (0 - within))));
+        }
         ++all_terms;
         seams = static_cast<std::uint8_t>(seams | 1U << i);
       }

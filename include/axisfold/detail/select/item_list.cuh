@@ -44,8 +44,9 @@ class item_list {
   template <class Format>
   AXISFOLD_DEVICE void sort(uint32_t count, uint32_t wanted) const {
     if (is_short(count)) return sort_short(count);
-    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins<Format>(count, wanted))
+    if (count > static_cast<uint32_t>(lane_items * group_.lanes()) || !sort_by_bins<Format>(count, wanted)) {
       sort_bitonic(count);
+    }
   }
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_short(uint32_t count) const {

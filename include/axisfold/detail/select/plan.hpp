@@ -102,8 +102,9 @@ inline std::string to_string(const selection_plan& planned) {
   if (planned.kind == selection_kind::few) {
     return planned.lanes == 1 ? "few alone" : joined({"few team=", planned.lanes});
   }
-  if (planned.kind == selection_kind::guessed)
+  if (planned.kind == selection_kind::guessed) {
     return joined({"lanes=", planned.lanes, " guessed shared=", planned.group_bytes});
+  }
   return joined({"lanes=", planned.lanes, " chunk=", 1 << planned.chunk_shift, " shared=", planned.group_bytes,
                  planned.summarizes_first() ? planned.reads_across ? " first across" : " first along" : "",
                  planned.summaries_at == 0 ? " in scratch" : ""});

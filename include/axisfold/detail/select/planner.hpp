@@ -155,8 +155,9 @@ class selection_planner {
   /// A list that seldom overflows with what reaches a guess at the winners. A short line needs no guess, and is listed
   /// whole.
   [[nodiscard]] int64_t guessed_items(int64_t lanes) const {
-    if (call_.length <= clamp<int64_t>(2 * needs_.winners, 512, int64_t{max_block_size} * lane_items))
+    if (call_.length <= clamp<int64_t>(2 * needs_.winners, 512, int64_t{max_block_size} * lane_items)) {
       return greater(call_.length, needs_.winners);
+    }
     const float spacing = static_cast<float>(call_.length) / static_cast<float>(lanes * lane_samples);
     const auto winners = static_cast<float>(needs_.winners);
     return needs_.winners + static_cast<int64_t>(3 * guess_margin(winners, greater(spacing, 1.0F)));
@@ -253,8 +254,9 @@ class selection_planner {
   static void place_summaries(selection_plan& planned) {
     planned.summaries_at = planned.group_bytes;
     planned.group_bytes += planned.summary_bytes;
-    if (planned.lanes == 1)
+    if (planned.lanes == 1) {
       planned.group_bytes |= vector_bytes;  // An odd count of vectors spreads a warp over the banks.
+    }
   }
 
   [[nodiscard]] bool wants_first_launch(int64_t chunk_units) const {
