@@ -11,8 +11,8 @@ foreach(list workloads awkward)
 endforeach()
 file(CONFIGURE OUTPUT workloads_csv.hpp CONTENT "@lists@" @ONLY)
 
-add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp norms.cu operands.cu random_workloads.cpp selection.cu
-  suite.cpp testbed.cpp training.cu tuner.cpp workload.cpp)
+add_executable(axisfold_bench cub_rival.cu kernels.cu main.cpp norms.cu operands.cu random_workloads.cpp segments.cu
+  selection.cu suite.cpp testbed.cpp training.cu tuner.cpp workload.cpp)
 add_dependencies(axisfold_gpu_programs axisfold_bench)
 target_include_directories(axisfold_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(axisfold_bench PRIVATE axisfold_harness_gpu benchmark::benchmark)

@@ -1,4 +1,4 @@
-"""Times PyTorch, JAX and CuPy beside axisfold, the floor and the benchmark's own rivals, on one GPU in one run.
+"""Times PyTorch, PyTorch Geometric, JAX and CuPy beside axisfold, the floor and the benchmark's own rivals, on one GPU in one run.
 
     python bench/compare.py build/bench/bench/axisfold_bench docs/comparison.csv
 
@@ -19,7 +19,7 @@ import peers
 Times = dict[str, dict[str, float]]  # Microseconds, by workload and contender.
 
 MATCHED_OPTIONS = re.compile(
-    r"float_output|(bias|divisor|factor|k|top_k|top_percent)=.*|mask|bit_mask|paths|index8|index16"
+    r"float_output|(bias|divisor|factor|k|top_k|top_percent|segments|skew_percent)=.*|mask|bit_mask|paths|index8|index16"
 )
 BUILT_IN = [
     "floor",

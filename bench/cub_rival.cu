@@ -13,6 +13,7 @@
 #endif
 
 #include "rivals.hpp"
+#include "segments.hpp"
 
 namespace bench {
 namespace {
@@ -45,9 +46,9 @@ harness::device_array<int64_t> starts_of(int64_t lines, int64_t length) {
   return harness::device_array<int64_t>(starts);
 }
 
-contender float_sum(int64_t lines, int64_t length) {
-  return with_storage([=, offsets = starts_of(lines, length)](void* storage, std::size_t& bytes, const operands& memory,
-                                                              cudaStream_t stream) {
+template <class Offset>
+contender float_sum(int64_t lines, int64_t length, const harness::device_array<Offset>& offsets) {
+  return with_storage([=](void* storage, std::size_t& bytes, const operands& memory, cudaStream_t stream) {
     const auto* x = static_cast<const float*>(memory.x);
     auto* sums = static_cast<float*>(memory.values);
     if (lines == 1) return cub::DeviceReduce::Sum(storage, bytes, x, sums, length, stream);
@@ -124,14 +125,18 @@ bool cub_applies(const workload& work) {
                         what.element == type::i8 || what.element == type::u8;
   const bool has_call =
       (what.operation <= op::argmin && compiled) || (what.operation == op::sum && what.element == type::f32);
-  return has_call && is_plain(work) && inner_extent(what) == 1 && what.input().size() <= INT32_MAX;
+  return has_call && (is_plain(work) || (work.operands.segments != 0 && what.input().lines() == 1)) &&
+         inner_extent(what) == 1 && what.input().size() <= INT32_MAX;
 }
 
 contender cub_call(const workload& work) {
   const harness::call& what = work.what;
   const int64_t lines = what.input().lines();
   const int64_t length = what.input().length();
-  if (what.operation == op::sum) return float_sum(lines, length);
+  if (const int64_t count = work.operands.segments; count != 0) {
+    return float_sum(count, length, make_offsets(length, work.operands));
+  }
+  if (what.operation == op::sum) return float_sum(lines, length, starts_of(lines, length));
 #if CUB_VERSION >= 200800
   if (lines == 1 && what.element == type::f32 && what.operation == op::argmax) {
     const harness::device_array<float> value({0});

@@ -35,6 +35,10 @@ class Workload:
     float_output: bool = False
     operands: tuple[str, ...] = ()  # The options of workloads.csv that only PyTorch is asked to match.
 
+    @property
+    def options(self) -> dict[str, str]:
+        return dict(option.partition("=")[::2] for option in self.operands)
+
     def spelled(self, find: Callable[[str], Any]) -> Call:
         """`find` gives what a library has under that name. Its functions take an array and an axis."""
         axis: Any = self.axes[0] if len(self.axes) == 1 else self.axes
@@ -129,7 +133,7 @@ def spell_with_operands(work: Workload, inputs: list[Any]) -> tuple[Callable[...
     """A function of the input and its operands, and those of each input by its address."""
     import torch
 
-    options = dict(option.partition("=")[::2] for option in work.operands)
+    options = work.options
     own_spellings: dict[str, Callable[..., Any]] = {
         "topk": lambda x: x.topk(int(options["k"]), work.axes[0]),
         "sample": spell_sample(options),
@@ -230,9 +234,56 @@ def time_by_clock(call: Call, inputs: list[Any], wait: Call) -> float:
     return statistics.median(times[1:]) * 1e6 / len(calls)
 
 
-def time_torch(work: Workload, compiled: bool = False) -> float:
+def make_offsets(work: Workload) -> Any:
+    """Those of axisfold_bench, for the first axis."""
     import torch
 
+    count = int(work.options["segments"])
+    u = ((torch.arange(count, device="cuda") * 2654435761 % count).double() + 0.5) / count
+    totals = torch.cat([u.new_zeros(1), u.pow(-int(work.options.get("skew_percent", 0)) / 100).cumsum(0)])
+    return (totals / totals[-1] * work.shape[0]).round().long()
+
+
+def time_geometric(work: Workload) -> float | None:
+    """It takes the offsets, or each element's segment. The faster way counts."""
+    import torch
+
+    if "segments" not in work.options:
+        return None
+    from torch_geometric import utils
+
+    offsets = make_offsets(work)
+    count = len(offsets) - 1
+    index = torch.repeat_interleave(offsets.diff())
+    ways: list[Call] = (
+        [lambda x: utils.segment(x, offsets), lambda x: utils.scatter(x, index, dim_size=count)]
+        if work.op == "sum"
+        else [lambda x: utils.softmax(x, ptr=offsets), lambda x: utils.softmax(x, index, num_nodes=count)]
+    )
+    inputs = make_inputs(work)
+    return min(time_by_clock(way, inputs, lambda _: torch.cuda.synchronize()) for way in ways)
+
+
+def time_segment_reduce(work: Workload) -> float:
+    import torch
+
+    offsets = make_offsets(work)
+    index = torch.repeat_interleave(offsets.diff())
+    reduce = partial(torch.segment_reduce, offsets=offsets, unsafe=True)
+
+    def softmax(x: Any) -> Any:
+        odds = (x - reduce(x, "max")[index]).exp()
+        return odds / reduce(odds, "sum")[index]
+
+    call = softmax if work.op == "softmax" else partial(reduce, reduce="sum")
+    return time_by_clock(call, make_inputs(work), lambda _: torch.cuda.synchronize())
+
+
+def time_torch(work: Workload, compiled: bool = False) -> float | None:
+    import torch
+
+    if "segments" in work.options:
+        return None if compiled else time_segment_reduce(work)
     with gpu_turn:
         inputs = make_inputs(work)
         function, operands = spell_with_operands(work, inputs)
@@ -303,6 +354,7 @@ def time_cupy(work: Workload) -> float | None:
 PEERS: dict[str, Callable[[Workload], float | None]] = {
     "torch": time_torch,
     "torch_compile": time_compiled_torch,
+    "geometric": time_geometric,
     "jax": time_jax,
     "cupy": time_cupy,
 }

@@ -9,6 +9,7 @@
 
 #include "harness/compare.hpp"
 #include "operands.hpp"
+#include "segments.hpp"
 
 namespace bench {
 namespace {
@@ -104,6 +105,7 @@ domain one_per_line(domain input) {
 
 void testbed::run(const harness::call& what, const harness::operands& memory, cudaStream_t stream) const {
   if (!form_.is_used()) return run_on_device(what, memory, stream);
+  if (offsets_) return run_with_segments(what, memory, stream);
   const void* operand = static_cast<const char*>(memory.x) + operand_at_;
   if (!line_inputs_) return run_with_operands(what, form_, memory, operand, stream);
   harness::call typed = what;
@@ -139,6 +141,11 @@ testbed::testbed(const workload& work, harness::stream_owner stream)
     read_bytes_ += value_bytes_;
     value_bytes_ *= 2;
   }
+  if (form_.segments != 0) {
+    what_.options.set(axisfold::segments{offsets_.emplace(make_offsets(input.length(), form_)).data(), form_.segments});
+    read_bytes_ += form_.segments * int64_t{sizeof(int)};
+    if (!what_.maps()) value_bytes_ *= form_.segments;
+  }
   if (form_.is_typed()) line_inputs_.emplace(form_.call == typed_call::topk ? 0 : input.lines(), input.length());
   written_bytes_ = value_bytes_ + index_bytes_;
   if (const auto layout = output_layout(what_, form_); form_.output_pitch != 0 && layout.extents.size() > 1) {
@@ -150,6 +157,8 @@ testbed::testbed(const workload& work, harness::stream_owner stream)
   copies_ =
       std::min(ceil_div(cold_bytes, std::max(read_bytes_, written_bytes_ / 2)), is_one_of_many_ ? 100 : most_copies);
 
+  // The floor reads the offsets' bytes from after the input.
+  span_bytes_ += form_.segments * int64_t{sizeof(int)};
   const int64_t input_bytes = copies_ * padded(span_bytes_);
   const int64_t output_bytes = (copies_ + 1) * (padded(value_bytes_) + padded(index_bytes_));
   inputs_ = arena(static_cast<double>(input_bytes + output_bytes) + axisfold::workspace_bytes());

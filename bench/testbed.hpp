@@ -66,6 +66,7 @@ class testbed {
   unsigned char* inputs_;
   unsigned char* outputs_;
   std::optional<harness::device_array<int64_t>> lengths_;
+  std::optional<harness::device_array<int>> offsets_;
   std::optional<line_inputs> line_inputs_;
   harness::stream_owner stream_;
   double floor_seconds_ = 0;

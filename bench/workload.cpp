@@ -38,6 +38,8 @@ bool apply_operand_option(workload& it, const std::string& option) {
       {"top_percent", [&] { it.operands.top_p = static_cast<double>(parse_integer(value, "top_percent")) / 100; }},
       {"line_filters", [&] { it.operands.has_line_filters = true; }},
       {"batch_invariant", [&] { it.operands.is_batch_invariant = true; }},
+      {"segments", [&] { it.operands.segments = parse_integer(value, "segments"); }},
+      {"skew_percent", [&] { it.operands.skew_percent = parse_integer(value, "skew_percent"); }},
       {"factor", [&] { it.what.options.scale = static_cast<double>(parse_integer(value, "factor")); }},
       {"divisor", [&] { it.what.options.scale = 1 / static_cast<double>(parse_integer(value, "divisor")); }}};
   if (const auto found = setters.find(words.at(0)); found != setters.end()) return found->second(), true;
@@ -95,6 +97,8 @@ std::string to_string(const workload& work) {
   if (form.top_p != 1) text += " top_percent=" + std::to_string(std::lround(100 * form.top_p));
   if (form.has_line_filters) text += " line_filters";
   if (form.is_batch_invariant) text += " batch_invariant";
+  if (form.segments != 0) text += " segments=" + std::to_string(form.segments);
+  if (form.skew_percent != 0) text += " skew_percent=" + std::to_string(form.skew_percent);
   if (form.kind != operand_kind::none && (form.call == typed_call::none || !form.extents.empty())) {
     text += std::string(" ") + operand_names.at(static_cast<std::size_t>(form.kind));
   }

@@ -60,6 +60,8 @@ struct operand_form {
   double top_p = 1;
   bool has_line_filters = false;  ///< Each line has its own top_k, top_p and min_p.
   bool is_batch_invariant = false;
+  int64_t segments = 0;
+  int64_t skew_percent = 0;  ///< Their lengths are in proportion to u^-skew, for u spread evenly over 0..1.
 
   [[nodiscard]] bool selects() const { return call >= typed_call::topk && call <= typed_call::filtered_softmax; }
   [[nodiscard]] int floats_per_line() const {
@@ -69,7 +71,7 @@ struct operand_form {
   }
   [[nodiscard]] bool is_typed() const { return call != typed_call::none || is_batch_invariant; }
   [[nodiscard]] bool is_used() const {
-    return is_typed() || kind != operand_kind::none || index_bytes != 8 || output_pitch != 0;
+    return is_typed() || kind != operand_kind::none || index_bytes != 8 || output_pitch != 0 || segments != 0;
   }
 };
 

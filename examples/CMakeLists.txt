@@ -7,8 +7,8 @@ function(axisfold_add_example name)
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
 endfunction()
 
-foreach(name attention attention_sink demo layer_norm minimal nearest_neighbour quantize_groups quantize_tokens router
-        segmentation soft_argmax stereo)
+foreach(name attention attention_sink demo graph_attention layer_norm minimal nearest_neighbour quantize_groups
+        quantize_tokens router segmentation soft_argmax stereo)
   axisfold_add_example(${name})
 endforeach()
 if(TARGET CUDA::curand)

@@ -55,6 +55,34 @@ int64_t scene::draw_k() {
                                    : std::llround(std::pow(length, random_.fraction() * random_.fraction())));
 }
 
+void scene::draw_segments(bool rising) {
+  const int64_t length = what().input().length();
+  const int64_t count = random_.between(0, random_.pick<int64_t>({1, 3, 12, 2 + 600 / what().input().lines()}));
+  // A high power crowds them at one end, which makes many empty segments and a few long ones.
+  const auto power = random_.pick<double>({1, 1, 8, 0.1});
+  const auto beyond = static_cast<double>(random_.pick<int>({0, 3}));
+  offsets_.resize(static_cast<std::size_t>(count) + 1);
+  for (int& offset : offsets_) {
+    const double place = std::pow(random_.fraction(), power) * (static_cast<double>(length) + 2 * beyond) - beyond;
+    offset = random_.one_in(200) ? random_.pick<int>({INT32_MIN, INT32_MAX}) : static_cast<int>(std::lround(place));
+  }
+  if (random_.one_in(2)) offsets_.front() = 0;
+  if (random_.one_in(2)) offsets_.back() = static_cast<int>(length);
+  if (rising) std::sort(offsets_.begin(), offsets_.end());
+  device_offsets_ = device_array<int>(offsets_);
+
+  basis_.tuned.segment_steps = random_.pick<int>({1, 1, 3, 31});
+  basis_.lengths.clear();
+  if (basis_.line_scales.empty()) return;
+  basis_.line_scales.resize(static_cast<std::size_t>(std::max<int64_t>(count, 1) * what().input().lines()));
+  for (float& scale : basis_.line_scales) scale = random_.pick<float>({0.25F, 1, 3});
+  line_scales_ = device_array<float>(basis_.line_scales);
+}
+
+axisfold::segments scene::segments(side on) const {
+  return {on == side::host ? offsets_.data() : device_offsets_.data(), static_cast<int64_t>(offsets_.size()) - 1};
+}
+
 axisfold::detail::settings scene::options(side on) {
   axisfold::detail::settings all = what().options;
   all.tuned = &basis_.tuned;
@@ -99,6 +127,7 @@ std::vector<int64_t> scene::result_extents() {
   if (k_ && !what().extents.empty()) {
     std::vector<int64_t> extents = what().extents;
     extents[static_cast<std::size_t>(what().first_axis())] = *k_;
+    if (!offsets_.empty()) extents.insert(extents.begin() + what().first_axis(), segments(side::host).count);
     return extents;
   }
   return extents_without(!what().maps());
@@ -111,7 +140,13 @@ std::vector<int64_t> scene::extents_without(bool drops_reduced) {
   for (int axis = 0; axis < static_cast<int>(what().extents.size()); ++axis) {
     const bool is_dropped =
         what().is_fused() ? axis == what().first_axis() : drops_reduced && what().input().reduced[axis];
-    if (!is_dropped || keeps_rank) extents.push_back(is_dropped ? 1 : what().extents[static_cast<std::size_t>(axis)]);
+    if (!is_dropped) {
+      extents.push_back(what().extents[static_cast<std::size_t>(axis)]);
+    } else if (!offsets_.empty()) {
+      extents.push_back(segments(side::host).count);
+    } else if (keeps_rank) {
+      extents.push_back(1);
+    }
   }
   return extents;
 }

@@ -88,6 +88,10 @@ class scene {
   void prepare_selection();
   /// From now on, outputs have a random k in the place of the reduced axis. Returns it.
   int64_t draw_k();
+  /// Cuts the one reduced axis into segments, which outputs have in its place from now on. Unless they are `rising`,
+  /// the offsets are in any order.
+  void draw_segments(bool rising = true);
+  axisfold::segments segments(side on) const;
   generator& random() { return random_; }
   [[nodiscard]] const axisfold::detail::selection_plan& planned_selection() const { return planned_selection_; }
 
@@ -193,6 +197,8 @@ class scene {
   axisfold::detail::plan planned_;
   axisfold::detail::selection_plan planned_selection_;
   std::optional<int64_t> k_;
+  std::vector<int> offsets_;
+  device_array<int> device_offsets_{offsets_};
   device_array<int64_t> lengths_;
   device_array<float> line_scales_;
   int64_t coordinate_;

@@ -96,6 +96,22 @@ struct lengths : detail::option {
   int element_bytes;
 };
 
+/// Cuts the one reduced axis into `count` lines, of which line i runs from `offsets[i]` up to `offsets[i + 1]`. The
+/// offsets are count + 1 signed 32- or 64-bit integers on the device, in rising order, and are clamped to 0..extent. An
+/// output with a value for each line has `count` in the axis's place, and an index is a position on the whole axis. An
+/// empty segment gives the results of length 0, and elements outside all segments are treated as those that `lengths`
+/// removes.
+struct segments : detail::option {
+  template <class Offset>
+  segments(const Offset* offsets, std::int64_t count) : offsets(offsets), element_bytes(sizeof(Offset)), count(count) {
+    static_assert(detail::is_index<Offset>, "axisfold: the offsets of segments are signed 32- or 64-bit integers");
+  }
+
+  const void* offsets;
+  int element_bytes;
+  std::int64_t count;
+};
+
 /// The softmax family and the fused calls: the result for `factor * x`. The factor is finite and positive.
 struct scale : detail::option {
   template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>

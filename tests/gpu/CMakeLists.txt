@@ -1,5 +1,6 @@
 add_executable(axisfold_gpu_tests ${typed_tests} callers.cpp execution_test.cpp green_context_test.cpp
-  language_model_test.cu large_test.cpp overlap_test.cu resources_test.cpp)
+  language_model_test.cu large_test.cpp overlap_test.cu resources_test.cpp
+  large_segments_test.cu)
 target_link_libraries(axisfold_gpu_tests PRIVATE axisfold_test_bodies axisfold_harness_gpu)
 target_compile_options(axisfold_gpu_tests PRIVATE ${AXISFOLD_LIGHT_OPTIMIZATION})
 set_target_properties(axisfold_gpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -89,6 +89,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(longest_fused_fold), {32, 128, 256}, {8, never}},
       {KNOB(invariant_piece_bytes), {16 * k, 32 * k, 64 * k}, {}},
       {KNOB(invariant_lane_vectors), {4, 6, 8, 16}, {}},
+      {KNOB(segment_steps), {7, 15, 31, 63}, {}},
       {KNOB(chunk_balance), {1, 4, 16}, {}},
       {KNOB(summary_bytes), {100 * k, 160 * k, 220 * k}, {}},
       {KNOB(warp_line_bytes), {2 * k, 8 * k, 32 * k}, {}},

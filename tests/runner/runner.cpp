@@ -68,6 +68,7 @@ struct block {
   unsigned index = 0;
   std::unique_ptr<unsigned char, void (*)(void*)> shared{nullptr, std::free};
   barrier sync;
+  int last_yes[2] = {};  ///< The latest even and odd phase of that barrier in which a thread voted yes.
   std::vector<warp> warps;
   std::vector<std::pair<void*, std::uint32_t>> mail;
   int expected_bytes = -1;
@@ -98,6 +99,7 @@ void start_block(block& it, std::int64_t index, int threads, int shared_bytes) {
   it.index = static_cast<unsigned>(index);
   it.shared.reset(static_cast<unsigned char*>(std::memset(shared, 0xFD, static_cast<std::size_t>(shared_bytes))));
   it.sync = {threads, 0, 0, {}};
+  it.last_yes[0] = it.last_yes[1] = -1;
   it.mail.clear();
   it.expected_bytes = -1;
   it.delivery = {1, 0, 0, {}};
@@ -178,6 +180,14 @@ bool vote(bool yes) {
   values[current->index % warp_size][0] = yes ? 1 : 0;
   sync_warp();
   return std::any_of(std::begin(values), std::end(values), [](const auto& value) { return value[0] != 0; });
+}
+
+bool vote_in_block(bool yes) {
+  block& home = *current->home;
+  const int phase = home.sync.phase;
+  if (yes) home.last_yes[phase % 2] = phase;
+  sync_block();
+  return home.last_yes[phase % 2] == phase;
 }
 
 void copy_async(void* to, const void* from, std::size_t size) {

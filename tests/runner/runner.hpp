@@ -36,6 +36,7 @@ void sync_warp();
 void shuffle(void* value, std::size_t size, int lane);
 /// Whether any lane of the warp says yes.
 bool vote(bool yes);
+bool vote_in_block(bool yes);
 
 void copy_async(void* to, const void* from, std::size_t size);
 void await_copies();

@@ -64,7 +64,9 @@ class device_call {
 
  private:
   static constexpr names_strategy strategy =
-      count_of<block_per_output_tag, Options...> + count_of<thread_per_output_tag, Options...> > 0 ? names_strategy::yes
+      count_of<segments, Options...> > 0 ? names_strategy::segmented
+      : count_of<block_per_output_tag, Options...> + count_of<thread_per_output_tag, Options...> > 0
+          ? names_strategy::yes
       : count_of<batch_invariant_tag, Options...> > 0 ? names_strategy::invariant
       : count_of<settings, Options...> > 0            ? names_strategy::perhaps
                                                       : names_strategy::no;

@@ -46,7 +46,7 @@ failure reduce_and_map(const Reducer& call, const Input& x, const Op& op, const 
                        const Extras& extras, const Sorted& outputs) {
   constexpr bool has_line_outputs = !std::is_empty_v<decltype(outputs.per_line)>;
   auto per_line = outputs_by_line(outputs.per_line, call.outputs + outputs.first_count);
-  if constexpr (has_line_outputs) {
+  if constexpr (has_line_outputs && Reducer::strategy != names_strategy::segmented) {
     if (call.input.length() == 0) {  // Empty lines have no elements to carry their results.
       reducer<names_strategy::yes> empty{call, call.stream};
       empty.options.strategy = strategy_kind::thread_per_output;

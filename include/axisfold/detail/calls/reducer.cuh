@@ -8,8 +8,10 @@
 #include <axisfold/detail/kernels/direct.cuh>
 #include <axisfold/detail/kernels/finish.cuh>
 #include <axisfold/detail/kernels/rows.cuh>
+#include <axisfold/detail/kernels/segments.cuh>
 #include <axisfold/detail/kernels/slab.cuh>
 #include <axisfold/detail/launch/launch.cuh>
+#include <axisfold/detail/launch/launch_segments.cuh>
 #include <axisfold/detail/layout/simplify.hpp>
 #include <axisfold/detail/operands/computed.cuh>
 
@@ -17,8 +19,8 @@ namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// Whether a call names a strategy. One that does runs a single kernel, and so compiles no other. One that names
-/// batch_invariant has a kernel of its own beside that.
-enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant };
+/// batch_invariant has a kernel of its own beside that, and one with segments has only theirs.
+enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant, segmented };
 
 template <class Job>
 constexpr column_traits column_traits_of() {
@@ -98,7 +100,12 @@ struct reducer : request {
   failure reduce(const Input& x, const Op& op, const Store& store) const {
     source_maker maker(*this);
     const auto source = maker.source_of(x);
-    if constexpr (decltype(source)::masks) {
+    constexpr bool masks = decltype(source)::masks;
+    if constexpr (Strategy == names_strategy::segmented) {
+      // Where all elements have the least key, only a masked operator knows that the first is not at index 0.
+      if constexpr (masks || Op::uses_indices) return launch_by_segments(source, with_mask(op), store);
+      if constexpr (!masks && !Op::uses_indices) return launch_by_segments(source, op, store);
+    } else if constexpr (masks) {
       return launch(source, maker.operands(), with_mask(op), store);
     } else {
       return launch(source, maker.operands(), op, store);
@@ -111,11 +118,8 @@ struct reducer : request {
                  bool* launched = nullptr) const {
     if ((Store::maps ? input.size() : input.lines()) == 0) return {};
     using job_type = job<Source, Op, Store, HasTensorOutputs && !Store::maps>;
-    operand_strides operands(input);
+    operand_strides operands = strides_for(Store::maps);
     operands.seams = read.seams;
-    if (Store::maps || HasTensorOutputs) {
-      operands.with(output_operand, outputs[0]).with(second_output_operand, outputs[1]);
-    }
     const bool uses_indices = job_type::op_type::uses_indices || !(job_type::is_plain || is_folded<Source>);
     const line_order order = options.lengths || Store::uses_indices ? line_order::fixed
                              : uses_indices                         ? line_order::indexed
@@ -130,6 +134,28 @@ struct reducer : request {
     if (launched != nullptr) *launched = work.planned.bands > 0;
     work.source.follow(work.layout);
     return kernels.run(traits);
+  }
+
+  template <class Source, class Op, class Store>
+  failure launch_by_segments(const Source& source, const Op& op, const Store& store) const {
+    if (Store::maps ? input.size() == 0 && (!Store::has_line_outputs || lines() == 0) : lines() == 0) return {};
+    using job_type = job<Source, Op, Store, HasTensorOutputs && !Store::maps>;
+    job_type work{{}, source, op, store};
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the call's type says that it has them.
+    const segment_shape shape = lay_out_segments(input, strides_for(Store::maps), *options.segments, Store::maps, work);
+    work.source.follow(work.layout);
+    segment_kernels kernels{handle_of(segments_kernel<job_type>),
+                            handle_of(crossing_segments_kernel<job_type>),
+                            {},
+                            sizeof(typename job_type::state)};
+    if constexpr (Store::maps) kernels.crossing_outputs = handle_of(crossing_outputs_kernel<job_type>);
+    return launch_segments(kernels, shape, options, &work, work, stream);
+  }
+
+  [[nodiscard]] operand_strides strides_for(bool maps) const {
+    operand_strides operands(input);
+    if (maps || HasTensorOutputs) operands.with(output_operand, outputs[0]).with(second_output_operand, outputs[1]);
+    return operands;
   }
 
   /// For an output that is all zeros whatever the input holds.
@@ -153,7 +179,7 @@ struct reducer : request {
   template <class Input>
   [[nodiscard]] reducer without_repeats(const Input& /*x*/, bool keeps_indices = false) const {
     reducer next = *this;
-    if (std::is_pointer_v<Input> && !options.lengths && !options.last_tie) {
+    if (std::is_pointer_v<Input> && !options.lengths && !options.segments && !options.last_tie) {
       next.repeats = next.input.cut_repeats(keeps_indices);
     }
     return next;

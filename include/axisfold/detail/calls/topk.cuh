@@ -79,7 +79,7 @@ struct topk_task {
 
   template <class Job>
   AXISFOLD_DEVICE void select(const Job& job, const held_line<Job>& line) const {
-    const auto op = job.exponentials.for_line(line.elements().line().number());
+    const auto op = job.exponentials_of(line.elements().line());
     const auto mine = line.rank(k);
     typename Job::exp_sum_type::state total{};  // NOLINT(misc-const-correctness): a sum changes it.
     if constexpr (Job::has_exp_sum) {
@@ -97,7 +97,7 @@ struct topk_task {
     using entries = entries_of<typename Job::format>;
     const team<false> lanes{job.planned.lanes};
     const auto member = static_cast<uint32_t>(thread_in_block() & (lanes.lanes - 1));
-    const auto op = job.exponentials.for_line(line.line().number());
+    const auto op = job.exponentials_of(line.line());
     typename Job::exp_sum_type::accumulator running(op);  // NOLINT(misc-const-correctness): a sum changes it.
     typename Job::exp_sum_type::state total{};            // NOLINT(misc-const-correctness)
 
@@ -184,11 +184,11 @@ struct topk_task {
     const offsets at = place.plus(job.step, rank);
     const destination to{at.output(), at.of[second_output_operand]};
     const winner<typename Job::key> best{some.key() << Job::key_shift,
-                                         is_winner(job, line, some) ? int64_t{some.place()} : -1};
+                                         is_winner(job, line, some) ? line.start() + some.place() : -1};
     if constexpr (Job::has_exp_sum) {
       store.write(job, op, total, best, to);
     } else {
-      store.write(best, to, [&](int64_t index) { return line.read_one(index).elements[0]; });
+      store.write(best, to, [&](int64_t index) { return line.read_one(index - line.start()).elements[0]; });
     }
   }
 };
@@ -199,19 +199,22 @@ failure select_top(const Reducer& lines, const Input& x, const order<element_of<
   const settings& options = lines.options;
   if (lines.outputs[1].size() == 0) return {};
   const topk_task<Store> task{static_cast<uint32_t>(options.k), options.renormalize, store};
-  auto work = make_selection_job(lines, x, rule, least_key, exponentials, task);
+  constexpr bool has_segments = Reducer::strategy == names_strategy::segmented;
+  auto work = make_selection_job<has_segments>(lines, x, rule, least_key, exponentials, task);
   using job_type = decltype(work);
 
   selection_needs needs{options.k, true, job_type::has_exp_sum && !options.renormalize};
   const int few = few_winners(sizeof(element_of<Input>));
   needs.sweeps = ceil_div(options.k, few) * (options.renormalize && options.k > few ? 2 : 1);
   needs.sweep_instructions = 5 + (options.k <= 2 ? 3 : few + 1) * (sizeof(element_of<Input>) <= 2 ? 1 : 5);
-  const selection_kernels kernels{handle_of(summarize_kernel<job_type>),
-                                  {handle_of(select_kernel<job_type, selection_kind::listed>),
-                                   handle_of(select_kernel<job_type, selection_kind::guessed>),
-                                   {},
-                                   handle_of(few_kernel<job_type>),
-                                   handle_of(held_line_kernel<job_type>)}};
+  selection_kernels kernels{};
+  kernels.of(selection_kind::guessed) = handle_of(select_kernel<job_type, selection_kind::guessed>);
+  if constexpr (!has_segments) {
+    kernels.summarize = handle_of(summarize_kernel<job_type>);
+    kernels.of(selection_kind::listed) = handle_of(select_kernel<job_type, selection_kind::listed>);
+    kernels.of(selection_kind::few) = handle_of(few_kernel<job_type>);
+    kernels.of(selection_kind::held_line) = handle_of(held_line_kernel<job_type>);
+  }
   return launch_selection(kernels, work, needs, lines, lines.stream);
 }
 

@@ -55,34 +55,34 @@ struct directed : description<Kind, OptionSet, Input, Outputs...> {
   }
 
 AXISFOLD_OPTIONS(index_options, "argmax, argmin, max_with_index or min_with_index",
-                 takes_element_options<skip_nan_tag, last_tie_tag>);
-AXISFOLD_OPTIONS(value_options, "amax, amin or aminmax", takes_element_options<skip_nan_tag>);
+                 takes_line_options<skip_nan_tag, last_tie_tag>);
+AXISFOLD_OPTIONS(value_options, "amax, amin or aminmax", takes_line_options<skip_nan_tag>);
 AXISFOLD_OPTIONS(keys_options, "argmax_keys or argmin_keys", takes_element_options<skip_nan_tag, index_offset>);
 AXISFOLD_OPTIONS(decoding_options, "indices_from_keys", option_set<>);
 AXISFOLD_OPTIONS(softmax_options, "softmax or log_softmax",
-                 takes_element_options<scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>);
+                 takes_line_options<scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>);
 AXISFOLD_OPTIONS(scaled_options, "logsumexp or argmax_logprob",
-                 takes_element_options<scale, line_scales, batch_invariant_tag>);
+                 takes_line_options<scale, line_scales, batch_invariant_tag>);
 AXISFOLD_OPTIONS(fused_options, "min_softmax or max_softmax", takes_options<scale>);
-AXISFOLD_OPTIONS(sum_options, "sum or mean", takes_element_options<batch_invariant_tag>);
-AXISFOLD_OPTIONS(moments_options, "var_mean", takes_element_options<correction, batch_invariant_tag>);
+AXISFOLD_OPTIONS(sum_options, "sum or mean", takes_line_options<batch_invariant_tag>);
+AXISFOLD_OPTIONS(moments_options, "var_mean", takes_line_options<correction, batch_invariant_tag>);
 AXISFOLD_OPTIONS(topk_options, "topk",
-                 takes_element_options<winner_count, skip_nan_tag, smallest_tag, batch_invariant_tag>);
+                 takes_line_options<winner_count, skip_nan_tag, smallest_tag, batch_invariant_tag>);
 AXISFOLD_OPTIONS(topk_softmax_options, "topk_softmax or topk_log_softmax",
-                 takes_element_options<winner_count, scale, line_scales, renormalize_tag, batch_invariant_tag>);
+                 takes_line_options<winner_count, scale, line_scales, renormalize_tag, batch_invariant_tag>);
 AXISFOLD_OPTIONS(sample_options, "sample",
                  takes_element_options<line_uniforms, scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>);
 AXISFOLD_OPTIONS(loss_options, "cross_entropy",
                  takes_element_options<line_targets, scale, line_scales, gradient<void*>, ignore_index, label_smoothing,
                                        batch_invariant_tag>);
 AXISFOLD_OPTIONS(backward_options, "softmax_backward or log_softmax_backward",
-                 takes_options<lengths, mask, bit_mask, scale, line_scales, batch_invariant_tag>);
-AXISFOLD_OPTIONS(reduce_options, "reduce", takes_element_options<batch_invariant_tag>);
+                 takes_options<lengths, segments, mask, bit_mask, scale, line_scales, batch_invariant_tag>);
+AXISFOLD_OPTIONS(reduce_options, "reduce", takes_line_options<batch_invariant_tag>);
 AXISFOLD_OPTIONS(reduce_map_options, "reduce_map",
-                 takes_element_options<with<void*>, line_outputs<void*>, batch_invariant_tag>);
+                 takes_line_options<with<void*>, line_outputs<void*>, batch_invariant_tag>);
 AXISFOLD_OPTIONS(norm_options, "rms_norm or layer_norm",
-                 takes_element_options<weight<void*>, shift<void*>, epsilon, residual<void*>, line_outputs<void*>,
-                                       batch_invariant_tag>);
+                 takes_line_options<weight<void*>, shift<void*>, epsilon, residual<void*>, line_outputs<void*>,
+                                    batch_invariant_tag>);
 
 #undef AXISFOLD_OPTIONS
 

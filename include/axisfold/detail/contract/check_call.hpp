@@ -34,11 +34,31 @@ inline failure check_axes(const char* call, const view& layout, const fused_axes
   return {};
 }
 
+AXISFOLD_SELDOM inline failure check_segments(const call_facts& call, const request& checked, int64_t count) {
+  const domain& input = checked.input;
+  if (input.reduced_axes() != 1) {
+    return misuse(call.name, "segments were given with ", input.reduced_axes(), " reduced axes; expected one");
+  }
+  // A kernel counts elements and segments together, and rounds that up to its blocks.
+  constexpr int64_t most = int64_t{1} << 60;
+  if (count < 0 ||
+      count > most / greater<int64_t>(input.lines(), 1) / clamp<int64_t>(checked.options.k, 1, max_winners) ||
+      input.length() > most) {
+    return misuse(call.name, "a count of ", count, " segments is out of range for ", input.lines(), " lines of ",
+                  input.length(), " elements; expected 0 or more, and at most 2^60 results or elements");
+  }
+  if (call.kind == call_kind::ranks && input.rank == max_rank) {
+    return misuse(call.name, "the outputs would have ", max_rank + 1,
+                  " axes, with one for the segments; expected at most ", max_rank);
+  }
+  return {};
+}
+
 inline failure check_length(const call_facts& call, const view& layout, const request& checked) {
   const settings& options = checked.options;
   const int64_t length =
       call.kind == call_kind::fuses ? checked.input.extents[checked.folded_axis] : checked.input.length();
-  if (length == 0 && (call.kind == call_kind::picks || call.kind == call_kind::fuses)) {
+  if (length == 0 && !options.segments && (call.kind == call_kind::picks || call.kind == call_kind::fuses)) {
     return misuse(call.name, "a reduced axis of shape ", layout.extents, " is empty; expected an extent of at least 1");
   }
   // An unsigned index spends its largest value on "none".
@@ -63,9 +83,10 @@ inline failure check_fraction(const char* call, const char* name, double number)
 inline failure check_selection(const call_facts& call, const view& layout, const request& checked) {
   const settings& options = checked.options;
   const int64_t length = checked.input.length();
-  if (options.k < 0 || options.k > lesser(length, max_winners)) {
+  const int64_t most = options.segments ? max_winners : lesser(length, max_winners);
+  if (options.k < 0 || options.k > most) {
     return misuse(call.name, "k = ", options.k, " is out of range for lines of ", length, " elements; expected 0..",
-                  lesser(length, max_winners));
+                  most);
   }
   if (length > max_selected_length) {
     return misuse(call.name, "the axis of shape ", layout.extents, " is too long; expected an extent of at most ",
@@ -87,6 +108,7 @@ inline failure check_batch_invariance(const char* call, const domain& input) {
 template <class Axes>
 failure check_call(const call_facts& call, const view& layout, const Axes& reduced, request& checked) {
   AXISFOLD_TRY(check_axes(call.name, layout, reduced, checked));
+  if (const auto& given = checked.options.segments) AXISFOLD_TRY(check_segments(call, checked, given->count));
   AXISFOLD_TRY(check_length(call, layout, checked));
   if (const double scale = checked.options.scale; !(scale > 0 && scale <= DBL_MAX)) {
     return misuse(call.name, "scale ", scale, " is out of range; expected a finite, positive number");

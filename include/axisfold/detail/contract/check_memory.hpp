@@ -40,6 +40,9 @@ class memory_check {
   }
 
   AXISFOLD_NO_INLINE failure place_output(const operand_facts& output, call_kind kind, domain& placed) const {
+    if (const auto& given = checked_.options.segments; given && kind != call_kind::maps) {
+      return place_by_segments(output, kind, given->count, placed);
+    }
     bool dropped[max_rank] = {};
     domain result = input_;
     for (int i = 0; i < input_.rank; ++i) {
@@ -51,6 +54,16 @@ class memory_check {
     placed = result = result.dense();
     if (output.layout == nullptr) return {};
     return check_output(call_.name, output.memory.name, *output.layout, layout_, result, dropped, placed);
+  }
+
+  AXISFOLD_SELDOM failure place_by_segments(const operand_facts& output, call_kind kind, int64_t count,
+                                            domain& placed) const {
+    domain result = kind == call_kind::ranks ? input_.with_segments(count) : input_;
+    result.extents[result.first_reduced_axis()] = kind == call_kind::ranks ? checked_.options.k : count;
+    placed = result = result.dense();
+    if (output.layout == nullptr) return {};
+    return check_output(call_.name, output.memory.name, *output.layout, shape(result.extents, result.rank), result, {},
+                        placed);
   }
 
   AXISFOLD_NO_INLINE failure add_input(const operand_facts& operand, bool may_be_in_place) {
@@ -88,7 +101,12 @@ class memory_check {
 
   failure add_options() {
     const settings& options = checked_.options;
-    const int64_t lines = checked_.outputs[output_count() - 1].size() == 0 ? 0 : input_.lines();
+    const bool is_idle = checked_.outputs[output_count() - 1].size() == 0;
+    const int64_t lines = is_idle ? 0 : checked_.lines();
+    if (const auto& given = options.segments) {
+      add({"offsets", given->offsets, given->element_bytes, given->element_bytes,
+           is_idle && input_.size() == 0 ? 0 : given->count + 1});
+    }
     if (const auto& given = options.lengths) {
       add({"lengths", given->per_line, given->element_bytes, given->element_bytes, lines});
     }

@@ -22,6 +22,7 @@ struct controls {
   bool is_batch_invariant = false;
   std::optional<axisfold::workspace> workspace;
   std::optional<axisfold::lengths> lengths;
+  std::optional<axisfold::segments> segments;
   const tuning* tuned = nullptr;               ///< Replaces tuning.hpp's values, for the tuner and the tests.
   plan* chosen = nullptr;                      ///< Receives the plan of the call's first reduction,
   selection_plan* chosen_selection = nullptr;  ///< or that of its selection.

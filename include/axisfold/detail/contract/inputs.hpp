@@ -84,6 +84,7 @@ struct input_types<map<Function, Operands...>, Options...> {
 
   static constexpr bool has_mask = count_of<mask, Options...> > 0;
   static constexpr bool has_bit_mask = count_of<bit_mask, Options...> > 0;
+  static constexpr bool has_segments = count_of<segments, Options...> > 0;
   static constexpr bool is_computed =
       !std::is_same_v<Function, unchanged> || !std::is_void_v<bias> || has_mask || has_bit_mask;
 

@@ -18,7 +18,8 @@
   each(min_p, "min_p", text) each(gradient<void*>, "gradient", text) each(ignore_index, "ignore_index", text)        \
   each(label_smoothing, "label_smoothing", text) each(with<void*>, "with", text)                                     \
   each(line_outputs<void*>, "line_outputs", text) each(weight<void*>, "weight", text)                                \
-  each(shift<void*>, "shift", text) each(epsilon, "epsilon", text) each(residual<void*>, "residual", text)
+  each(shift<void*>, "shift", text) each(epsilon, "epsilon", text) each(residual<void*>, "residual", text)        \
+  each(segments, "segments", text)
 // clang-format on
 
 #define AXISFOLD_REFUSE_OPTION(kind, name, text) static_assert(!std::is_same_v<Option, kind>, "axisfold: " name text);
@@ -89,6 +90,10 @@ using takes_options = option_set<block_per_output_tag, thread_per_output_tag, wo
 template <class... More>
 using takes_element_options = takes_options<lengths, bias<void*>, mask, bit_mask, More...>;
 
+/// Most of those also take segments.
+template <class... More>
+using takes_line_options = takes_element_options<segments, More...>;
+
 template <class Option>
 constexpr void refuse_repeated() {
   AXISFOLD_EACH_OPTION(AXISFOLD_REFUSE_OPTION, " is repeated")
@@ -119,6 +124,9 @@ settings gather_options([[maybe_unused]] const Options&... options) {
                   "axisfold: a strategy is repeated");
     static_assert(count_of<scale, Options...> * count_of<line_scales, Options...> == 0,
                   "axisfold: scale does not apply together with line_scales");
+    static_assert(count_of<segments, Options...> == 0 ||
+                      !(is_one_of<Options, lengths, bit_mask, batch_invariant_tag, top_k, top_p, min_p> || ...),
+                  "axisfold: segments do not apply together with lengths, a bit_mask, batch_invariant or a filter");
     (gathered.set(options), ...);
   }
   return gathered;

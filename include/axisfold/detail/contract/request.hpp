@@ -26,6 +26,9 @@ struct request {
 
   /// The input, with one element in the place of each folded line.
   [[nodiscard]] domain folded() const { return folded_axis < 0 ? input : input.first_along(folded_axis); }
+  /// With segments, each of the input's lines is cut into several.
+  [[nodiscard]] int64_t lines() const { return input.lines() * (options.segments ? options.segments->count : 1); }
+
   [[nodiscard]] bool has_dense_outputs() const { return outputs[0].is_dense() && outputs[1].is_dense(); }
   /// The words from one line of the bit mask to the next.
   [[nodiscard]] int64_t bit_pitch() const {

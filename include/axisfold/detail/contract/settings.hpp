@@ -76,7 +76,7 @@ struct settings : controls {
   int64_t ignore_index = -100;
   double label_smoothing = 0;
 
-  [[nodiscard]] bool removes_elements() const { return lengths || mask || bit_mask; }
+  [[nodiscard]] bool removes_elements() const { return lengths || segments || mask || bit_mask; }
 
   void set_filter(untyped_values& filter, const untyped_values& given) {
     filter = given;
@@ -107,6 +107,7 @@ struct settings : controls {
   void set(axisfold::index_offset option) { index_offset = option.value; }
   void set(axisfold::workspace option) { workspace = option; }
   void set(axisfold::lengths option) { lengths = option; }
+  void set(axisfold::segments option) { segments = option; }
   void set(axisfold::line_scales option) { line_scales = option; }
   void set(const axisfold::mask& option) { mask = {option.data, &option.layout, 1}; }
   void set(axisfold::bit_mask option) { bit_mask = option; }

@@ -22,6 +22,9 @@ AXISFOLD_DEVICE T value_of_lane(const T& mine, int lane) {
 
 AXISFOLD_DEVICE bool any_in_warp(bool mine) { return __any_sync(all_lanes, mine ? 1 : 0) != 0; }
 
+/// This one is for a whole block, and is also a barrier.
+AXISFOLD_DEVICE bool any_in_block(bool mine) { return __syncthreads_or(mine ? 1 : 0) != 0; }
+
 /// Whether greatest_in_warp exists. It is one instruction.
 inline constexpr bool has_warp_maximum = AXISFOLD_ARCH >= 800;
 

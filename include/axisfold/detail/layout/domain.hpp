@@ -92,6 +92,21 @@ struct domain {
     return result;
   }
 
+  /// Adds a kept axis of stride 0 before the first reduced one. The rank has room for it.
+  [[nodiscard]] domain with_segments(int64_t count) const {
+    domain result = *this;
+    const int axis = first_reduced_axis();
+    for (int i = result.rank++; i > axis; --i) {
+      result.extents[i] = extents[i - 1];
+      result.strides[i] = strides[i - 1];
+      result.reduced[i] = reduced[i - 1];
+    }
+    result.extents[axis] = count;
+    result.strides[axis] = 0;
+    result.reduced[axis] = false;
+    return result;
+  }
+
   /// Cuts each reduced axis of stride 0 down to one element, and returns how many that one then stands for. With
   /// `keeps_indices` it stops at the first other reduced axis, since a later cut would number the elements anew.
   AXISFOLD_NO_INLINE int64_t cut_repeats(bool keeps_indices) {

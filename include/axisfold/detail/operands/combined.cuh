@@ -113,8 +113,8 @@ struct mapping {
   }
 };
 
-/// Gives each element the scale of its line.
-template <class Real>
+/// Gives each element the scale of its line. `Counter` is the operand that numbers the lines.
+template <class Real, operand Counter>
 struct scale_source : never_staged {
   line_scale<Real> scales;
   int64_t across = 0;
@@ -123,7 +123,7 @@ struct scale_source : never_staged {
 
   template <int Size, bool Aligned = true>
   AXISFOLD_DEVICE auto cursor(const route& mine) const {
-    const course lines = mine.through(mine.line.number(), 0, across);
+    const course lines = mine.through(mine.line.of[Counter], 0, across);
     const auto scale_at = [&](int i) {
       return (mine.kept >> i & 1) != 0 ? scales.of_line(lines.first + i * lines.spacing, 1) : 1;
     };

@@ -54,7 +54,8 @@ class source_maker {
     constexpr bool has_bias = !std::is_void_v<typename Types::bias>;
     using value = std::conditional_t<has_bias, typename Types::value, T>;
     const auto values = mapped<value, Types>(input.x.function, input.x.operands);
-    return with_bit_mask<Types::has_bit_mask>(with_mask<Types::has_mask>(with_bias<typename Types::bias>(values)));
+    return with_bit_mask<Types::has_bit_mask>(
+        with_mask<Types::has_mask>(with_bias<typename Types::bias, Types::has_segments>(values)));
   }
 
  private:
@@ -95,14 +96,15 @@ class source_maker {
     return tensor_of<T>(given.data, given.layout);
   }
 
-  template <class Bias, class Source>
+  template <class Bias, bool HasSegments, class Source>
   auto with_bias(const Source& values) {
     if constexpr (std::is_void_v<Bias>) {
       return values;
     } else {
       using real = real_of<typename Source::element>;
-      return combine_sources(biasing<real>{}, values, tensor_of<Bias>(call_.options.bias),
-                             scale_source<real>{{}, line_scale<real>(call_.options)});
+      return combine_sources(
+          biasing<real>{}, values, tensor_of<Bias>(call_.options.bias),
+          scale_source<real, HasSegments ? part_operand : line_operand>{{}, line_scale<real>(call_.options)});
     }
   }
 

@@ -58,6 +58,8 @@ struct output_set_store : store_base {
 };
 
 struct no_line_outputs {
+  using values = pack<>;
+
   template <class Result>
   AXISFOLD_DEVICE static void write(int64_t /*number*/, const Result& /*result*/) {}
 };
@@ -70,6 +72,7 @@ template <class Base, class Function, std::size_t... Places, class... Extras, cl
 struct function_store<Base, Function, members<std::index_sequence<Places...>, Extras...>, LineOutputs> : Base {
   static constexpr bool maps = true;
   static constexpr bool has_extras = (!std::is_same_v<Extras, skipped> || ...);
+  static constexpr bool has_line_outputs = !std::is_same_v<typename LineOutputs::values, pack<>>;
   static constexpr bool uses_indices = has_extras;
   static constexpr int most_in_turn = has_extras ? 2 : Base::most_in_turn;
 
@@ -84,13 +87,20 @@ struct function_store<Base, Function, members<std::index_sequence<Places...>, Ex
         line_outputs(line_outputs),
         extras{{{member_at<Places>(operands), input}}...} {}
 
-  /// The result, and then where the line starts in each extra. Every thread that maps a part of the line writes its
-  /// line outputs, with the same bits.
+  /// A line's result, and then where the line starts in each extra.
   template <class Result>
-  AXISFOLD_DEVICE pack<Result, typename extra_reader<Extras>::start...> for_line(int64_t number,
-                                                                                 const Result& result) const {
+  using line = pack<Result, typename extra_reader<Extras>::start...>;
+
+  /// Every thread that maps a part of the line writes its line outputs, with the same bits. A segment's extras are
+  /// those of its column.
+  template <class Result>
+  AXISFOLD_DEVICE line<Result> for_line(int64_t number, const Result& result, [[maybe_unused]] int64_t column) const {
     line_outputs.write(number, result);
-    return member_pack(result, member_at<Places>(extras).start_of(number)...);
+    return member_pack(result, member_at<Places>(extras).start_of(column)...);
+  }
+  template <class Result>
+  AXISFOLD_DEVICE line<Result> for_line(int64_t number, const Result& result) const {
+    return for_line(number, result, number);
   }
 
   AXISFOLD_DEVICE void prefetch_extras([[maybe_unused]] int64_t number, [[maybe_unused]] int64_t index) const {
@@ -98,9 +108,9 @@ struct function_store<Base, Function, members<std::index_sequence<Places...>, Ex
   }
 
   template <class Line, class Batch>
-  AXISFOLD_DEVICE auto map(const Line& line, const Batch& elements, [[maybe_unused]] const places& at) const {
-    return apply(member_at<0>(line), elements,
-                 member_at<Places>(extras).template read<Batch::size>(member_at<Places + 1>(line), at)...);
+  AXISFOLD_DEVICE auto map(const Line& of_line, const Batch& elements, [[maybe_unused]] const places& at) const {
+    return apply(member_at<0>(of_line), elements,
+                 member_at<Places>(extras).template read<Batch::size>(member_at<Places + 1>(of_line), at)...);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <axisfold/detail/layout/problem.hpp>
 #include <axisfold/detail/plan/column_shape.hpp>
 #include <axisfold/detail/plan/seating.hpp>
+#include <axisfold/detail/plan/segment_shape.hpp>
 #include <axisfold/detail/plan/slab_shape.hpp>
 #include <axisfold/options.hpp>
 #include <optional>
@@ -38,7 +39,7 @@ struct launch_shape {
   int cluster_blocks = 1;
 };
 
-enum class geometry : std::uint8_t { rows, columns, slab, direct };
+enum class geometry : std::uint8_t { rows, columns, slab, direct, segments };
 
 /// Where the pieces of a line are merged.
 enum class meeting : std::uint8_t {
@@ -91,11 +92,13 @@ struct plan {
     seating seats;
     column_shape columns;
     slab_shape slab;
+    segment_shape segments;
   };
 
   plan() : seats() {}
   explicit plan(const column_shape& shape) : kind(geometry::columns), columns(shape) {}
   explicit plan(const slab_shape& shape) : kind(geometry::slab), slab(shape) {}
+  explicit plan(const segment_shape& shape) : kind(geometry::segments), segments(shape) {}
 
   [[nodiscard]] bool holds() const { return held.hop != 0; }
   [[nodiscard]] int lanes_on_a_line() const {
@@ -108,7 +111,7 @@ struct plan {
   }
 };
 
-/// The caller's lengths, if there are any.
+/// The caller's lengths if there are any, or else the offsets of its segments.
 struct line_lengths {
   const void* data = nullptr;
   bool is_wide = false;
@@ -116,6 +119,7 @@ struct line_lengths {
   line_lengths() = default;
   explicit line_lengths(const std::optional<lengths>& given)
       : data(given ? given->per_line : nullptr), is_wide(given && given->element_bytes == sizeof(int64_t)) {}
+  explicit line_lengths(const segments& given) : data(given.offsets), is_wide(given.element_bytes == sizeof(int64_t)) {}
 
   AXISFOLD_HOST_DEVICE int64_t operator[](int64_t line_number) const {
     return is_wide ? static_cast<const int64_t*>(data)[line_number]
@@ -144,7 +148,7 @@ AXISFOLD_HOST_DEVICE constexpr int merge_shared_bytes(int state_bytes) {
 }
 
 inline std::string to_string(const plan& planned) {
-  constexpr const char* geometries[] = {"rows", "columns", "slab", "direct"};
+  constexpr const char* geometries[] = {"rows", "columns", "slab", "direct", "segments"};
   constexpr const char* meetings[] = {"", "cluster", "partials", "atomics"};
   std::string text = geometries[static_cast<int>(planned.kind)];
   const auto add = [&](const char* name, int64_t value) { text += ' ' + (name + ('=' + std::to_string(value))); };
@@ -165,6 +169,9 @@ inline std::string to_string(const plan& planned) {
     text += joined({" lanes=", int{seats.lanes}, " ", sides[static_cast<int>(seats.reads)]});
     if (seats.writes != seats.reads) text += joined({"/", sides[static_cast<int>(seats.writes)]});
     if (planned.is_far) text += " far";
+  } else if (planned.kind == geometry::segments) {
+    add("down", planned.segments.down());
+    add("steps", planned.segments.steps);
   } else {
     add("lanes", planned.lanes);
   }

@@ -95,6 +95,9 @@ struct tuning {
   int invariant_piece_bytes = 16 * kib;  ///< A block's share of a row, while the cluster can grow.
   int invariant_lane_vectors = 6;        ///< A thread's share of a row.
 
+  // Segments.
+  int segment_steps = 31;  ///< A thread's share of the elements and segments.
+
   // Selection.
   int chunk_balance = 4;           ///< Reading an element again costs about this many looks at a summary.
   int summary_bytes = 160 * kib;   ///< The most shared memory of a multiprocessor. Its L1 cache gets the rest.

@@ -33,10 +33,16 @@ void for_each_place(const domain& input, bool reduced, place at, const Visit& vi
   }
 }
 
+/// Where a line is. With segments, it is a part of an axis.
+struct stretch {
+  int64_t number = 0;  ///< It is -1 for elements outside all segments.
+  place start;         ///< That of index 0.
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+
 template <class T>
-struct line {
-  int64_t number = 0;
-  place start;
+struct line : stretch {
   std::deque<T> elements;       ///< Only those that count,
   std::deque<int64_t> indices;  ///< and where they are.
   double scale = 1;             ///< NaN if it is not valid.
@@ -47,11 +53,13 @@ struct line {
   [[nodiscard]] int64_t index_of(int64_t i) const { return i < 0 ? -1 : indices[static_cast<std::size_t>(i)]; }
 };
 
+inline int64_t integer_at(const void* array, int element_bytes, int64_t i) {
+  return element_bytes == 4 ? static_cast<const std::int32_t*>(array)[i] : static_cast<const int64_t*>(array)[i];
+}
+
 inline int64_t length_of(const request& call, int64_t number) {
   const auto& given = call.options.lengths;
-  if (!given) return call.input.length();
-  return given->element_bytes == 4 ? static_cast<const std::int32_t*>(given->per_line)[number]
-                                   : static_cast<const int64_t*>(given->per_line)[number];
+  return given ? integer_at(given->per_line, given->element_bytes, number) : call.input.length();
 }
 
 /// NaN if it is not valid.
@@ -60,28 +68,64 @@ inline double scale_of(const settings& options, int64_t number) {
   return scale > 0 && scale < inf ? scale : nan;
 }
 
-/// With a bias, `x` has been scaled already. A mask is dense.
-template <class T, class Visit>
+/// Calls `visit(stretch)` for each line, and with `Maps` also for what is outside all segments.
+template <bool Maps, class Visit>
+void for_each_stretch(const request& call, const Visit& visit) {
+  const auto& given = call.options.segments;
+  const int64_t length = call.input.length();
+  const int64_t inner = call.input.dense().strides[call.input.first_reduced_axis()];
+  int64_t whole = 0;
+  for_each_place(call.input, false, {}, [&](place start) {
+    const int64_t number = whole++;
+    if (!given) return visit(stretch{number, start, 0, length});
+    const auto offset_of = [&](int64_t i) {
+      return clamp<int64_t>(integer_at(given->offsets, given->element_bytes, i), 0, length);
+    };
+    for (int64_t i = 0; i < given->count; ++i) {
+      visit(
+          stretch{(number / inner * given->count + i) * inner + number % inner, start, offset_of(i), offset_of(i + 1)});
+    }
+    if (!Maps) return;
+    visit(stretch{-1, start, 0, offset_of(0)});
+    visit(stretch{-1, start, offset_of(given->count), length});
+  });
+}
+
+/// Calls `visit(place, index)` for each of a stretch's elements.
+template <class Visit>
+void for_each_place_in(const stretch& part, const request& call, const Visit& visit) {
+  int64_t index = 0;
+  if (!call.options.segments)
+    return for_each_place(call.input, true, part.start, [&](place at) { visit(at, index++); });
+  const int axis = call.input.first_reduced_axis();
+  const int64_t dense_stride = call.input.dense().strides[axis];
+  for (index = part.begin; index < part.end; ++index) {
+    visit(place{part.start.input + index * call.input.strides[axis], part.start.dense + index * dense_stride}, index);
+  }
+}
+
+/// With a bias, `x` has been scaled already. A mask is dense. A call that `Maps` also gets lines without elements, for
+/// the outputs outside all segments.
+template <bool Maps = false, class T, class Visit>
 void for_each_line(const T* x, const request& call, const Visit& visit) {
   const settings& options = call.options;
   line<T> next;
-  for_each_place(call.input, false, {}, [&](place start) {
-    const int64_t length = length_of(call, next.number);
-    next.start = start;
-    next.scale = scale_of(options, next.number);
-    if (options.bias && !std::isnan(next.scale)) next.scale = 1;
+  for_each_stretch<Maps>(call, [&](const stretch& part) {
+    static_cast<stretch&>(next) = part;
     next.elements.clear();
     next.indices.clear();
-    int64_t index = 0;
-    for_each_place(call.input, true, start, [&](place at) {
+    if (part.number < 0) return visit(next);
+
+    const int64_t length = length_of(call, part.number);
+    next.scale = scale_of(options, part.number);
+    if (options.bias && !std::isnan(next.scale)) next.scale = 1;
+    for_each_place_in(part, call, [&](place at, int64_t index) {
       if (index < length && (!options.mask || static_cast<const unsigned char*>(options.mask->data)[at.dense] != 0)) {
         next.elements.push_back(x[at.input]);
         next.indices.push_back(index);
       }
-      ++index;
     });
     visit(next);
-    ++next.number;
   });
 }
 
@@ -89,12 +133,10 @@ void for_each_line(const T* x, const request& call, const Visit& visit) {
 /// count.
 template <class T, class Visit>
 void for_each_element(const line<T>& values, const request& call, const Visit& visit) {
-  int64_t index = 0;
   int64_t next = 0;
-  for_each_place(call.input, true, values.start, [&](place at) {
+  for_each_place_in(values, call, [&](place at, int64_t index) {
     const bool counts = next < values.count() && values.index_of(next) == index;
     visit(counts ? &values[next++] : nullptr, at.dense);
-    ++index;
   });
 }
 

@@ -122,18 +122,16 @@ template <class Types, class Use>
 void with_stored_elements(const typename Types::map_type& x, const request& call, bool scales_before_bias, Use use) {
   dense_array<typename Types::element> elements(call.input.size());
   dense_array<unsigned char> kept(call.input.size());
-  int64_t number = 0;
-  for_each_place(call.input, false, {}, [&](place start) {
-    int64_t index = 0;
-    for_each_place(call.input, true, start, [&](place next) {
+  for_each_stretch<false>(call, [&](const stretch& part) {
+    for_each_place_in(part, call, [&](place next, int64_t index) {
       const coordinates at(call.input, next.dense);
-      if (!is_kept(call, at, number, index++)) return;
+      if (!is_kept(call, at, part.number, index)) return;
       kept.data()[next.dense] = 1;
       elements.data()[next.dense] =
-          element_at<Types>(x, call, at, scales_before_bias ? scale_of(call.options, number) : 1);
+          element_at<Types>(x, call, at, scales_before_bias ? scale_of(call.options, part.number) : 1);
     });
-    ++number;
   });
+
   request stored = call;
   stored.input = call.input.dense();
   stored.options.mask = {kept.data(), nullptr, 1};

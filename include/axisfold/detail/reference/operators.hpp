@@ -21,11 +21,12 @@ typename finished<Op>::type fold(const Op& op, const line<T>& values) {
   }
 }
 
+/// What is outside all segments has no line outputs, and an offset of -1 for them.
 template <class Out, class Value>
 void store_if_wanted([[maybe_unused]] Out* output, [[maybe_unused]] int64_t offset,
                      [[maybe_unused]] const Value& value) {
   if constexpr (!std::is_same_v<Out, skipped>) {
-    if (output != nullptr) store_result(output[offset], value);
+    if (output != nullptr && offset >= 0) store_result(output[offset], value);
   }
 }
 
@@ -69,8 +70,8 @@ void compute(const reduce_map_call<Op, Function, members<Places, Extras...>, Rol
              const T* x, Outs*... outputs) {
   auto sorted = sort_outputs(type_list<Roles...>{}, outputs...);
   if constexpr (reduces_and_maps<Op, Function, T, decltype(sorted), Extras...>()) {
-    if (call.outputs[sizeof...(Outs) - 1].size() == 0) return;
-    for_each_line(x, call, [&](const line<T>& values) {
+    if (call.input.size() == 0 && call.outputs[sizeof...(Outs) - 1].size() == 0) return;
+    for_each_line<true>(x, call, [&](const line<T>& values) {
       const auto result = fold(described.op, values);
       store_members(sorted.per_line, values.number, result);
       map_line(values, call, described.extras, sorted.first,
@@ -115,9 +116,9 @@ class standard_scores {
 
 template <bool Centers, class Extras, class... Roles, class T, class... Outs>
 void compute(const norm_call<Centers, Extras, Roles...>& described, const request& call, const T* x, Outs*... outputs) {
-  if (call.outputs[sizeof...(Outs) - 1].size() == 0) return;
+  if (call.input.size() == 0 && call.outputs[sizeof...(Outs) - 1].size() == 0) return;
   const auto sorted = sort_outputs(type_list<Roles...>{}, outputs...);
-  for_each_line(x, call, [&](const line<T>& values) {
+  for_each_line<true>(x, call, [&](const line<T>& values) {
     const standard_scores scores(values, Centers, call.options.epsilon);
     if constexpr (Centers) store_members(sorted.per_line, values.number, two_numbers{scores.mean, scores.factor});
     if constexpr (!Centers) store_members(sorted.per_line, values.number, scores.factor);

@@ -33,7 +33,7 @@ struct log_sum {
 template <bool Logarithmic, class T, class Out>
 void compute(const softmax_call<Logarithmic>& /*described*/, const request& call, const T* x, Out* y) {
   if (call.input.size() == 0) return;
-  for_each_line(x, call, [&](const line<T>& values) {
+  for_each_line<true>(x, call, [&](const line<T>& values) {
     const log_sum sum(values);
     for_each_output(values, call, y, [&](const T* element, Out& output) {
       const double logarithm = element != nullptr ? sum.log_probability(number_of(*element)) : -inf;

@@ -68,7 +68,7 @@ double gradient_sum(const line<Pair>& values, bool is_weighted) {
 template <bool Logarithmic, class Pair, class Out>
 void compute(const backward_call<Logarithmic>& /*described*/, const request& call, const Pair* pairs, Out* dx) {
   if (call.input.size() == 0) return;
-  for_each_line(pairs, call, [&](const line<Pair>& values) {
+  for_each_line<true>(pairs, call, [&](const line<Pair>& values) {
     const double sum = gradient_sum(values, !Logarithmic);
     for_each_output(values, call, dx, [&](const Pair* pair, Out& output) {
       if (pair == nullptr) return store_number(output, 0);

@@ -22,7 +22,7 @@ class chunked_line {
       : job_(job),
         group_(group),
         line_(line),
-        op_(job.exponentials.for_line(line.line().number())),
+        op_(job.exponentials_of(line.line())),
         summaries_(job.planned.summaries_at != 0 ? group.memory_at<key>(job.planned.summaries_at)
                                                  : job.scratch_of(ordinal)) {
     if (job.planned.summarizes_first()) fetch_summaries(ordinal);

@@ -351,10 +351,9 @@ failure launch_filter(const request& loading, const Input& x, const ExpSum& expo
   auto work = make_selection_job(loading, x, order<element>::template of<element>(direction::greatest, {}), 1,
                                  exponentials, task);
   using job_type = decltype(work);
-  const selection_kernels kernels{handle_of(summarize_kernel<job_type>),
-                                  {handle_of(select_kernel<job_type, selection_kind::listed>),
-                                   {},
-                                   handle_of(select_kernel<job_type, selection_kind::alone>)}};
+  selection_kernels kernels{handle_of(summarize_kernel<job_type>), {}};
+  kernels.of(selection_kind::listed) = handle_of(select_kernel<job_type, selection_kind::listed>);
+  kernels.of(selection_kind::alone) = handle_of(select_kernel<job_type, selection_kind::alone>);
   return launch_selection(kernels, work, needs_of_filters(loading.options, loading.input.length()), loading, stream);
 }
 

@@ -24,7 +24,7 @@ struct no_exp_sum {
 };
 
 /// `Task` holds the operation's own arguments.
-template <class Source, class ExpSum, class Task>
+template <class Source, class ExpSum, class Task, bool HasSegments>
 struct selection_job : selection_schedule {
   using stored = stored_of<Source>;
   using format = typename Source::element;
@@ -32,6 +32,7 @@ struct selection_job : selection_schedule {
   using real = real_of<format>;
   using exp_sum_type = ExpSum;
 
+  static constexpr bool has_segments = HasSegments;
   static constexpr bool masks = Source::masks;
   static constexpr bool is_plain = std::is_same_v<Source, input_source<format>>;
   static constexpr bool has_exp_sum = !std::is_same_v<ExpSum, no_exp_sum>;
@@ -60,6 +61,10 @@ struct selection_job : selection_schedule {
   /// Finding it again is quicker than keeping it in registers, which would be spilled.
   [[nodiscard]] AXISFOLD_DEVICE offsets line_of_thread() const { return line_at(opaque(ordinal_of_thread())); }
 
+  [[nodiscard]] AXISFOLD_DEVICE auto exponentials_of(const offsets& line) const {
+    return exponentials.for_line(HasSegments ? line.part() : line.number());
+  }
+
   [[nodiscard]] AXISFOLD_DEVICE key key_of(format element) const {
     return rule.keys(bit_cast<bits_of<format>>(element)) & greatest_key;
   }
@@ -79,15 +84,16 @@ struct selection_job : selection_schedule {
 };
 
 /// `x` is a pointer to a format, or is computed as one.
-template <class Input, class ExpSum, class Task>
+template <bool HasSegments = false, class Input, class ExpSum, class Task>
 auto make_selection_job(const request& call, const Input& x, const order<element_of<Input>>& rule,
                         word_of<element_of<Input>> least_key, const ExpSum& exponentials, const Task& task) {
   const auto source = source_maker(call).source_of(x);
-  return selection_job<std::decay_t<decltype(source)>, ExpSum, Task>{{}, rule, least_key, exponentials, source, task};
+  return selection_job<std::decay_t<decltype(source)>, ExpSum, Task, HasSegments>{{},           rule,   least_key,
+                                                                                  exponentials, source, task};
 }
 
 template <class Job>
-failure launch_selection(const selection_kernels& kernels, Job& work, const selection_needs& needs, const request& call,
+failure launch_selection(selection_kernels& kernels, Job& work, const selection_needs& needs, const request& call,
                          cudaStream_t stream) {
   selection_task sizes{needs};
   sizes.element_bytes = sizeof(typename Job::stored);

@@ -4,7 +4,7 @@
 #include <axisfold/detail/contract/request.hpp>
 #include <axisfold/detail/launch/call_scratch.cuh>
 #include <axisfold/detail/launch/runtime.cuh>
-#include <axisfold/detail/layout/simplify.hpp>
+#include <axisfold/detail/layout/segmented.hpp>
 #include <axisfold/detail/select/planner.hpp>
 
 namespace axisfold::detail {
@@ -14,32 +14,55 @@ struct selection_kernels {
   kernel_handle summarize;
   kernel_handle of_kind[5];  ///< It is null for one that the planner never picks for the call.
 
-  [[nodiscard]] kernel_handle of(selection_kind kind) const { return of_kind[static_cast<int>(kind)]; }
+  kernel_handle& of(selection_kind kind) { return of_kind[static_cast<int>(kind)]; }
 };
+
+/// The input gets a kept axis of segments, as the outputs have. A line's index is the number of its segment.
+inline problem simplify_with_segments(const request& call, int64_t count) {
+  operand_strides of_columns(call.input);
+  const int64_t step = number_segments(of_columns, call.input, count);
+  const domain input = call.input.with_segments(count);
+  const int axis = call.input.first_reduced_axis();
+  operand_strides operands(input);
+  for (int i = 0; i < input.rank; ++i)
+    operands.along[i] = i == axis ? offsets{{0, 0, 0, 0, 1, step}} : of_columns.along[i - (i > axis ? 1 : 0)];
+  return simplify(input, operands.with(output_operand, call.outputs[0]).with(second_output_operand, call.outputs[1]),
+                  line_order::fixed);
+}
 
 /// Puts the lines in the order of memory. The call has at least one.
 inline problem lay_out_lines(const request& call, selection_schedule& timetable, selection_task& sizes) {
+  const auto& segments = call.options.segments;
   operand_strides operands(call.input);
-  operands.with(output_operand, call.outputs[0]).with(second_output_operand, call.outputs[1]);
-  const problem flat = flattened(simplify(call.input, operands, line_order::fixed));
+  if (!segments) operands.with(output_operand, call.outputs[0]).with(second_output_operand, call.outputs[1]);
+  const problem flat = flattened(segments ? simplify_with_segments(call, segments->count)
+                                          : simplify(call.input, operands, line_order::fixed));
   timetable.length = static_cast<uint32_t>(flat.length());
-  timetable.lengths = line_lengths(call.options.lengths);
+  timetable.lengths = segments ? line_lengths(*segments) : line_lengths(call.options.lengths);
   timetable.origin = flat.origin;
   timetable.step = flat.reduced.step();
   timetable.lines = flat.outer;
+  if (segments) {  // An axis of one element is gone by now, but with segments it may still have several winners.
+    const int axis = call.input.first_reduced_axis() + 1;
+    timetable.step.of[output_operand] = call.outputs[0].strides[axis];
+    timetable.step.of[second_output_operand] = call.outputs[1].strides[axis];
+  }
 
   sizes.lines = flat.lines;
-  sizes.length = flat.length();
+  sizes.length =
+      segments ? greater(flat.length() / segments->count, 2 * sizes.needs.winners + warp_size) : flat.length();
+  sizes.longest_segment = segments ? greater<int64_t>(flat.length(), 1) : 0;
   sizes.is_contiguous = flat.pitch() == 1 || flat.length() <= 1;
   sizes.has_close_lines = !sizes.is_contiguous && flat.lines > 1 && flat.outer.step().input() < std::abs(flat.pitch());
   return flat;
 }
 
 /// `argument` is the whole job that the kernels take, and `timetable` is its untyped part.
-inline failure launch_selection(const selection_kernels& kernels, const request& call, const selection_task& sizes,
+inline failure launch_selection(selection_kernels& kernels, const request& call, const selection_task& sizes,
                                 void* argument, selection_schedule& timetable, cudaStream_t stream) {
   device_limits device;
-  AXISFOLD_TRY(find_limits(stream, kernels.summarize, call.options.overlaps_launches, device));
+  AXISFOLD_TRY(find_limits(stream, call.options.segments ? kernels.of(selection_kind::guessed) : kernels.summarize,
+                           call.options.overlaps_launches, device));
   selection_plan& planned = timetable.planned;
   call_scratch scratch(call.options, device, stream);
   AXISFOLD_TRY(scratch.provide([&](int64_t most_bytes) {

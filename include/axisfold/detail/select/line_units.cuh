@@ -26,16 +26,11 @@ class line_units {
   using unit = masked_batch<elements>;
 
   /// This reads memory, so it has to follow the wait for earlier kernels.
-  AXISFOLD_DEVICE line_units(const Job& job, const offsets& line)
-      : job_(job),
-        line_(line),
-        count_(job.lengths.data == nullptr
-                   ? job.length
-                   : static_cast<uint32_t>(clamp<int64_t>(job.lengths[line.number()], 0, job.length))),
-        lead_(job.step.input() == 1 && job.aligns_units && count_ != 0 ? lead_of(job.source.input().data + line.input())
-                                                                       : 0) {}
+  AXISFOLD_DEVICE line_units(const Job& job, const offsets& line) : line_units(job, line, positions_of(job, line)) {}
 
   [[nodiscard]] AXISFOLD_DEVICE const offsets& line() const { return line_; }
+  /// A place counts from here, which is 0 but for a segment.
+  [[nodiscard]] AXISFOLD_DEVICE int64_t start() const { return Job::has_segments ? line_.index() : 0; }
   /// The line's length, less what `lengths` cuts off.
   [[nodiscard]] AXISFOLD_DEVICE uint32_t count() const { return count_; }
   [[nodiscard]] AXISFOLD_DEVICE uint32_t units() const { return (lead_ + count() + size - 1) / size; }
@@ -138,6 +133,28 @@ class line_units {
     Number step;
   };
 
+  AXISFOLD_DEVICE line_units(const Job& job, const offsets& line, const segment& positions)
+      : job_(job), line_(line), count_(static_cast<uint32_t>(positions.end - positions.begin)) {
+    if constexpr (Job::has_segments) {
+      line_.of[input_operand] += positions.begin * job.step.input();
+      line_.of[index_operand] = positions.begin;
+    }
+    if (job.step.input() == 1 && job.aligns_units && count_ != 0)
+      lead_ = lead_of(job.source.input().data + line_.input());
+    is_quick_ = size > 1 && job.step.input() == 1 && make_cursor<true>().is_quick(1);
+  }
+
+  /// With segments, the line comes with the number of its segment as its index.
+  AXISFOLD_DEVICE static segment positions_of(const Job& job, const offsets& line) {
+    const auto given = [&](int64_t i, int64_t least) { return clamp<int64_t>(job.lengths[i], least, job.length); };
+    if constexpr (Job::has_segments) {
+      const int64_t begin = given(line.index(), 0);
+      return {begin, given(line.index() + 1, begin)};
+    } else {
+      return {0, job.lengths.data == nullptr ? job.length : given(line.number(), 0)};
+    }
+  }
+
   AXISFOLD_DEVICE static uint32_t lead_of(const stored* first) {
     return fits_words<stored> ? static_cast<uint32_t>(misalignment_of(first) / sizeof(stored) % size) : 0;
   }
@@ -195,8 +212,8 @@ class line_units {
   const Job& job_;
   offsets line_;
   uint32_t count_;
-  uint32_t lead_;  ///< The places of the first unit that are before the line's start.
-  bool is_quick_ = size > 1 && job_.step.input() == 1 && make_cursor<true>().is_quick(1);
+  uint32_t lead_ = 0;  ///< The places of the first unit that are before the line's start.
+  bool is_quick_ = false;
 };
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -23,6 +23,7 @@ struct selection_task {
   selection_needs needs;
   int64_t lines = 1;
   int64_t length = 0;
+  int64_t longest_segment = 0;  ///< With segments, the length is only a typical one.
   bool is_contiguous = true;
   bool has_close_lines = false;  ///< Neighbouring lines are closer together than a line's elements.
   int element_bytes = 4;
@@ -45,6 +46,7 @@ class selection_planner {
         line_bytes_(call.length * call.element_bytes) {}
 
   [[nodiscard]] selection_plan make() const {
+    if (call_.longest_segment != 0) return guessing();  // It alone suits any length.
     const int64_t team = team_lanes();
     const bool is_threaded = options_.strategy == strategy_kind::fastest
                                  ? suits_teams() && prefers_teams(team)
@@ -240,7 +242,8 @@ class selection_planner {
 
   /// Doubles the chunks until a line's summaries fit, or are one vector.
   void fit_chunks(selection_plan& planned, int64_t chunk_units, int64_t room) const {
-    const int64_t units = units_ + 1;  // A line that starts within a unit has one more.
+    const int64_t units = greater(units_, ceil_div(call_.longest_segment, call_.unit_elements)) +
+                          1;  // A line that starts within a unit has one more.
     const int per_vector = vector_bytes / call_.key_bytes;
     const int bytes_each = call_.key_bytes * (needs_.has_sums ? 2 : 1);
     const auto chunks = [&] { return round_up(ceil_div(units, chunk_units), per_vector); };

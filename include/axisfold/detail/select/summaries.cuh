@@ -27,6 +27,8 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
   AXISFOLD_NO_UNROLL
   for (uint32_t done = 0; done >> planned.chunk_shift == 0; done += Job::turn_units << planned.team_shift) {
     const unit_numbers own{(chunk << planned.chunk_shift) + done + member, 1U << planned.team_shift};
+    // Chunks are made for the longest segment that there could be. Their teams are warps, so all lanes leave together.
+    if (Job::has_segments && own.first - member >= line.units()) break;
     const auto units = line.template read<Job::turn_units>(own);
     top = greater(top, line.greatest_key(units));
     top = is_warp ? team<true>{}.greatest(top) : lanes.greatest(top);
@@ -55,7 +57,7 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
 template <class Job>
 AXISFOLD_DEVICE void summarize_line(const Job& job, const line_group& group, const line_units<Job>& line) {
   const selection_plan& planned = job.planned;
-  const auto op = job.exponentials.for_line(line.line().number());
+  const auto op = job.exponentials_of(line.line());
   const bool needs_sum = job.needs_sums(line);
   const auto teams = static_cast<uint32_t>(group.lanes() >> planned.team_shift);
   const auto mine = static_cast<uint32_t>(group.lane() >> planned.team_shift);
@@ -80,8 +82,8 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE summarize_kernel(const __grid_constant__
 
   await_earlier_kernels();
   const line_units<Job> line(job, place);
-  summarize(job, line, job.exponentials.for_line(place.number()), job.needs_sums(line),
-            static_cast<uint32_t>(has_chunk ? chunk : 0), has_chunk, job.scratch_of(has_chunk ? ordinal : 0));
+  summarize(job, line, job.exponentials_of(place), job.needs_sums(line), static_cast<uint32_t>(has_chunk ? chunk : 0),
+            has_chunk, job.scratch_of(has_chunk ? ordinal : 0));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

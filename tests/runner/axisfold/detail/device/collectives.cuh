@@ -26,6 +26,7 @@ T greatest_in_warp(T mine) {
 }
 
 inline bool any_in_warp(bool mine) { return runner::vote(mine); }
+inline bool any_in_block(bool mine) { return runner::vote_in_block(mine); }
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

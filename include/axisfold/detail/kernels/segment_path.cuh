@@ -1,0 +1,126 @@
+// The path along a column of segments, and what a thread does with a part of one.
+//
+// The path takes a step for each element, and one for the end of each segment. Equal shares of it are equal work,
+// whatever the lengths. This is the merge path of the elements' positions and the segments' ends.
+//
+//     offsets 1 3 3 5     x | x x | | x x | x |       Segment 0 has what is before the caller's first,
+//     segment             0 0 1 1 1 2 3 3 3 4 4       and the last one what is after.
+//
+// Where offsets fall, all that follows from them is clamped, so accesses stay in bounds.
+#pragma once
+
+#include <axisfold/detail/kernels/share.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+class segment_path {
+ public:
+  AXISFOLD_DEVICE explicit segment_path(const schedule& job) : job_(job) {}
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t steps() const { return path_steps(length(), count()); }
+  [[nodiscard]] AXISFOLD_DEVICE bool is_callers(int64_t number) const { return number >= 1 && number <= count(); }
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t end_of(int64_t number) const {
+    return number < 0 ? 0 : number > count() ? length() : clamp<int64_t>(job_.lengths[number], 0, length());
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE segment positions_of(int64_t number) const {
+    const int64_t begin = end_of(number - 1);
+    return {begin, greater(end_of(number), begin)};
+  }
+
+  /// The segment that has a step, which is also the count of those that end before it.
+  [[nodiscard]] AXISFOLD_DEVICE int64_t segment_at(int64_t step) const {
+    int64_t low = greater<int64_t>(step - length(), 0);
+    int64_t high = lesser(step, count() + 2);
+    AXISFOLD_NO_UNROLL
+    while (low < high) {
+      const int64_t middle = (low + high) >> 1;
+      const bool ends_before = end_of(middle) + middle < step;
+      low = ends_before ? middle + 1 : low;
+      high = ends_before ? high : middle;
+    }
+    return low;
+  }
+
+ private:
+  [[nodiscard]] AXISFOLD_DEVICE int64_t length() const { return job_.layout.length(); }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t count() const { return job_.planned.segments.count; }
+
+  const schedule& job_;
+};
+
+/// One of the caller's segments, in one column.
+template <class Job>
+class segment_line {
+ public:
+  using state = typename Job::state;
+  using op_type = typename Job::op_type;
+
+  AXISFOLD_DEVICE segment_line(const Job& job, const offsets& column, int64_t number)
+      : job_(job), line_(column.plus(job.planned.segments.hop, number - 1)), op_(job.op.for_line(line_.part())) {}
+
+  [[nodiscard]] AXISFOLD_DEVICE const op_type& op() const { return op_; }
+
+  [[nodiscard]] AXISFOLD_DEVICE state fold(const segment& part) const {
+    state total = op_.identity();
+    AXISFOLD_NO_UNROLL
+    for (int64_t first = part.begin; first < part.end; first += op_type::max_steps) {
+      typename op_type::accumulator running(op_);
+      walk_from(first, lesser<int64_t>(part.end - first, op_type::max_steps), 1, [&](const auto& loaded, int step) {
+        for_each_fragment(loaded, [&](const auto& x, int k) {
+          if constexpr (op_type::takes_masks) accumulate(running, op_, as_masked(x), {{first, 1}, step + k});
+          if constexpr (!op_type::takes_masks) accumulate(running, op_, x, {{first, 1}, step + k});
+        });
+      });
+      const state more = running.total(op_, {first, 1}, 0);
+      if (first == part.begin) {
+        total = more;
+      } else {
+        total = op_.combine(total, more);
+      }
+    }
+    return total;
+  }
+
+  /// Stores the segment's result, or where the job maps, the outputs of every `hop`-th element of a part of it.
+  AXISFOLD_DEVICE void store(const state& total, int64_t count, [[maybe_unused]] const segment& part,
+                             [[maybe_unused]] int hop = 1) const {
+    if constexpr (Job::maps) {
+      const auto result = job_.store.for_line(line_.part(), op_.finish(total, count), line_.number());
+      const int64_t pitch = job_.layout.reduced.step().output();
+      constexpr int64_t most_steps = 1 << 30;
+      AXISFOLD_NO_UNROLL
+      for (int64_t first = part.begin; first < part.end; first += most_steps * hop) {
+        const int64_t steps = hop == 1 ? part.end - first : ceil_div(part.end - first, hop);
+        const auto outputs = job_.store.data + line_.output() + first * pitch;
+        walk_from(first, lesser(steps, most_steps), hop, [&](const auto& loaded, int step) {
+          map_turn(
+              job_, result, loaded, [&](int k) { return places{{first, hop}, step + k}; },
+              [&](int k) { return outputs + (step + k) * (pitch * hop); });
+        });
+      }
+    } else {
+      offsets numbered = line_;
+      numbered.of[line_operand] = line_.part();
+      job_.write(op_.finish(total, count), numbered,
+                 [&](int64_t index) { return read_one(job_.source, line_, job_.layout.pitch(), index); });
+    }
+  }
+
+ private:
+  template <class Visit>
+  AXISFOLD_DEVICE void walk_from(int64_t first, int64_t steps, int hop, Visit visit) const {
+    walk<lesser(Job::template depth<1>, 4)>(
+        job_.source.template cursor<1>(route{line_, job_.layout.pitch(), first, hop}),
+        step_range<>{static_cast<int>(steps)}, ~0U, visit);
+  }
+
+  const Job& job_;
+  offsets line_;
+  op_type op_;
+};
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail

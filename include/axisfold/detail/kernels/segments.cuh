@@ -1,0 +1,256 @@
+// The kernels for segments. Each thread takes an equal share of a column's path, and stores the segments that lie
+// within it. What is left is a *head*, which ends a segment that earlier threads began, and a *tail*, which later ones
+// continue.
+//
+//     3 threads     x x | x x x | x x x x x x x |
+//                   0 0 0 0 0 1 1 1 1 1 2 2 2 2 2      Thread 1 has a head and a tail.
+//
+// A scan of the tails brings each head its segment's total. A block's own head and tail go to scratch for a second
+// launch, and a job that maps stores their outputs in a third.
+#pragma once
+
+#include <axisfold/detail/kernels/merge.cuh>
+#include <axisfold/detail/kernels/segment_path.cuh>
+
+namespace axisfold::detail {
+inline namespace AXISFOLD_THIS_BUILD {
+
+/// What the blocks leave in scratch. Each takes one piece of the path.
+template <class State>
+class piece_ends {
+ public:
+  AXISFOLD_DEVICE explicit piece_ends(const schedule& job) : job_(job) {}
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t& first_segment(int64_t piece) const {
+    return static_cast<int64_t*>(job_.scratch)[piece];
+  }
+  /// Where the job maps, the second launch puts the whole segment's total here.
+  [[nodiscard]] AXISFOLD_DEVICE State& head(int64_t piece, int64_t column) const { return partial(2 * piece, column); }
+  [[nodiscard]] AXISFOLD_DEVICE State& tail(int64_t piece, int64_t column) const {
+    return partial(2 * piece + 1, column);
+  }
+
+ private:
+  [[nodiscard]] AXISFOLD_DEVICE State& partial(int64_t row, int64_t column) const {
+    const int numbers = round_up<int>(job_.planned.pieces, max_state_alignment / int{sizeof(int64_t)});
+    return reinterpret_cast<State*>(&first_segment(numbers))[row * job_.layout.lines + column];
+  }
+
+  const schedule& job_;
+};
+
+/// Where a thread is. Those past the last column have an empty share, but stay for the barriers.
+struct segment_seat {
+  int64_t piece;
+  int row;  ///< Among the block's threads on its column.
+  int64_t ordinal;
+  bool has_column;
+  offsets column;
+
+  AXISFOLD_DEVICE explicit segment_seat(const schedule& job) {
+    const int shift = job.planned.segments.across_shift;
+    const division of_block = job.planned.pieces.divide(blockIdx.x);
+    piece = of_block.remainder;
+    row = thread_in_block() >> shift;
+    ordinal = (job.first_band + of_block.quotient) << shift | (thread_in_block() - (row << shift));
+    has_column = ordinal < job.layout.lines;
+    column = job.layout.outer.locate(job.layout.origin, has_column ? ordinal : 0);
+  }
+};
+
+/// The part of a segment that a thread has. Its total is set only for one of the caller's.
+template <class State>
+struct segment_part {
+  int64_t number = 0;
+  segment positions = {0, 0};
+  State total = zeros<State>();
+};
+
+template <class Job>
+class segment_walker {
+ public:
+  using state = typename Job::state;
+
+  AXISFOLD_DEVICE explicit segment_walker(const Job& job)
+      : job_(job), shape_(job.planned.segments), seat_(job), path_(job) {}
+
+  /// Stores the segments that are all the thread's own, and keeps its head and its tail.
+  AXISFOLD_DEVICE void walk_share() {
+    const int64_t first = lesser(block_start() + seat_.row * shape_.steps, path_.steps());
+    const int64_t stop = lesser(first + shape_.steps, path_.steps());
+    if (!seat_.has_column) return;
+    int64_t number = path_.segment_at(first);
+    if (starts_piece()) leave_start(number);
+
+    int64_t position = first - number;
+    AXISFOLD_NO_UNROLL
+    for (bool is_continued = position > path_.end_of(number - 1);; is_continued = false, ++number) {
+      const int64_t end = greater(path_.end_of(number), position);
+      tail_.number = number;
+      tail_.positions = {position, lesser(end, stop - number)};
+      if (path_.is_callers(number)) {
+        tail_.total = line_of(number).fold(tail_.positions);
+      } else {
+        fill(tail_.positions);
+      }
+      if (end + number >= stop) return;
+      if (is_continued) {
+        head_ = tail_;
+      } else if (path_.is_callers(number)) {
+        line_of(number).store(tail_.total, end - position, tail_.positions);
+      }
+      position = end;
+    }
+  }
+
+  /// Gives each tail the total of its segment so far in the block, and leaves it in shared memory.
+  AXISFOLD_DEVICE void scan_tails() {
+    numbers()[thread_in_block()] = tail_.number;
+    totals()[thread_in_block()] = tail_.total;
+    __syncthreads();
+    AXISFOLD_NO_UNROLL
+    for (int distance = across(); distance < segment_threads; distance *= 2) {
+      const int earlier = thread_in_block() - distance;
+      const bool continues = earlier >= 0 && numbers()[earlier] == tail_.number && path_.is_callers(tail_.number);
+      if (continues) tail_.total = line_of(tail_.number).op().combine(totals()[earlier], tail_.total);
+      if (!any_in_block(continues)) break;
+      totals()[thread_in_block()] = tail_.total;
+      __syncthreads();
+    }
+  }
+
+  /// Stores the segments that several of the block's threads share, and leaves those of other blocks in scratch.
+  AXISFOLD_DEVICE void store_shared() {
+    const piece_ends<state> ends(job_);
+    const bool has_head = path_.is_callers(head_.number);
+    const int earlier = thread_in_block() - across();
+    if (has_head && earlier >= 0 && numbers()[earlier] == head_.number) {
+      head_.total = line_of(head_.number).op().combine(totals()[earlier], head_.total);
+    }
+    if (job_.planned.pieces > 1 && seat_.has_column) {
+      if (has_head && !is_within_block(head_.number)) ends.head(seat_.piece, seat_.ordinal) = head_.total;
+      if (seat_.row == shape_.down() - 1) ends.tail(seat_.piece, seat_.ordinal) = tail_.total;
+    }
+
+    if constexpr (Job::maps) {  // A tail gets its total from the head that ends its segment.
+      __syncthreads();
+      if (has_head) totals()[thread_in_block()] = head_.total;
+      __syncthreads();
+    }
+    AXISFOLD_NO_UNROLL
+    for (int left = Job::maps ? 2 : 1; left > 0; --left) {
+      if (path_.is_callers(head_.number) && is_within_block(head_.number)) {
+        const segment whole = path_.positions_of(head_.number);
+        if (Job::maps && left == 1) {
+          if (head_.positions.begin == head_.positions.end) return;
+          const auto row = static_cast<int>((whole.end + head_.number - block_start()) / shape_.steps);
+          head_.total = totals()[thread_in_block() + (row - seat_.row) * across()];
+        }
+        line_of(head_.number).store(head_.total, whole.end - whole.begin, head_.positions);
+      }
+      head_ = tail_;
+    }
+  }
+
+ private:
+  [[nodiscard]] AXISFOLD_DEVICE int across() const { return 1 << shape_.across_shift; }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t block_start() const { return seat_.piece * shape_.block_steps(); }
+  [[nodiscard]] AXISFOLD_DEVICE bool starts_piece() const { return seat_.row == 0 && job_.planned.pieces > 1; }
+  [[nodiscard]] AXISFOLD_DEVICE segment_line<Job> line_of(int64_t number) const { return {job_, seat_.column, number}; }
+
+  AXISFOLD_DEVICE static int64_t* numbers() { return shared_at<int64_t>(0); }
+  AXISFOLD_DEVICE static state* totals() { return shared_at<state>(segment_threads * int{sizeof(int64_t)}); }
+
+  [[nodiscard]] AXISFOLD_DEVICE bool is_within_block(int64_t number) const {
+    const segment whole = path_.positions_of(number);
+    return whole.begin + number >= block_start() && whole.end + number < block_start() + shape_.block_steps();
+  }
+
+  /// The head gets a state even where no thread has one, since falling offsets could make a later launch read it.
+  AXISFOLD_DEVICE void leave_start(int64_t number) const {
+    const piece_ends<state> ends(job_);
+    if (seat_.ordinal == 0) ends.first_segment(seat_.piece) = number;
+    if (path_.is_callers(number)) ends.head(seat_.piece, seat_.ordinal) = line_of(number).op().identity();
+  }
+
+  AXISFOLD_DEVICE void fill([[maybe_unused]] const segment& outside) const {
+    if constexpr (Job::maps) {
+      const int64_t pitch = job_.layout.reduced.step().output();
+      fill_outputs(job_.store.data + seat_.column.output() + outside.begin * pitch, pitch, outside.end - outside.begin,
+                   job_.store.filler(), 0, 1);
+    }
+  }
+
+  const Job& job_;
+  const segment_shape& shape_;
+  segment_seat seat_;
+  segment_path path_;
+  segment_part<state> head_;
+  segment_part<state> tail_;
+};
+
+template <class Job>
+__global__ void __launch_bounds__(segment_threads) segments_kernel(const __grid_constant__ Job job) {
+  segment_walker<Job> walker(job);
+  await_earlier_kernels();
+  walker.walk_share();
+  walker.scan_tails();
+  walker.store_shared();
+}
+
+/// A warp for each piece and column merges the segment that earlier pieces began and that this one ends, if there is
+/// one.
+template <class Job>
+__global__ void __launch_bounds__(segment_threads) crossing_segments_kernel(const __grid_constant__ Job job) {
+  const auto [ordinal, piece] = job.planned.pieces.divide(static_cast<uint32_t>(thread_in_grid() / warp_size));
+  const int64_t block_steps = job.planned.segments.block_steps();
+  const segment_path path(job);
+  const piece_ends<typename Job::state> ends(job);
+  await_earlier_kernels();
+  if (ordinal >= job.layout.lines) return;
+  const int64_t number = ends.first_segment(piece);
+  if (!path.is_callers(number)) return;
+  const segment whole = path.positions_of(number);
+  if (whole.begin + number >= piece * block_steps || whole.end + number >= (piece + 1) * block_steps) return;
+
+  const segment_line<Job> line(job, job.layout.outer.locate(job.layout.origin, ordinal), number);
+  auto total = line.op().identity();
+  if (lane_in_warp() == 0) total = ends.head(piece, ordinal);
+  AXISFOLD_UNROLL_BY_FOUR
+  for (int64_t earlier = (whole.begin + number) / block_steps + lane_in_warp(); earlier < piece; earlier += warp_size) {
+    // The test is for falling offsets, with which a tail may belong to another segment.
+    if (ends.first_segment(earlier + 1) == number) total = line.op().combine(total, ends.tail(earlier, ordinal));
+  }
+  total = merge_lanes(line.op(), total, warp_size);
+  if (lane_in_warp() != 0) return;
+  if constexpr (Job::maps) ends.head(piece, ordinal) = total;
+  if constexpr (!Job::maps) line.store(total, whole.end - whole.begin, whole);
+}
+
+/// Each block stores its outputs of the segments at the two ends of its piece, if other pieces have some of those too.
+template <class Job>
+__global__ void __launch_bounds__(segment_threads) crossing_outputs_kernel(const __grid_constant__ Job job) {
+  const segment_shape& shape = job.planned.segments;
+  const segment_seat seat(job);
+  const segment_path path(job);
+  const piece_ends<typename Job::state> ends(job);
+  await_earlier_kernels();
+  if (!seat.has_column) return;
+  const int64_t start = seat.piece * shape.block_steps();
+  AXISFOLD_NO_UNROLL
+  for (int64_t side = seat.piece; side < lesser<int64_t>(seat.piece + 2, job.planned.pieces); ++side) {
+    const int64_t number = ends.first_segment(side);
+    if (!path.is_callers(number) || (side > seat.piece && number == ends.first_segment(seat.piece))) continue;
+    const segment whole = path.positions_of(number);
+    const int64_t last_piece = (whole.end + number) / shape.block_steps();
+    if (whole.begin + number >= last_piece * shape.block_steps() || ends.first_segment(last_piece) != number) continue;
+    const segment part{greater(whole.begin, start - number) + seat.row,
+                       lesser(whole.end, start + shape.block_steps() - number)};
+    if (part.begin >= part.end) continue;
+    segment_line<Job>(job, seat.column, number)
+        .store(ends.head(last_piece, seat.ordinal), whole.end - whole.begin, part, shape.down());
+  }
+}
+
+}  // namespace AXISFOLD_THIS_BUILD
+}  // namespace axisfold::detail
