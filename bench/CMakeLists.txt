@@ -37,5 +37,5 @@ if(AXISFOLD_RIVAL_FLASHINFER)
   target_include_directories(axisfold_bench SYSTEM PRIVATE ${AXISFOLD_RIVAL_FLASHINFER})
   target_compile_definitions(axisfold_bench PRIVATE AXISFOLD_HAS_FLASHINFER)
   set_source_files_properties(flashinfer_rival.cu PROPERTIES
-    COMPILE_OPTIONS "--expt-relaxed-constexpr;-DFLASHINFER_ENABLE_BF16")
+    COMPILE_OPTIONS "--expt-relaxed-constexpr;-DFLASHINFER_ENABLE_BF16;-DENABLE_BF16")
 endif()

@@ -102,7 +102,7 @@ TEST_CASE("Sums and extremes of segments follow the reference", "[segments][ever
   });
 }
 
-TEST_CASE("A caller's operator sees each element of a segment once, with its index", "[segments]") {
+TEST_CASE("Each byte of a segment is seen once, with its index, by a caller's operator and by argmin", "[segments]") {
   check_segments(op::sum, [](scene& it) {
     auto x = it.input<std::uint8_t>();
     auto kept = it.mask();
@@ -112,6 +112,9 @@ TEST_CASE("A caller's operator sees each element of a segment once, with its ind
                   it.axes(), operators::census{}, nullptr, it.options(on), it.segments(on), kept.mask(on));
     y.require_same_bits();
     last.require_same_bits();
+    ON_BOTH_SIDES(argmin, x.pointer(on), last.tensor(on), it.view(), it.axes(), nullptr, it.options(on),
+                  it.segments(on));
+    last.require_same_bits();
   });
 }
 
@@ -120,12 +123,13 @@ TEST_CASE("The softmax family follows the reference on segments", "[segments][ev
     auto x = it.input<float>();
     auto y = it.output<float>();
     auto added = it.operand<float>();
+    auto kept = it.mask();
     auto index = it.result<int>();
     auto logprob = it.result<float>();
     for (const side on : both_sides) {
       softmax_each(x.pointer(on), y.tensor(on), it.view(), it.axes(), it.segments(on), it.options(on), on);
       ON_SIDE(argmax_logprob, x.pointer(on), index.tensor(on), logprob.tensor(on), it.view(), it.axes(), nullptr,
-              it.options(on), it.segments(on), added.bias(on));
+              it.options(on), it.segments(on), added.bias(on), kept.mask(on));
     }
     y.require_alike(2e-5, 1e-25);
     logprob.require_alike(2e-5, 1);
@@ -229,6 +233,25 @@ TEST_CASE("Each segment has its own maximum, which may be negative or -inf", "[s
   const ragged impossible({0, -INFINITY, -INFINITY}, {1, 3});
   CHECK(impossible.logsumexps() == floats{-INFINITY});
   CHECK(impossible.winners() == std::vector{1});
+}
+
+TEST_CASE("Calls with two results take segments too", "[segments]") {
+  const ragged some({9, 1, 3, -2, 4, 4}, {1, 3, 6});
+  const auto first = output<float>(2);
+  const auto second = output<float>(2);
+  af::aminmax(some.x(), first.data(), second.data(), {6}, 0, nullptr, some.cuts());
+  CHECK(first.download() == floats{1, -2});
+  CHECK(second.download() == floats{3, 4});
+  af::var_mean(some.x(), first.data(), second.data(), {6}, 0, nullptr, some.cuts());
+  CHECK(close(first.download(), {2, 12}));
+  CHECK(close(second.download(), {2, 2}));
+
+  const device_array<float> scales({1, 0.5});
+  const auto index = output<int>(2);
+  af::topk_softmax(some.x(), first.data(), index.data(), {6}, 0, 1, nullptr, some.cuts(),
+                   af::line_scales{scales.data()});
+  CHECK(index.download() == std::vector{2, 4});
+  CHECK(close(first.download(), {1 / (1 + std::exp(-2.0)), 1 / (2 + std::exp(-3.0))}));
 }
 
 TEST_CASE("Ones add up to the lengths, however skewed those are", "[segments]") {

@@ -45,6 +45,7 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
                  af::residual{const_cast<__half*>(halves)}, af::line_outputs(y, nullptr));
   af::reduce_map(doubles, af::outputs(const_cast<__nv_fp8_e4m3*>(bytes)), {3, 4}, 1, count_above{0}, count_above{},
                  nullptr, af::strategy::block_per_output, af::line_outputs(index));
+  af::log_softmax(doubles, wide, {3, 4}, 1, nullptr, af::segments{keys, 2});
   af::reference::rms_norm(doubles, wide, {3, 4}, 1, af::shift(y, {4}), af::residual{wide});
   af::reference::softmax_backward(halves, halves, y, {3, 4}, 1);
   af::reference::cross_entropy(doubles, index, wide, {3, 4}, 1, af::gradient{wide});

@@ -32,12 +32,12 @@ class segment_path {
 
   /// The segment that has a step, which is also the count of those that end before it.
   [[nodiscard]] AXISFOLD_DEVICE int64_t segment_at(int64_t step) const {
-    int64_t low = greater<int64_t>(step - length(), 0);
-    int64_t high = lesser(step, count() + 2);
+    int64_t low = clamp<int64_t>(step - length(), 0, count() + 1);
+    int64_t high = lesser(step, count() + 1);
     AXISFOLD_NO_UNROLL
     while (low < high) {
       const int64_t middle = (low + high) >> 1;
-      const bool ends_before = end_of(middle) + middle < step;
+      const bool ends_before = job_.lengths[middle] < step - middle;  // Within these bounds, no clamp would matter.
       low = ends_before ? middle + 1 : low;
       high = ends_before ? high : middle;
     }
@@ -59,22 +59,18 @@ class segment_line {
   using op_type = typename Job::op_type;
 
   AXISFOLD_DEVICE segment_line(const Job& job, const offsets& column, int64_t number)
-      : job_(job), line_(column.plus(job.planned.segments.hop, number - 1)), op_(job.op.for_line(line_.part())) {}
+      : job_(job), line_(column.plus(job.planned.segments.hop, number - 1)), op_(job.op.for_line(line_.part())) {
+    line_.of[input_operand] = column.input();  // Positions count from the start of the column.
+  }
 
   [[nodiscard]] AXISFOLD_DEVICE const op_type& op() const { return op_; }
 
   [[nodiscard]] AXISFOLD_DEVICE state fold(const segment& part) const {
+    constexpr int most_steps = op_type::max_steps / 2;  // This leaves room for the fragments' overhang.
     state total = op_.identity();
     AXISFOLD_NO_UNROLL
-    for (int64_t first = part.begin; first < part.end; first += op_type::max_steps) {
-      typename op_type::accumulator running(op_);
-      walk_from(first, lesser<int64_t>(part.end - first, op_type::max_steps), 1, [&](const auto& loaded, int step) {
-        for_each_fragment(loaded, [&](const auto& x, int k) {
-          if constexpr (op_type::takes_masks) accumulate(running, op_, as_masked(x), {{first, 1}, step + k});
-          if constexpr (!op_type::takes_masks) accumulate(running, op_, x, {{first, 1}, step + k});
-        });
-      });
-      const state more = running.total(op_, {first, 1}, 0);
+    for (int64_t first = part.begin; first < part.end; first += most_steps) {
+      const state more = fold_from(first, static_cast<int>(lesser<int64_t>(part.end - first, most_steps)));
       if (first == part.begin) {
         total = more;
       } else {
@@ -95,11 +91,13 @@ class segment_line {
       for (int64_t first = part.begin; first < part.end; first += most_steps * hop) {
         const int64_t steps = hop == 1 ? part.end - first : ceil_div(part.end - first, hop);
         const auto outputs = job_.store.data + line_.output() + first * pitch;
-        walk_from(first, lesser(steps, most_steps), hop, [&](const auto& loaded, int step) {
-          map_turn(
-              job_, result, loaded, [&](int k) { return places{{first, hop}, step + k}; },
-              [&](int k) { return outputs + (step + k) * (pitch * hop); });
-        });
+        walk<Job::template depth<1>>(job_.source.template cursor<1>(route{line_, job_.layout.pitch(), first, hop}),
+                                     step_range<>{static_cast<int>(lesser(steps, most_steps))}, ~0U,
+                                     [&](const auto& loaded, int step) {
+                                       map_turn(
+                                           job_, result, loaded, [&](int k) { return places{{first, hop}, step + k}; },
+                                           [&](int k) { return outputs + (step + k) * (pitch * hop); });
+                                     });
       }
     } else {
       offsets numbered = line_;
@@ -110,11 +108,35 @@ class segment_line {
   }
 
  private:
-  template <class Visit>
-  AXISFOLD_DEVICE void walk_from(int64_t first, int64_t steps, int hop, Visit visit) const {
-    walk<lesser(Job::template depth<1>, 4)>(
-        job_.source.template cursor<1>(route{line_, job_.layout.pitch(), first, hop}),
-        step_range<>{static_cast<int>(steps)}, ~0U, visit);
+  using stored = typename Job::stored;
+
+  /// A thread loads one fragment at a time, so that is as large as the registers allow.
+  static constexpr int size = greater(Job::fragment_size, fits_words<stored>&& Job::loaded_bytes <= 8 ? 8 : 1);
+
+  /// Neighbouring threads read different cache lines, so the count of loads sets the speed. Hence contiguous elements
+  /// come as aligned vectors, and a mask removes those of other threads.
+  [[nodiscard]] AXISFOLD_DEVICE state fold_from(int64_t first, int count) const {
+    const int lead = lead_of(first);
+    const ruler from{first - lead, 1};
+    typename op_type::accumulator running(op_);
+    uint32_t kept = ~low_bits(lead);
+    AXISFOLD_NO_UNROLL
+    for (int step = 0; step < lead + count; step += size, kept = ~0U) {
+      route mine{line_, job_.layout.pitch(), first - lead + step, size};
+      mine.kept = kept &= low_bits(lesser(lead + count - step, size));
+      auto x = as_masked(read_turn(job_.source.template cursor<size, false>(mine), turn<1>{}, kept)[0]);
+      x.kept &= kept;
+      accumulate(running, op_, x, {from, step});
+    }
+    return running.total(op_, from, 0);
+  }
+
+  /// How far a position is into its vector. That may not start before the column, since no index is negative.
+  [[nodiscard]] AXISFOLD_DEVICE int lead_of(int64_t position) const {
+    if (!fits_words<stored> || job_.layout.pitch() != 1) return 0;
+    const stored* element = job_.source.input().data + line_.input() + position;
+    const auto lead = static_cast<int>(misalignment_of(element) / sizeof(stored) % size);
+    return lead <= position ? lead : 0;
   }
 
   const Job& job_;

@@ -77,7 +77,7 @@ class segment_walker {
   /// Stores the segments that are all the thread's own, and keeps its head and its tail.
   AXISFOLD_DEVICE void walk_share() {
     const int64_t first = lesser(block_start() + seat_.row * shape_.steps, path_.steps());
-    const int64_t stop = lesser(first + shape_.steps, path_.steps());
+    const int64_t stop = opaque(lesser(first + shape_.steps, path_.steps()));
     if (!seat_.has_column) return;
     int64_t number = path_.segment_at(first);
     if (starts_piece()) leave_start(number);
@@ -190,7 +190,8 @@ class segment_walker {
 };
 
 template <class Job>
-__global__ void __launch_bounds__(segment_threads) segments_kernel(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(segment_threads, max_block_size / segment_threads)
+    segments_kernel(const __grid_constant__ Job job) {
   segment_walker<Job> walker(job);
   await_earlier_kernels();
   walker.walk_share();
@@ -202,7 +203,9 @@ __global__ void __launch_bounds__(segment_threads) segments_kernel(const __grid_
 /// one.
 template <class Job>
 __global__ void __launch_bounds__(segment_threads) crossing_segments_kernel(const __grid_constant__ Job job) {
-  const auto [ordinal, piece] = job.planned.pieces.divide(static_cast<uint32_t>(thread_in_grid() / warp_size));
+  const division of_warp = job.planned.pieces.divide(static_cast<uint32_t>(thread_in_grid() / warp_size));
+  const int64_t ordinal = of_warp.quotient;
+  const int64_t piece = of_warp.remainder;
   const int64_t block_steps = job.planned.segments.block_steps();
   const segment_path path(job);
   const piece_ends<typename Job::state> ends(job);
@@ -216,10 +219,22 @@ __global__ void __launch_bounds__(segment_threads) crossing_segments_kernel(cons
   const segment_line<Job> line(job, job.layout.outer.locate(job.layout.origin, ordinal), number);
   auto total = line.op().identity();
   if (lane_in_warp() == 0) total = ends.head(piece, ordinal);
-  AXISFOLD_UNROLL_BY_FOUR
-  for (int64_t earlier = (whole.begin + number) / block_steps + lane_in_warp(); earlier < piece; earlier += warp_size) {
-    // The test is for falling offsets, with which a tail may belong to another segment.
-    if (ends.first_segment(earlier + 1) == number) total = line.op().combine(total, ends.tail(earlier, ordinal));
+  using state = typename Job::state;
+  constexpr int depth = sizeof(state) <= vector_bytes ? 8 : 4;
+  AXISFOLD_NO_UNROLL
+  for (int64_t first = (whole.begin + number) / block_steps + lane_in_warp(); first < piece;
+       first += int64_t{depth} * warp_size) {
+    // One segment may have thousands of tails, so several are loaded at once.
+    const auto earlier = [&](int k) { return first + int64_t{k} * warp_size; };
+    const auto tails =
+        plain_batch<state, depth>::of([&](int k) { return ends.tail(lesser(earlier(k), piece), ordinal); });
+    const auto numbers =
+        plain_batch<int64_t, depth>::of([&](int k) { return ends.first_segment(lesser(earlier(k) + 1, piece)); });
+    AXISFOLD_UNROLL
+    for (int k = 0; k < depth; ++k) {
+      // With falling offsets, a tail may belong to another segment.
+      if (earlier(k) < piece && numbers[k] == number) total = line.op().combine(total, tails[k]);
+    }
   }
   total = merge_lanes(line.op(), total, warp_size);
   if (lane_in_warp() != 0) return;

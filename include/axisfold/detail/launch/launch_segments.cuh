@@ -20,7 +20,6 @@ struct segment_kernels {
 inline segment_shape lay_out_segments(const domain& input, operand_strides operands, const segments& given, bool maps,
                                       schedule& timetable) {
   segment_shape shape{given.count, 0, 0, maps ? offsets{} : operands.along[input.first_reduced_axis()]};
-  shape.hop.of[input_operand] = 0;
   shape.hop.of[part_operand] = number_segments(operands, input, given.count);
   timetable.layout = flattened(simplify(input, operands, line_order::fixed));
   timetable.lengths = line_lengths(given);

@@ -125,7 +125,8 @@ struct scale_source : never_staged {
   AXISFOLD_DEVICE auto cursor(const route& mine) const {
     const course lines = mine.through(mine.line.of[Counter], 0, across);
     const auto scale_at = [&](int i) {
-      return (mine.kept >> i & 1) != 0 ? scales.of_line(lines.first + i * lines.spacing, 1) : 1;
+      const uint32_t has_line = mine.is_across ? mine.kept >> i & 1 : mine.kept;
+      return has_line != 0 ? scales.of_line(lines.first + i * lines.spacing, 1) : 1;
     };
     const Real first = scale_at(0);
     const auto of_lines =

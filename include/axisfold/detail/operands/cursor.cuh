@@ -41,7 +41,7 @@ struct route {
   // A fragment has consecutive positions, or else one position of the neighbouring lines from `column` on.
   bool is_across = false;
   int column = 0;
-  uint32_t kept = ~0U;        ///< The elements whose lines exist. The others hang over an end of the row,
+  uint32_t kept = ~0U;        ///< The elements that count. The others hang over an end of the row or segment,
   bool leaves_input = false;  ///< and at the first step or the last, perhaps over an end of the input.
 
   /// For a tensor in which the line starts at `origin`, and that has those strides along and across lines.

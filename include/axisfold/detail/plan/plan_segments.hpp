@@ -22,14 +22,19 @@ inline plan plan_segments(const problem& layout, segment_shape shape, int state_
 
   // Each piece leaves the number of its first segment, and two partials for each column.
   const int64_t piece_bytes = 2 * lesser(layout.lines, scratch_bytes) * state_bytes + int64_t{sizeof(int64_t)};
-  const int64_t most = clamp<int64_t>((scratch_bytes - max_state_alignment) / piece_bytes, 1, tuned.finished_partials);
+  const int64_t fitting = (scratch_bytes - max_state_alignment) / piece_bytes;
+  // The second launch has a warp for each piece of each column.
+  const int64_t merged = lesser<int64_t>(tuned.finished_partials, tuned.quick_partials / layout.lines);
+  const int64_t bands = ceil_div(layout.lines, segment_threads / down);
+  const int64_t two_waves = 2 * int64_t{tuned.filling_blocks} * device.multiprocessors / bands;
+  const int64_t most = greater<int64_t>(lesser(fitting, greater(merged, two_waves)), 1);
   // An odd count puts neighbouring threads in different banks of the cache.
   shape.steps = greater(share, ceil_div(steps, most * down)) | 1;
 
   plan planned(shape);
   planned.threads = segment_threads;
   planned.shared_bytes = segment_threads * (state_bytes + int{sizeof(int64_t)});
-  planned.bands = ceil_div(layout.lines, segment_threads / down);
+  planned.bands = bands;
   planned.pieces = divisor(ceil_div(steps, shape.block_steps()));
   if (planned.pieces > 1) {
     planned.meet = meeting::partials;

@@ -95,8 +95,9 @@ void for_each_stretch(const request& call, const Visit& visit) {
 template <class Visit>
 void for_each_place_in(const stretch& part, const request& call, const Visit& visit) {
   int64_t index = 0;
-  if (!call.options.segments)
+  if (!call.options.segments) {
     return for_each_place(call.input, true, part.start, [&](place at) { visit(at, index++); });
+  }
   const int axis = call.input.first_reduced_axis();
   const int64_t dense_stride = call.input.dense().strides[axis];
   for (index = part.begin; index < part.end; ++index) {

@@ -71,8 +71,8 @@ class line_sample {
     const auto key_at = [&](int i) { return line.key_in(line.keys_of(units[i / size]), i % size); };
     if constexpr (!key_heights<Job>::are_quarters) heights_.top = group.greatest(line.greatest_key(units));
     samples_ = samples::of([&](int i) {
-      const bool counts = units[i / size].keeps(i % size) & outer.keys().has(key_at(i));
-      return counts ? heights_.of(key_at(i)) : not_a_number<real>;
+      const bool is_inside = outer.keys().has(key_at(i));
+      return units[i / size].keeps(i % size) && is_inside ? heights_.of(key_at(i)) : not_a_number<real>;
     });
   }
 
@@ -110,6 +110,16 @@ class line_sample {
   /// The nearest integer to a number from 0 to 2^22. An addition is four times as quick as a conversion.
   AXISFOLD_DEVICE static uint32_t rounded(float number) { return bit_cast<uint32_t>(number + 0x1p23F) - 0x4B000000U; }
 
+  /// The greatest of the group's samples in the window, and the least one negated.
+  [[nodiscard]] AXISFOLD_DEVICE pair_of<real, real> sampled_ends() const {
+    pair_of<real, real> ends{-infinity<real>, -infinity<real>};
+    for_each_sample([&](real height) {
+      const real inside = height >= least_ && height <= greatest_ ? height : not_a_number<real>;
+      ends = {std::fmax(ends.first, inside), std::fmax(ends.second, -inside)};
+    });
+    return group_.greatest_reals(ends);
+  }
+
   /// Returns whether the window is then only a few bins, and finer ones could narrow it.
   template <class Weigh>
   AXISFOLD_DEVICE bool narrow(window<key>& range, const cut_distance& distance, float caution, Weigh weigh) {
@@ -119,12 +129,7 @@ class line_sample {
     const float wanted = of_samples * factor;
     const auto weight_of = [&](real height) { return std::fmin(weigh(height) * factor, 0x1p17F); };
 
-    pair_of<real, real> ends{-infinity<real>, -infinity<real>};
-    for_each_sample([&](real height) {
-      const real inside = height >= least_ && height <= greatest_ ? height : not_a_number<real>;
-      ends = {std::fmax(ends.first, inside), std::fmax(ends.second, -inside)};
-    });
-    ends = group_.greatest_reals(ends);
+    const pair_of<real, real> ends = sampled_ends();
     const real top = ends.first;
     const real bottom = -ends.second;
     if (top < bottom) return false;

@@ -24,8 +24,9 @@ inline problem simplify_with_segments(const request& call, int64_t count) {
   const domain input = call.input.with_segments(count);
   const int axis = call.input.first_reduced_axis();
   operand_strides operands(input);
-  for (int i = 0; i < input.rank; ++i)
+  for (int i = 0; i < input.rank; ++i) {
     operands.along[i] = i == axis ? offsets{{0, 0, 0, 0, 1, step}} : of_columns.along[i - (i > axis ? 1 : 0)];
+  }
   return simplify(input, operands.with(output_operand, call.outputs[0]).with(second_output_operand, call.outputs[1]),
                   line_order::fixed);
 }

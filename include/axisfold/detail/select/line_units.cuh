@@ -85,7 +85,7 @@ class line_units {
   AXISFOLD_DEVICE void prefetch_part([[maybe_unused]] int part) const {
     if constexpr (fits_words<stored> && size == per_vector<stored>) {
       constexpr int part_units = 512;
-      const int64_t first = int64_t{(lead_ + count_) / size} - (part + 1) * part_units;
+      const int64_t first = int64_t{(lead_ + count_) / size} - int64_t{part + 1} * part_units;
       if (job_.step.input() != 1 || !job_.aligns_units || first < 1) return;
       prefetch(job_.source.input().data + line_.input() + (first * size - lead_), part_units * vector_bytes);
     }
@@ -139,8 +139,9 @@ class line_units {
       line_.of[input_operand] += positions.begin * job.step.input();
       line_.of[index_operand] = positions.begin;
     }
-    if (job.step.input() == 1 && job.aligns_units && count_ != 0)
+    if (job.step.input() == 1 && job.aligns_units && count_ != 0) {
       lead_ = lead_of(job.source.input().data + line_.input());
+    }
     is_quick_ = size > 1 && job.step.input() == 1 && make_cursor<true>().is_quick(1);
   }
 

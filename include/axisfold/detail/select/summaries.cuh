@@ -47,7 +47,8 @@ AXISFOLD_DEVICE void summarize(const Job& job, const line_units<Job>& line,
 
   const bool stores = has_chunk && member == 0;
   if (stores) summaries[chunk] = top;
-  if (Job::has_exp_sum && planned.has_sums) {
+  if constexpr (Job::has_exp_sum) {
+    if (!planned.has_sums) return;
     const real total = !needs_sum ? 0 : is_warp ? team<true>{}.total(sum.value()) : lanes.total(sum.value());
     if (stores) summaries[static_cast<uint32_t>(planned.chunks) + chunk] = bit_cast<typename Job::key>(total);
   }
