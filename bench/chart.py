@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 STYLES = {
     "torch": ("PyTorch", "s", "#E69F00"),
     "torch_compile": ("PyTorch, compiled", "D", "#D55E00"),
+    "geometric": ("PyTorch Geometric", "o", "#56B4E9"),
     "jax": ("JAX", "^", "#009E73"),
     "cupy": ("CuPy", "v", "#CC79A7"),
     "cub": ("CUB", "P", "#555555"),
@@ -49,7 +50,7 @@ def draw_panel(axes: Axes, rows: list[dict[str, str]], peers: list[str]) -> None
 
 def draw(rows: list[dict[str, str]], gpu: str) -> Figure:
     half = (len(rows) + 1) // 2
-    peers = [column for column in STYLES if any(row[column] for row in rows)]
+    peers = [column for column in STYLES if any(row.get(column) for row in rows)]
     figure = Figure(figsize=(11, 1.2 + 0.2 * half), layout="constrained")
     left, right = figure.subplots(1, 2)
     draw_panel(left, rows[:half], peers)

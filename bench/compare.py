@@ -1,4 +1,4 @@
-"""Times PyTorch, PyTorch Geometric, JAX and CuPy beside axisfold, the floor and the benchmark's own rivals, on one GPU in one run.
+"""Times the Python peers beside axisfold, the floor and the benchmark's own rivals, on one GPU in one run.
 
     python bench/compare.py build/bench/bench/axisfold_bench docs/comparison.csv
 
