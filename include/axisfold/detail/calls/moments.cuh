@@ -40,21 +40,23 @@ struct moments : default_hooks<moments<T>> {
     return absorb(large, little);
   }
 
-  /// A few sums around the first lane's mean are much quicker than a merge at each step. That mean is close enough to
-  /// the team's, unless the lane has only a small share of the elements.
+  /// A few sums are much quicker than a merge at each step. The first is around the first lane's mean, so its rounding
+  /// follows that lane's elements, which may be the largest by far. It only gives a centre for the others.
   template <class Team>
   [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {
     const auto own_count = static_cast<uint32_t>(lesser<int64_t>(mine.count, 1 << 26));
     const uint32_t count = team.total(own_count);
     const pair_of<real, uint32_t> first = team.first(pair_of<real, uint32_t>{mine.mean.high, own_count});
     const real share = static_cast<real>(own_count) * reciprocal_of(static_cast<real>(greater(count, 1U)));
-    const real gap = (mine.mean.high - first.first) + mine.mean.low;
+    const auto gap_from = [&](real point) { return (mine.mean.high - point) + mine.mean.low; };
+    const real centre = first.first + team.total(gap_from(first.first) * share);
+    const real gap = gap_from(centre);
     const real move = team.total(gap * share);
-    const real squares =
-        team.total(std::fma((gap - move) * static_cast<real>(own_count), gap - move, mine.squares.times(1)));
+    const real around_centre = team.total(std::fma(gap * static_cast<real>(own_count), gap, mine.squares.times(1)));
+    const real squares = std::fma(-move * static_cast<real>(count), move, around_centre);
     // Every team of a warp has to take part in an exchange, so they merge again together.
     const bool suits = is_finite(squares) && count < 1 << 26 && count / 64 <= first.second;
-    const state summed{compensated<real>{first.first, 0}.plus_finite(move), count, {squares}};
+    const state summed{compensated<real>{centre, 0}.plus_finite(move), count, {squares}};
     if (!any_in_warp(!suits)) return summed;
     const state merged = default_hooks<moments>::combine_team(mine, team);
     if (suits) return summed;
