@@ -10,7 +10,7 @@ check_one_call(kernels_fused KERNELS=16 "min_softmax<__half, 2, 1>(halves, x, sh
 check_one_call(kernels_var_mean KERNELS=7 "var_mean(x, x, x, shape, 1)")
 check_one_call(kernels_norm KERNELS=3 "rms_norm(halves, halves, shape, 1, stream, strategy::block_per_output, weight(x, shape), residual{halves}, line_outputs(x))")
 check_one_call(kernels_topk KERNELS=5 "topk(x, x, index, shape, 1, 5)")
-check_one_call(kernels_filtered KERNELS=2 "softmax(halves, x, shape, 1, stream, top_p{0.9})")
+check_one_call(kernels_filtered KERNELS=3 "softmax(halves, x, shape, 1, stream, top_p{0.9})")
 check_one_call(kernels_segments KERNELS=4 "softmax(halves, x, shape, 1, stream, segments{index, 5})")
 check_one_call(kernels_strategy KERNELS=2 "argmax(x, index, shape, 1, stream, strategy::block_per_output)")
 
