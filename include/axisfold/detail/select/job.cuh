@@ -61,7 +61,7 @@ struct selection_job : selection_schedule {
   /// Finding it again is quicker than keeping it in registers, which would be spilled.
   [[nodiscard]] AXISFOLD_DEVICE offsets line_of_thread() const { return line_at(opaque(ordinal_of_thread())); }
 
-  [[nodiscard]] AXISFOLD_DEVICE auto exponentials_of(const offsets& line) const {
+  AXISFOLD_DEVICE auto exponentials_of(const offsets& line) const {
     return exponentials.for_line(HasSegments ? line.part() : line.number());
   }
 

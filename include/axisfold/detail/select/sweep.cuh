@@ -49,7 +49,7 @@ class unit_turn {
   AXISFOLD_DEVICE static constexpr int bit_of(int unit, int i) {
     return unit * words + i / slots + i % slots * slot_bits;
   }
-  [[nodiscard]] AXISFOLD_DEVICE auto element(int unit, int i) const { return units_[unit].elements[i]; }
+  AXISFOLD_DEVICE auto element(int unit, int i) const { return units_[unit].elements[i]; }
 
   /// Without `marks_above`, those above the window are left in doubt.
   [[nodiscard]] AXISFOLD_DEVICE turn_marks compare(const Job& job, const line_units<Job>& line,
