@@ -31,6 +31,7 @@ void for_each_selection_plan(Run run) {
     axisfold::detail::settings options;
     options.tuned = &tuned;
     if (way == 0) options.strategy = strategy_kind::thread_per_output;
+    if (way == 0) tuned.group_instructions = tuned.warp_line_bytes = 1 << 30;  // A top-k then keeps to it.
     if (way == 1) options.strategy = strategy_kind::block_per_output;
     if (way >= 3) tuned.thread_line_bytes = 1;
     if (way == 3) tuned.resident_threads = 1;

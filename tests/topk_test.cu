@@ -256,6 +256,17 @@ TEMPLATE_TEST_CASE("A team ranks a short line, whichever lanes hold its winners"
         }) == wanted);
 }
 
+TEST_CASE("A thread does not take a line that a warp is much quicker on", "[topk]") {
+  const auto x = on_device<float>(std::vector<double>(4000));
+  const auto index = output<int>(32);
+  af::detail::selection_plan planned;
+  af::detail::settings options;
+  options.strategy = af::detail::strategy_kind::thread_per_output;
+  options.chosen_selection = &planned;
+  af::topk(x.data(), nullptr, index.data(), {4000}, 0, 32, nullptr, options);
+  CHECK(planned.lanes >= 32);
+}
+
 TEST_CASE("A line shorter than k is filled up", "[topk]") {
   const auto x = on_device<float>({1, 2, 3, 4, 5, 6, 7, 8});
   const device_array<int> lengths({2, 0});

@@ -48,9 +48,7 @@ class selection_planner {
   [[nodiscard]] selection_plan make() const {
     if (call_.longest_segment != 0) return guessing();  // It alone suits any length.
     const int64_t team = team_lanes();
-    const bool is_threaded = options_.strategy == strategy_kind::fastest
-                                 ? suits_teams() && prefers_teams(team)
-                                 : suits_teams() && options_.strategy == strategy_kind::thread_per_output;
+    const bool is_threaded = takes_teams(team);
     if (is_threaded && needs_.lists_winners) return with_kind(selection_kind::few, team);
     if (!is_threaded && can_hold_lines()) return holding_lines();
 
@@ -95,9 +93,12 @@ class selection_planner {
     return planned;
   }
 
-  /// Each further few winners take another read of the line. So not even a named strategy leaves many to one thread.
-  [[nodiscard]] bool suits_teams() const {
-    return !needs_.lists_winners || (needs_.winners <= warp_size && call_.length <= longest_few_line);
+  /// Each further few winners take another read of the line. So a top-k keeps to thread_per_output only where that is
+  /// no slower than a warp.
+  [[nodiscard]] bool takes_teams(int64_t team) const {
+    if (options_.strategy == strategy_kind::block_per_output) return false;
+    if (!needs_.lists_winners) return options_.strategy == strategy_kind::thread_per_output || prefers_teams(team);
+    return needs_.winners <= warp_size && call_.length <= longest_few_line && prefers_teams(team);
   }
 
   /// The lanes on a line whose winners stay in registers. Two read a whole sector, and more have more to merge.
