@@ -203,8 +203,8 @@ AXISFOLD_DEVICE Words load_now(const Words* from) {
 
 #undef AXISFOLD_LOAD
 
-/// Starts bringing an element into the L1 cache.
-AXISFOLD_DEVICE void prefetch(const void* element) { asm volatile("prefetch.global.L1 [%0];" ::"l"(element)); }
+/// Starts bringing an element into the L2 cache.
+AXISFOLD_DEVICE void prefetch(const void* element) { asm volatile("prefetch.global.L2 [%0];" ::"l"(element)); }
 
 /// Starts bringing some aligned vectors into the L2 cache, where the GPU can.
 AXISFOLD_DEVICE void prefetch([[maybe_unused]] const void* first, [[maybe_unused]] uint32_t bytes) {

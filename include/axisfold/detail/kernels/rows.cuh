@@ -26,14 +26,16 @@ class row_walker {
     parts_ = {Invariant ? nullptr : job.source.input().data + line.input() + positions_.begin, has_line ? count : 0};
   }
 
-  AXISFOLD_DEVICE void start() const {
-    body<size>().start();
-    if constexpr (Job::store_type::has_extras) {
-      // Lanes have so few fragments only in a small call, which would otherwise wait for memory twice.
-      const bool is_brief = parts_.batches <= 2 * lanes() && lane < parts_.batches;
-      if (is_brief) job_.store.prefetch_extras(line.number(), places_at<size>(0).index(0));
-    }
+  /// Lanes have so few fragments only in a small call, which is bound by the time that memory takes to answer. The L2
+  /// cache is coherent, so they can ask for those before an earlier kernel has ended.
+  AXISFOLD_DEVICE void prefetch_share() const {
+    if (parts_.batches > 2 * lanes() || lane >= parts_.batches) return;
+    const int64_t position = positions_.begin + (parts_.head + lane * size);
+    prefetch(job_.source.input().data + line.input() + position);
+    if constexpr (Job::store_type::has_extras) job_.store.prefetch_extras(line.number(), places_at<size>(0).index(0));
   }
+
+  AXISFOLD_DEVICE void start() const { body<size>().start(); }
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const op_type& op) {
     // This load comes first, so that it arrives together with the body.
@@ -157,6 +159,7 @@ __global__ void AXISFOLD_ANY_BLOCK_SIZE rows_kernel(const __grid_constant__ Job 
 
   row_walker<Job, Invariant> walker(job);
   const offsets& line = walker.line;
+  walker.prefetch_share();
   await_earlier_kernels();
   walker.start();
   const auto op = job.op.for_line(line.number());
