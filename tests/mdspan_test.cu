@@ -57,6 +57,15 @@ TEST_CASE("A layout may put the first element anywhere, in an input or an output
         }) == std::vector{0, 1});
 }
 
+TEST_CASE("An mdspan's output has its segments in the axis's place", "[interop]") {
+  const device_array<float> x({1, 5, 3, 7, 0, 2});
+  const device_array<int> offsets({0, 1, 3});
+  CHECK(harness::written<float>(4, [&](float* sums) {
+          af::sum(tensor<const float, 2>(x.data(), 2, 3), tensor<float, 2>(sums, 2, 2), 1, nullptr,
+                  af::segments{offsets.data(), 2});
+        }) == std::vector<float>{1, 8, 7, 2});
+}
+
 TEST_CASE("Each form of call takes mdspans", "[interop]") {
   const device_array<float> memory({1, 1, 4, 1});
   const tensor<const float, 2> x(memory.data(), 2, 2);

@@ -268,6 +268,23 @@ TEST_CASE("Ones add up to the lengths, however skewed those are", "[segments]") 
   }
 }
 
+TEST_CASE("A thread's share may be longer than its accumulator can count", "[segments]") {
+  constexpr int length = 140'000;
+  const device_array<int> offsets({1, 32'760, 32'769, 32'769, 131'100, length});
+  af::detail::tuning tuned;
+  tuned.segment_steps = tuned.least_direct_steps = 2 * length;
+  af::detail::settings options;
+  options.tuned = &tuned;
+  for (const int peak : {32'769, 65'530, 65'540, 131'099}) {
+    std::vector<__half> numbers(length, __float2half(1));
+    numbers[static_cast<std::size_t>(peak)] = __float2half(2);
+    const device_array<__half> x(numbers);
+    CHECK(written<int>(5, [&](int* index) {
+            af::argmax(x.data(), index, {length}, 0, nullptr, options, af::segments{offsets.data(), 5});
+          }) == std::vector{1, 32'760, -1, peak, 131'100});
+  }
+}
+
 TEST_CASE("Misuse of segments gets one clear error, and nothing is written", "[segments][misuse]") {
   const ragged some({1, 2, 3, 4}, {0, 1, 2});
   const auto y = output<float>(4);

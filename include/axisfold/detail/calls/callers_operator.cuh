@@ -37,8 +37,7 @@ failure enqueue([[maybe_unused]] const reduce_call<Op, Role, Roles...>& call, [[
   if constexpr (!reduces<Op, element_of<Input>, are_group, pack<Outs*...>>()) {
     return {};
   } else if constexpr (are_group) {
-    return reduce_into(reducer<Reducer::strategy>{lines, lines.stream}, x, adopted<Op>{{}, call.op},
-                       outputs_by_line(member_pack(outputs...), lines.outputs));
+    return reduce_into(lines, x, adopted<Op>{{}, call.op}, outputs_by_line(member_pack(outputs...), lines.outputs));
   } else {
     return lines.reduce(x, adopted<Op>{{}, call.op}, line_store(outputs...));
   }

@@ -251,9 +251,7 @@ failure enqueue(const loss_and_gradient_call& /*call*/, const Reducer& lines, co
   if (lines.input.length() > 0) {
     return lines.reduce(x, loss_operator_of<element_of<Input>>(lines, losses), gradient_store<Out>{{}, dx});
   }
-  // Empty lines have no gradient to carry their losses.
-  reducer<names_strategy::yes, true> empty{lines, lines.stream};
-  empty.options.strategy = strategy_kind::thread_per_output;
+  auto empty = lines.for_empty_lines();
   empty.outputs[0] = lines.outputs[1];
   return enqueue(calls::cross_entropy, empty, static_cast<const Loss*>(nullptr), losses);
 }

@@ -48,7 +48,7 @@ class device_call {
                   [[maybe_unused]] const Map& x, [[maybe_unused]] const Outputs&... outputs) const {
     using types = input_types<Map, Options...>;
     if constexpr (types::template suit_call<Call, element_in<Outputs>...>()) {
-      reducer<strategy, (is_tensor<Outputs> || ...)> checked{{options_, {}}, stream_};
+      reducer<strategy, lines, (is_tensor<Outputs> || ...)> checked{{options_, {}}, stream_};
       AXISFOLD_TRY(validate<types>(call_, layout, reduced, checked, x, outputs...));
       if constexpr (types::is_computed) {
         using declared = typename types::template declared<Call, element_in<Outputs>...>;
@@ -64,12 +64,12 @@ class device_call {
 
  private:
   static constexpr names_strategy strategy =
-      count_of<segments, Options...> > 0 ? names_strategy::segmented
-      : count_of<block_per_output_tag, Options...> + count_of<thread_per_output_tag, Options...> > 0
-          ? names_strategy::yes
+      count_of<block_per_output_tag, Options...> + count_of<thread_per_output_tag, Options...> > 0 ? names_strategy::yes
       : count_of<batch_invariant_tag, Options...> > 0 ? names_strategy::invariant
       : count_of<settings, Options...> > 0            ? names_strategy::perhaps
                                                       : names_strategy::no;
+  static constexpr line_kind lines = has_option<segments, Options...> ? line_kind::segment : line_kind::whole;
+
   Call call_;
   cudaStream_t stream_;
   settings options_;

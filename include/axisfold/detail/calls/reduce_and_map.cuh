@@ -15,8 +15,9 @@ output_set<Pointers> outputs_by_line(const Pointers& outputs, const domain* plac
   return {outputs, [&](std::size_t place) { return placed[place]; }};
 }
 
-template <names_strategy Strategy, class Input, class Op, class Pointers>
-failure reduce_into(const reducer<Strategy>& lines, const Input& x, const Op& op, const output_set<Pointers>& outputs) {
+template <class Reducer, class Input, class Op, class Pointers>
+failure reduce_into(const Reducer& call, const Input& x, const Op& op, const output_set<Pointers>& outputs) {
+  const typename Reducer::with_dense_outputs lines{call, call.stream};
   return lines.reduce(x, op, output_set_store<output_set<Pointers>>{{}, outputs});
 }
 
@@ -46,15 +47,13 @@ failure reduce_and_map(const Reducer& call, const Input& x, const Op& op, const 
                        const Extras& extras, const Sorted& outputs) {
   constexpr bool has_line_outputs = !std::is_empty_v<decltype(outputs.per_line)>;
   auto per_line = outputs_by_line(outputs.per_line, call.outputs + outputs.first_count);
-  if constexpr (has_line_outputs && Reducer::strategy != names_strategy::segmented) {
-    if (call.input.length() == 0) {  // Empty lines have no elements to carry their results.
-      reducer<names_strategy::yes> empty{call, call.stream};
-      empty.options.strategy = strategy_kind::thread_per_output;
-      return reduce_into(empty, static_cast<const element_of<Input>*>(nullptr), op, per_line);
+  if constexpr (has_line_outputs && !Reducer::has_segments) {
+    if (call.input.length() == 0) {
+      return reduce_into(call.for_empty_lines(), static_cast<const element_of<Input>*>(nullptr), op, per_line);
     }
   }
 
-  reducer<Reducer::strategy> lines{call, call.stream};
+  typename Reducer::with_dense_outputs lines{call, call.stream};
   auto target = [&] {
     if constexpr (Sorted::are_group) return outputs_by_element(outputs.first, call, lines);
     if constexpr (!Sorted::are_group) return lone_output_store{member_at<0>(outputs.first)};

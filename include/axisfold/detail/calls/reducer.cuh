@@ -19,8 +19,11 @@ namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
 /// Whether a call names a strategy. One that does runs a single kernel, and so compiles no other. One that names
-/// batch_invariant has a kernel of its own beside that, and one with segments has only theirs.
-enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant, segmented };
+/// batch_invariant has a kernel of its own beside that.
+enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant };
+
+/// What a call's options make of its lines. Each has kernels of its own, and a call compiles only those.
+enum class line_kind : std::uint8_t { whole, segment };
 
 template <class Job>
 constexpr column_traits column_traits_of() {
@@ -88,9 +91,15 @@ template <class Input>
 using real_store_for = real_store<typename elements_of<Input>::declared>;
 
 /// The files of calls/ get one of these with each call that has been checked.
-template <names_strategy Strategy, bool HasTensorOutputs = false>
+template <names_strategy Strategy, line_kind Lines, bool HasTensorOutputs>
 struct reducer : request {
   static constexpr names_strategy strategy = Strategy;
+  static constexpr bool has_segments = Lines == line_kind::segment;
+
+  /// For a store that finds the places of its outputs by itself.
+  using with_dense_outputs = reducer<Strategy, Lines, false>;
+  template <class Source, class Op, class Store>
+  using job_of = job<Source, Op, Store, HasTensorOutputs && !Store::maps>;
 
   cudaStream_t stream = nullptr;
   int64_t repeats = 1;  ///< How many of the caller's elements each of these stands for.
@@ -101,7 +110,7 @@ struct reducer : request {
     source_maker maker(*this);
     const auto source = maker.source_of(x);
     constexpr bool masks = decltype(source)::masks;
-    if constexpr (Strategy == names_strategy::segmented) {
+    if constexpr (has_segments) {
       // Where all elements have the least key, only a masked operator knows that the first is not at index 0.
       if constexpr (masks || Op::uses_indices) return launch_by_segments(source, with_mask(op), store);
       if constexpr (!masks && !Op::uses_indices) return launch_by_segments(source, op, store);
@@ -117,7 +126,7 @@ struct reducer : request {
   failure launch(const Source& source, const operand_traits& read, const Op& op, const Store& store,
                  bool* launched = nullptr) const {
     if ((Store::maps ? input.size() : input.lines()) == 0) return {};
-    using job_type = job<Source, Op, Store, HasTensorOutputs && !Store::maps>;
+    using job_type = job_of<Source, Op, Store>;
     operand_strides operands = strides_for(Store::maps);
     operands.seams = read.seams;
     const bool uses_indices = job_type::op_type::uses_indices || !(job_type::is_plain || is_folded<Source>);
@@ -139,7 +148,7 @@ struct reducer : request {
   template <class Source, class Op, class Store>
   failure launch_by_segments(const Source& source, const Op& op, const Store& store) const {
     if (Store::maps ? input.size() == 0 && (!Store::has_line_outputs || lines() == 0) : lines() == 0) return {};
-    using job_type = job<Source, Op, Store, HasTensorOutputs && !Store::maps>;
+    using job_type = job_of<Source, Op, Store>;
     job_type work{{}, source, op, store};
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the call's type says that it has them.
     const segment_shape shape = lay_out_segments(input, strides_for(Store::maps), *options.segments, Store::maps, work);
@@ -165,6 +174,13 @@ struct reducer : request {
     device_limits device;
     AXISFOLD_TRY(find_limits(stream, kernel, options.overlaps_launches, device));
     return launch_clear(kernel, output, bytes, device, stream);
+  }
+
+  /// For the results of a call that maps, where lines have no elements to carry them. That takes only one kernel.
+  [[nodiscard]] reducer<names_strategy::yes, Lines, true> for_empty_lines() const {
+    reducer<names_strategy::yes, Lines, true> empty{*this, stream};
+    empty.options.strategy = strategy_kind::thread_per_output;
+    return empty;
   }
 
   /// For a call that takes several reductions.

@@ -199,8 +199,7 @@ failure select_top(const Reducer& lines, const Input& x, const order<element_of<
   const settings& options = lines.options;
   if (lines.outputs[1].size() == 0) return {};
   const topk_task<Store> task{static_cast<uint32_t>(options.k), options.renormalize, store};
-  constexpr bool has_segments = Reducer::strategy == names_strategy::segmented;
-  auto work = make_selection_job<has_segments>(lines, x, rule, least_key, exponentials, task);
+  auto work = make_selection_job<Reducer::has_segments>(lines, x, rule, least_key, exponentials, task);
   using job_type = decltype(work);
 
   selection_needs needs{options.k, true, job_type::has_exp_sum && !options.renormalize};
@@ -209,7 +208,7 @@ failure select_top(const Reducer& lines, const Input& x, const order<element_of<
   needs.sweep_instructions = 5 + (options.k <= 2 ? 3 : few + 1) * (sizeof(element_of<Input>) <= 2 ? 1 : 5);
   selection_kernels kernels{};
   kernels.of(selection_kind::guessed) = handle_of(select_kernel<job_type, selection_kind::guessed>);
-  if constexpr (!has_segments) {
+  if constexpr (!Reducer::has_segments) {
     kernels.summarize = handle_of(summarize_kernel<job_type>);
     kernels.of(selection_kind::listed) = handle_of(select_kernel<job_type, selection_kind::listed>);
     kernels.of(selection_kind::few) = handle_of(few_kernel<job_type>);

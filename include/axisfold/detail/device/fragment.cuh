@@ -26,11 +26,13 @@ struct masked_batch {
   [[nodiscard]] AXISFOLD_DEVICE Batch filled_with(element padding) const {
     constexpr int slots = per_word<element>;
     const word_of<element> paddings = bit_cast<bits_of<element>>(padding) * bit_patterns<element>::each_slot;
+    [[maybe_unused]] const auto opaque_paddings =
+        opaque(paddings);  // The compiler would mask a known 0 in three instructions.
     Batch filled;
     AXISFOLD_UNROLL
     for (int i = 0; i < Batch::word_count; ++i) {
       if constexpr (slots == 1) {
-        filled.words[i] = keeps(i) ? elements.words[i] : paddings;
+        filled.words[i] = keeps(i) ? elements.words[i] : opaque_paddings;
       } else {
         // The product moves each of the word's bits to the top of its slot.
         const uint32_t tops = (kept >> i * slots & low_bits(slots)) * (slots == 4 ? 0x10204080U : 0x40008000U);

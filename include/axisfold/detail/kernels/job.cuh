@@ -11,12 +11,6 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// The positions from `begin` up to `end`.
-struct segment {
-  int64_t begin;
-  int64_t end;
-};
-
 /// Which lines a block takes, and which piece of them.
 struct block_place {
   int64_t band;

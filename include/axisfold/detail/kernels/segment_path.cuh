@@ -18,16 +18,18 @@ class segment_path {
  public:
   AXISFOLD_DEVICE explicit segment_path(const schedule& job) : job_(job) {}
 
+  [[nodiscard]] AXISFOLD_DEVICE int64_t length() const { return job_.layout.length(); }
+  [[nodiscard]] AXISFOLD_DEVICE int64_t count() const { return job_.planned.segments.count; }
   [[nodiscard]] AXISFOLD_DEVICE int64_t steps() const { return path_steps(length(), count()); }
   [[nodiscard]] AXISFOLD_DEVICE bool is_callers(int64_t number) const { return number >= 1 && number <= count(); }
 
+  /// For one of the caller's segments, or the one before them.
   [[nodiscard]] AXISFOLD_DEVICE int64_t end_of(int64_t number) const {
-    return number < 0 ? 0 : number > count() ? length() : clamp<int64_t>(job_.lengths[number], 0, length());
+    return clamp<int64_t>(job_.lengths[number], 0, length());
   }
 
   [[nodiscard]] AXISFOLD_DEVICE segment positions_of(int64_t number) const {
-    const int64_t begin = end_of(number - 1);
-    return {begin, greater(end_of(number), begin)};
+    return job_.lengths.segment_within(length(), number - 1);
   }
 
   /// The segment that has a step, which is also the count of those that end before it.
@@ -45,9 +47,6 @@ class segment_path {
   }
 
  private:
-  [[nodiscard]] AXISFOLD_DEVICE int64_t length() const { return job_.layout.length(); }
-  [[nodiscard]] AXISFOLD_DEVICE int64_t count() const { return job_.planned.segments.count; }
-
   const schedule& job_;
 };
 
@@ -65,19 +64,13 @@ class segment_line {
 
   [[nodiscard]] AXISFOLD_DEVICE const op_type& op() const { return op_; }
 
-  [[nodiscard]] AXISFOLD_DEVICE state fold(const segment& part) const {
-    constexpr int most_steps = op_type::max_steps / 2;  // This leaves room for the fragments' overhang.
-    state total = op_.identity();
-    AXISFOLD_NO_UNROLL
-    for (int64_t first = part.begin; first < part.end; first += most_steps) {
-      const state more = fold_from(first, static_cast<int>(lesser<int64_t>(part.end - first, most_steps)));
-      if (first == part.begin) {
-        total = more;
-      } else {
-        total = op_.combine(total, more);
-      }
-    }
-    return total;
+  /// The fragment from `position` on. Only its `kept` elements have to exist.
+  template <int Size>
+  [[nodiscard]] AXISFOLD_DEVICE auto read(int64_t position, uint32_t kept) const {
+    route mine{line_, job_.layout.pitch(), position, Size};
+    mine.kept = kept;
+    const auto load = [&] { return read_turn(job_.source.template cursor<Size, false>(mine), turn<1>{}, kept)[0]; };
+    return Size > 1 || kept != 0 ? load() : zeros<decltype(load())>();
   }
 
   /// Stores the segment's result, or where the job maps, the outputs of every `hop`-th element of a part of it.
@@ -108,37 +101,6 @@ class segment_line {
   }
 
  private:
-  using stored = typename Job::stored;
-
-  /// A thread loads one fragment at a time, so that is as large as the registers allow.
-  static constexpr int size = greater(Job::fragment_size, fits_words<stored>&& Job::loaded_bytes <= 8 ? 8 : 1);
-
-  /// Neighbouring threads read different cache lines, so the count of loads sets the speed. Hence contiguous elements
-  /// come as aligned vectors, and a mask removes those of other threads.
-  [[nodiscard]] AXISFOLD_DEVICE state fold_from(int64_t first, int count) const {
-    const int lead = lead_of(first);
-    const ruler from{first - lead, 1};
-    typename op_type::accumulator running(op_);
-    uint32_t kept = ~low_bits(lead);
-    AXISFOLD_NO_UNROLL
-    for (int step = 0; step < lead + count; step += size, kept = ~0U) {
-      route mine{line_, job_.layout.pitch(), first - lead + step, size};
-      mine.kept = kept &= low_bits(lesser(lead + count - step, size));
-      auto x = as_masked(read_turn(job_.source.template cursor<size, false>(mine), turn<1>{}, kept)[0]);
-      x.kept &= kept;
-      accumulate(running, op_, x, {from, step});
-    }
-    return running.total(op_, from, 0);
-  }
-
-  /// How far a position is into its vector. That may not start before the column, since no index is negative.
-  [[nodiscard]] AXISFOLD_DEVICE int lead_of(int64_t position) const {
-    if (!fits_words<stored> || job_.layout.pitch() != 1) return 0;
-    const stored* element = job_.source.input().data + line_.input() + position;
-    const auto lead = static_cast<int>(misalignment_of(element) / sizeof(stored) % size);
-    return lead <= position ? lead : 0;
-  }
-
   const Job& job_;
   offsets line_;
   op_type op_;

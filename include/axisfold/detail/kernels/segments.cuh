@@ -70,6 +70,7 @@ template <class Job>
 class segment_walker {
  public:
   using state = typename Job::state;
+  using op_type = typename Job::op_type;
 
   AXISFOLD_DEVICE explicit segment_walker(const Job& job)
       : job_(job), shape_(job.planned.segments), seat_(job), path_(job) {}
@@ -79,28 +80,20 @@ class segment_walker {
     const int64_t first = lesser(block_start() + seat_.row * shape_.steps, path_.steps());
     const int64_t stop = opaque(lesser(first + shape_.steps, path_.steps()));
     if (!seat_.has_column) return;
-    int64_t number = path_.segment_at(first);
+    const int64_t number = path_.segment_at(first);
     if (starts_piece()) leave_start(number);
+    tail_.number = number;
+    tail_.positions = {first - number, first - number};
+    if (number == 0) pass_outside(path_.end_of(0), stop);
 
-    int64_t position = first - number;
+    // A round counts in 32 bits, and no further than an accumulator can. Fragments may hang over its ends.
+    constexpr int round_steps = op_type::max_steps / 2;
+    bool is_continued = path_.is_callers(number) && first - number > path_.end_of(number - 1);
     AXISFOLD_NO_UNROLL
-    for (bool is_continued = position > path_.end_of(number - 1);; is_continued = false, ++number) {
-      const int64_t end = greater(path_.end_of(number), position);
-      tail_.number = number;
-      tail_.positions = {position, lesser(end, stop - number)};
-      if (path_.is_callers(number)) {
-        tail_.total = line_of(number).fold(tail_.positions);
-      } else {
-        fill(tail_.positions);
-      }
-      if (end + number >= stop) return;
-      if (is_continued) {
-        head_ = tail_;
-      } else if (path_.is_callers(number)) {
-        line_of(number).store(tail_.total, end - position, tail_.positions);
-      }
-      position = end;
+    for (bool is_first = true; path_.is_callers(tail_.number) && (is_first || next_step() < stop); is_first = false) {
+      walk_round(static_cast<int>(lesser<int64_t>(stop - next_step(), round_steps)), !is_first, is_continued);
     }
+    if (tail_.number > path_.count()) pass_outside(path_.length(), stop);
   }
 
   /// Gives each tail the total of its segment so far in the block, and leaves it in shared memory.
@@ -153,6 +146,73 @@ class segment_walker {
   }
 
  private:
+  using stored = typename Job::stored;
+
+  /// A thread loads one fragment at a time, so that is as large as the registers allow.
+  static constexpr int size = greater(Job::fragment_size, fits_words<stored>&& Job::loaded_bytes <= 8 ? 8 : 1);
+
+  /// Takes so many steps, a fragment at a time, so the threads of a warp load together wherever their segments end.
+  /// With `has_total`, the tail has one from an earlier round. With `is_continued`, an earlier thread began it.
+  AXISFOLD_DEVICE void walk_round(int steps, bool has_total, bool& is_continued) {
+    int next = lead_of(tail_.positions.end);
+    const ruler from{tail_.positions.end - next, 1};
+    int stop = next + steps;  // The end of a segment takes a step too, and so brings this nearer.
+    const auto bounded = [&](int64_t position) {
+      return static_cast<int>(lesser<int64_t>(position - from.first_index, stop));
+    };
+    const int last = bounded(path_.length());
+    const auto find_end = [&] { return bounded(greater(path_.end_of(tail_.number), tail_.positions.end)); };
+    int end = find_end();
+    typename op_type::accumulator running(line_of(tail_.number).op());
+
+    // The loop has one way out, where the threads of a warp meet again. With more, they would stay apart.
+    int bound = INT32_MAX;
+    AXISFOLD_NO_UNROLL
+    for (int first = 0; first < bound; first = opaque(first + size)) {
+      const auto kept_until = [&](int limit) {
+        return low_bits(lesser(limit - first, size)) & ~low_bits(next - first);
+      };
+      const auto read_until = [&](int limit) {
+        return line_of(tail_.number).template read<size>(from.index(first), kept_until(limit));
+      };
+      // Computed elements may depend on their segment, so each segment reads its own.
+      auto x = Job::is_plain ? read_until(lesser(last, stop)) : zeros<decltype(read_until(0))>();
+      AXISFOLD_NO_UNROLL
+      for (;; --stop, has_total = is_continued = false) {
+        const segment_line<Job> line = line_of(tail_.number);
+        if constexpr (!Job::is_plain) x = read_until(end);
+        accumulate(running, line.op(), as_masked(x, kept_until(end)), {from, first});
+        if (end > first + size) break;
+
+        const state total = running.total(line.op(), from, 0);
+        tail_.total = has_total ? line.op().combine(tail_.total, total) : total;
+        tail_.positions.end = from.index(end);
+        bound = 0;
+        if (end == stop) break;
+        if (is_continued) {
+          head_ = tail_;
+        } else {
+          line.store(tail_.total, tail_.positions.end - tail_.positions.begin, tail_.positions);
+        }
+        tail_.positions.begin = tail_.positions.end;
+        if (++tail_.number > path_.count()) break;
+        bound = INT32_MAX;
+        next = end;
+        end = lesser(find_end(), stop - 1);
+        running = typename op_type::accumulator(line_of(tail_.number).op());
+      }
+    }
+  }
+
+  /// How far a position is into its vector. That may not start before the column, since no index is negative.
+  [[nodiscard]] AXISFOLD_DEVICE int lead_of(int64_t position) const {
+    if (!fits_words<stored> || job_.layout.pitch() != 1) return 0;
+    const stored* element = job_.source.input().data + seat_.column.input() + position;
+    const auto lead = static_cast<int>(misalignment_of(element) / sizeof(stored) % size);
+    return lead <= position ? lead : 0;
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE int64_t next_step() const { return tail_.positions.end + tail_.number; }
   [[nodiscard]] AXISFOLD_DEVICE int across() const { return 1 << shape_.across_shift; }
   [[nodiscard]] AXISFOLD_DEVICE int64_t block_start() const { return seat_.piece * shape_.block_steps(); }
   [[nodiscard]] AXISFOLD_DEVICE bool starts_piece() const { return seat_.row == 0 && job_.planned.pieces > 1; }
@@ -173,12 +233,17 @@ class segment_walker {
     if (path_.is_callers(number)) ends.head(seat_.piece, seat_.ordinal) = line_of(number).op().identity();
   }
 
-  AXISFOLD_DEVICE void fill([[maybe_unused]] const segment& outside) const {
+  /// Goes past the elements outside all segments, which run up to `end`, unless the share stops among them.
+  AXISFOLD_DEVICE void pass_outside(int64_t end, int64_t stop) {
+    const int64_t begin = tail_.positions.end;
+    end = lesser(greater(end, begin), stop - tail_.number);
     if constexpr (Job::maps) {
       const int64_t pitch = job_.layout.reduced.step().output();
-      fill_outputs(job_.store.data + seat_.column.output() + outside.begin * pitch, pitch, outside.end - outside.begin,
-                   job_.store.filler(), 0, 1);
+      fill_outputs(job_.store.data + seat_.column.output() + begin * pitch, pitch, end - begin, job_.store.filler(), 0,
+                   1);
     }
+    tail_.positions = {end, end};
+    if (next_step() < stop) ++tail_.number;
   }
 
   const Job& job_;

@@ -111,6 +111,12 @@ struct plan {
   }
 };
 
+/// The positions from `begin` up to `end`.
+struct segment {
+  int64_t begin;
+  int64_t end;
+};
+
 /// The caller's lengths if there are any, or else the offsets of its segments.
 struct line_lengths {
   const void* data = nullptr;
@@ -124,6 +130,12 @@ struct line_lengths {
   AXISFOLD_HOST_DEVICE int64_t operator[](int64_t line_number) const {
     return is_wide ? static_cast<const int64_t*>(data)[line_number]
                    : static_cast<const std::int32_t*>(data)[line_number];
+  }
+
+  /// Where the caller's segment of that number is. Offsets that fall make it empty.
+  [[nodiscard]] AXISFOLD_HOST_DEVICE segment segment_within(int64_t length, int64_t number) const {
+    const int64_t begin = clamp<int64_t>((*this)[number], 0, length);
+    return {begin, clamp((*this)[number + 1], begin, length)};
   }
 };
 

@@ -147,13 +147,8 @@ class line_units {
 
   /// With segments, the line comes with the number of its segment as its index.
   AXISFOLD_DEVICE static segment positions_of(const Job& job, const offsets& line) {
-    const auto given = [&](int64_t i, int64_t least) { return clamp<int64_t>(job.lengths[i], least, job.length); };
-    if constexpr (Job::has_segments) {
-      const int64_t begin = given(line.index(), 0);
-      return {begin, given(line.index() + 1, begin)};
-    } else {
-      return {0, job.lengths.data == nullptr ? job.length : given(line.number(), 0)};
-    }
+    if (Job::has_segments) return job.lengths.segment_within(job.length, line.index());
+    return {0, job.lengths.data == nullptr ? job.length : clamp<int64_t>(job.lengths[line.number()], 0, job.length)};
   }
 
   AXISFOLD_DEVICE static uint32_t lead_of(const stored* first) {
