@@ -22,7 +22,7 @@ What to measure (by default, every listed workload):
     --op=argmax --dtype=f32 --axis=-1 [--softmax_axis=N] [--strides=AxBxC]
     [--options=skip_nan,last_tie,lengths,index32,float_output,batch_invariant]
     [--options=ascending,constant,nans,sorted,sparse,close,zipf,runs,k=N,top_k=N,top_percent=N,line_filters,factor=N]
-    [--options=segments=N,skew_percent=N]
+    [--options=segments=N,skew_percent=N] [--options=class_weights,ranks=N]
     [--options=bias[=AxB],float_bias,mask,bit_mask,paths,shifted,index8,index16,pitch=N,in_place,divisor=N]
   --awkward               small inputs, views and several axes, in place of the listed workloads
   --sweep[=300]           seeded random shapes; lists the worst. With:

@@ -44,7 +44,7 @@ void decode(const typed_arguments& given) {
 
 }  // namespace
 
-line_inputs::line_inputs(int64_t lines, int64_t length)
+line_inputs::line_inputs(int64_t lines, int64_t length, const operand_form& form)
     : uniforms(for_each_line<float>(
           lines, [](int64_t line) { return static_cast<double>((line + 1) * 2654435761 % 65521) / 65521; })),
       scales(for_each_line<float>(
@@ -53,7 +53,10 @@ line_inputs::line_inputs(int64_t lines, int64_t length)
       varied_top_k(for_each_line<int>(lines, [](int64_t line) { return std::array{0, 50, 1000, 20000}.at(line % 4); })),
       top_p(for_each_line<float>(lines, [](int64_t line) { return line % 2 == 0 ? 0.9 : 0.95; })),
       min_p(for_each_line<float>(lines, [](int64_t line) { return line % 3 == 0 ? 0.01 : 0; })),
-      targets(for_each_line<int64_t>(lines, [&](int64_t line) { return line * 2654435761 % length; })) {}
+      targets(for_each_line<int64_t>(lines, [&](int64_t line) { return line * 2654435761 % length; })),
+      class_weights(
+          for_each_line<float>(form.has_class_weights ? length : 0, [](int64_t place) { return 1 + place % 3; })),
+      parts(std::vector<char>(af::part_bytes(form.ranks * lines))) {}
 
 void run_selection(const typed_arguments& given) {
   const harness::call& what = given.what;

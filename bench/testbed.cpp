@@ -141,12 +141,14 @@ testbed::testbed(const workload& work, harness::stream_owner stream)
     read_bytes_ += value_bytes_;
     value_bytes_ *= 2;
   }
+  // The floor reads the bytes of offsets, and of a shard's second read, from after the input.
+  const int64_t further_bytes = form_.segments * int64_t{sizeof(int)} + (form_.ranks != 0 ? read_bytes_ : 0);
+  read_bytes_ += further_bytes;
   if (form_.segments != 0) {
     what_.options.set(axisfold::segments{offsets_.emplace(make_offsets(input.length(), form_)).data(), form_.segments});
-    read_bytes_ += form_.segments * int64_t{sizeof(int)};
     if (!what_.maps()) value_bytes_ *= form_.segments;
   }
-  if (form_.is_typed()) line_inputs_.emplace(form_.call == typed_call::topk ? 0 : input.lines(), input.length());
+  if (form_.is_typed()) line_inputs_.emplace(form_.call == typed_call::topk ? 0 : input.lines(), input.length(), form_);
   written_bytes_ = value_bytes_ + index_bytes_;
   if (const auto layout = output_layout(what_, form_); form_.output_pitch != 0 && layout.extents.size() > 1) {
     const int64_t count = layout.extents[0] * layout.strides[0];
@@ -157,8 +159,7 @@ testbed::testbed(const workload& work, harness::stream_owner stream)
   copies_ =
       std::min(ceil_div(cold_bytes, std::max(read_bytes_, written_bytes_ / 2)), is_one_of_many_ ? 100 : most_copies);
 
-  // The floor reads the offsets' bytes from after the input.
-  span_bytes_ += form_.segments * int64_t{sizeof(int)};
+  span_bytes_ += further_bytes;
   const int64_t input_bytes = copies_ * padded(span_bytes_);
   const int64_t output_bytes = (copies_ + 1) * (padded(value_bytes_) + padded(index_bytes_));
   inputs_ = arena(static_cast<double>(input_bytes + output_bytes) + axisfold::workspace_bytes());

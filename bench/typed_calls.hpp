@@ -8,7 +8,7 @@ namespace bench {
 
 /// What those calls read for each line.
 struct line_inputs {
-  line_inputs(int64_t lines, int64_t length);
+  line_inputs(int64_t lines, int64_t length, const operand_form& form);
 
   harness::device_array<float> uniforms;
   harness::device_array<float> scales;  ///< Every fourth line is greedy.
@@ -17,6 +17,8 @@ struct line_inputs {
   harness::device_array<float> top_p;
   harness::device_array<float> min_p;
   harness::device_array<int64_t> targets;
+  harness::device_array<float> class_weights;
+  harness::device_array<char> parts;
 };
 
 struct typed_arguments {

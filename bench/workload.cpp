@@ -38,6 +38,8 @@ bool apply_operand_option(workload& it, const std::string& option) {
       {"top_percent", [&] { it.operands.top_p = static_cast<double>(parse_integer(value, "top_percent")) / 100; }},
       {"line_filters", [&] { it.operands.has_line_filters = true; }},
       {"batch_invariant", [&] { it.operands.is_batch_invariant = true; }},
+      {"class_weights", [&] { it.operands.has_class_weights = true; }},
+      {"ranks", [&] { it.operands.ranks = parse_integer(value, "ranks"); }},
       {"segments", [&] { it.operands.segments = parse_integer(value, "segments"); }},
       {"skew_percent", [&] { it.operands.skew_percent = parse_integer(value, "skew_percent"); }},
       {"factor", [&] { it.what.options.scale = static_cast<double>(parse_integer(value, "factor")); }},
@@ -97,6 +99,8 @@ std::string to_string(const workload& work) {
   if (form.top_p != 1) text += " top_percent=" + std::to_string(std::lround(100 * form.top_p));
   if (form.has_line_filters) text += " line_filters";
   if (form.is_batch_invariant) text += " batch_invariant";
+  if (form.has_class_weights) text += " class_weights";
+  if (form.ranks != 0) text += " ranks=" + std::to_string(form.ranks);
   if (form.segments != 0) text += " segments=" + std::to_string(form.segments);
   if (form.skew_percent != 0) text += " skew_percent=" + std::to_string(form.skew_percent);
   if (form.kind != operand_kind::none && (form.call == typed_call::none || !form.extents.empty())) {
@@ -138,6 +142,9 @@ workload parse_workload(std::map<std::string, std::string> fields) {
   }
   if (what.is_fused()) what.axes.push_back(static_cast<int>(parse_integer(fields["softmax_axis"], "softmax_axis")));
   for (const std::string& option : split(fields["options"], " ,")) apply_option(it, option);
+  if ((it.operands.ranks != 0 || it.operands.has_class_weights) && it.operands.call != typed_call::cross_entropy) {
+    throw std::invalid_argument("the benchmark has ranks and class_weights only for cross_entropy");
+  }
   if (what.extents.empty() || what.input().size() == 0) throw std::invalid_argument("the shape has nothing to time");
   it.name = fields["name"];
   return it;

@@ -60,6 +60,8 @@ struct operand_form {
   double top_p = 1;
   bool has_line_filters = false;  ///< Each line has its own top_k, top_p and min_p.
   bool is_batch_invariant = false;
+  bool has_class_weights = false;
+  int64_t ranks = 0;  ///< With any, a loss takes both steps of the first one's shard, and no gather.
   int64_t segments = 0;
   int64_t skew_percent = 0;  ///< Their lengths are in proportion to u^-skew, for u spread evenly over 0..1.
 

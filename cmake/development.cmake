@@ -48,3 +48,9 @@ target_compile_options(axisfold_strict INTERFACE
   "$<$<AND:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,$<CXX_COMPILER_ID:GNU,Clang>>:-Xcompiler=${host_warnings}>")
 
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
+
+set(tests_need_nccl OFF)
+if(AXISFOLD_BUILD_TESTS AND (AXISFOLD_TEST_ON_GPU OR AXISFOLD_TEST_COMPILERS))
+  set(tests_need_nccl ON)
+endif()
+axisfold_find_nccl(${tests_need_nccl})

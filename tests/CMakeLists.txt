@@ -15,8 +15,8 @@ string(REGEX MATCH "```cpp\n([^`]*)```" recipe "${page}")
 file(CONFIGURE OUTPUT manual/recipe.cuh CONTENT "@CMAKE_MATCH_1@" @ONLY)
 target_include_directories(axisfold_test_bodies SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/manual)
 
-set(typed_tests dlpack_test.cu extension_test.cu filter_test.cu invariance_test.cu norm_test.cu operand_rules_test.cu
-  operands_test.cu operators_test.cu outputs_test.cu recipes_test.cu released_forms_test.cu sample_test.cu segments_test.cu
+set(typed_tests dlpack_test.cu extension_test.cu filter_test.cu gather_test.cu invariance_test.cu norm_test.cu
+  operand_rules_test.cu operands_test.cu operators_test.cu outputs_test.cu recipes_test.cu released_forms_test.cu sample_test.cu segments_test.cu
   shards_test.cu status_test.cu topk_test.cu training_test.cu)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   list(APPEND typed_tests mdspan_test.cu)

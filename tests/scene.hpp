@@ -46,8 +46,9 @@ class twin_array {
   void require_same_bits() const { REQUIRE(on_device_.download() == on_host_); }
 
   /// The whole span, gaps included.
+  [[nodiscard]] bytes contents(side on) const { return on == side::host ? on_host_ : on_device_.download(); }
   [[nodiscard]] std::vector<double> numbers(side on) const {
-    const bytes span = on == side::host ? on_host_ : on_device_.download();
+    const bytes span = contents(on);
     std::vector<double> all(span.size() / sizeof(T));
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = number_at(span, i);
     return all;
@@ -150,6 +151,11 @@ class scene {
       return all;
     };
     return filled<T>(as_vector(other.layout().extents), as_vector(other.layout().strides), contents::numbers);
+  }
+  /// An output with a value for each element, whatever the operation.
+  template <class T>
+  twin_array<T> mapped() {
+    return filled<T>(what().extents, distinct_strides(what().extents), contents::numbers);
   }
   /// An output with a value for each line, whatever the operation.
   template <class T>

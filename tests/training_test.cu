@@ -14,8 +14,8 @@ using bf16 = __nv_bfloat16;
 
 namespace {
 
-/// `call(side, targets, loss, options...)` is a cross-entropy on `x`.
-template <class Loss, class Call>
+/// `call(side, targets, loss, options...)` is a cross-entropy on `x`. Unless it `Smooths`, it has class weights.
+template <class Loss, bool Smooths = true, class Call>
 void check_loss(scene& it, double tolerance, Call call) {
   generator& random = it.random();
   const int64_t length = it.what().input().length();
@@ -26,10 +26,18 @@ void check_loss(scene& it, double tolerance, Call call) {
   });
   auto weights = it.per_line<float>([&] { return random.pick<double>({1, 0, -2, 0.25}); });
   auto loss = it.line_output<Loss>();
-  const af::label_smoothing smoothing{random.pick<double>({0, 0, 0.1})};
+  [[maybe_unused]] const af::label_smoothing smoothing{random.pick<double>({0, 0.1, 0.1})};
+  std::vector<float> per_class(static_cast<std::size_t>(length));
+  for (float& weight : per_class) weight = random.pick<float>({1, 0.5F, 0, -1});
+  const device_array<float> on_device(per_class);
   for (const side on : {side::host, side::device}) {
-    call(on, targets.tensor(on), loss.tensor(on), weights.tensor(on), it.options(on), af::ignore_index{ignored},
-         smoothing);
+    if constexpr (Smooths) {
+      call(on, targets.tensor(on), loss.tensor(on), weights.tensor(on), it.options(on), af::ignore_index{ignored},
+           smoothing);
+    } else {
+      call(on, targets.tensor(on), loss.tensor(on), weights.tensor(on), it.options(on), af::ignore_index{ignored},
+           af::class_weights{on == side::host ? per_class.data() : on_device.data()});
+    }
   }
   loss.require_alike(tolerance, 1);
 }
@@ -120,7 +128,7 @@ TEST_CASE("Cross-entropy overwrites 16-bit logits with their gradient, under a b
     auto x = it.output<bf16>();
     auto bias = it.operand<bf16>();
     auto mask = it.mask();
-    check_loss<float>(it, 2e-5, [&](side on, auto targets, auto loss, auto weights, const auto&... options) {
+    check_loss<float, false>(it, 2e-5, [&](side on, auto targets, auto loss, auto weights, const auto&... options) {
       ON_SIDE(cross_entropy, x.tensor(on), targets, loss, it.view(), it.axes(), nullptr, options...,
               af::gradient{x.tensor(on), weights}, bias.bias(on), mask.mask(on));
     });
@@ -223,6 +231,27 @@ TEST_CASE("An ignored or stray target is never used as an index", "[training]") 
   CHECK((of_empty_lines[0] == 0 && std::isnan(of_empty_lines[1])));
   CHECK_THROWS_WITH(run({0, 0, 0}, {3, 3}, af::label_smoothing{2}),
                     ContainsSubstring("label_smoothing 2 is out of range"));
+}
+
+TEST_CASE("Each class's share of a smoothed loss has its own weight, and an ignored target has none", "[training]") {
+  const device_array<float> x({1, 2, 3, 1, 2, 3, 1, 2, 3});
+  const device_array<float> weights({1, 2, 4});
+  const device_array<int> targets({0, 2, -100});
+  const auto loss = output<float>(3);
+  const auto dx = output<float>(9);
+  const auto run = [&](const float* per_class, auto... smoothing) {
+    af::cross_entropy(x.data(), targets.data(), loss.data(), {3, 3}, 1, nullptr, af::strategy::thread_per_output,
+                      af::gradient{dx.data()}, af::class_weights{per_class}, smoothing...);
+    return dx.download();
+  };
+
+  auto gradients = run(weights.data(), af::label_smoothing{0.3});
+  CHECK(close(loss.download(), {2.370648, 1.826621, 0}));
+  CHECK(close({gradients.begin(), gradients.begin() + 3}, {-0.6739572, 0.1426199, 0.5313373}));
+  gradients = run(weights.data());
+  CHECK(close(loss.download(), {2.407606, 1.630424, 0}));
+  CHECK(close({gradients.begin() + 3, gradients.end()}, {0.3601223, 0.9789139, -1.339036, 0, 0, 0}));
+  CHECK_THROWS_WITH(run(nullptr), ContainsSubstring("the class_weights pointer is null"));
 }
 
 TEST_CASE("A smoothed loss keeps its bound however large the logits", "[training]") {

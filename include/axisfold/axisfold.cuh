@@ -11,7 +11,8 @@
 // - Every call but the fused ones takes a bias and masks.
 //
 // layout.hpp describes shapes, views and axes, options.hpp and line_values.hpp the options, operands.hpp tensors,
-// maps, biases and masks, and outputs.hpp several outputs. docs/api.md is the full reference.
+// maps, biases and masks, outputs.hpp several outputs, and shard.hpp an axis that is split across GPUs. docs/api.md is
+// the full reference.
 #pragma once
 
 #include <axisfold/argminmax.cuh>

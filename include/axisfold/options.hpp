@@ -157,6 +157,15 @@ struct label_smoothing : detail::option {
   double share;
 };
 
+/// cross_entropy: PyTorch's `weight`, with a number for each class, on the device. They are float, or double for
+/// double.
+template <class T>
+struct class_weights : detail::option {
+  constexpr explicit class_weights(const T* per_class) : per_class(per_class) {}
+
+  const T* per_class;
+};
+
 /// Keys: the index of the shard's first element. It is not negative, and offset + extent < 2^31.
 struct index_offset : detail::integer, detail::option {
   constexpr explicit index_offset(integer offset) : integer(offset) {}

@@ -1,4 +1,4 @@
-// argmax and argmin over an axis that is split across GPUs.
+// argmax and argmin over an axis that is split across GPUs, by an all-reduce. shard.hpp has the way for any call.
 //
 // Each shard computes an int64_t key per line. One element-wise maximum (ncclMax, MPI_MAX) merges the shards' keys,
 // and indices_from_keys then gives the unsharded answer. Keys are never negative, and are otherwise opaque: merge only

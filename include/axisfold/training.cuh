@@ -18,7 +18,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 /// `targets` has a signed 32- or 64-bit integer for each line, on the device, laid out as `lengths` or as a tensor that
 /// broadcasts to the kept axes. The loss is float, or double for double. An ignored target gives 0, and any other that
 /// is out of range or removed gives NaN.
-/// Options: gradient, ignore_index, label_smoothing, scale or line_scales, batch_invariant.
+/// Options: gradient, ignore_index, label_smoothing, class_weights, scale or line_scales, batch_invariant.
 template <class Input, class Targets, class Loss, class... Options, detail::if_operands<Input, Targets> = 0>
 detail::outcome<Options...> cross_entropy(Input x, Targets targets, Loss loss, const detail::view& layout,
                                           const axes& reduced, cudaStream_t stream = nullptr,

@@ -12,6 +12,7 @@ check_one_call(kernels_norm KERNELS=3 "rms_norm(halves, halves, shape, 1, stream
 check_one_call(kernels_topk KERNELS=5 "topk(x, x, index, shape, 1, 5)")
 check_one_call(kernels_filtered KERNELS=3 "softmax(halves, x, shape, 1, stream, top_p{0.9})")
 check_one_call(kernels_segments KERNELS=4 "softmax(halves, x, shape, 1, stream, segments{index, 5})")
+check_one_call(kernels_after_gather KERNELS=2 "max_with_index(x, x, index, shape, 1, stream, after_gather{{0, 1, 0, x}})")
 check_one_call(kernels_strategy KERNELS=2 "argmax(x, index, shape, 1, stream, strategy::block_per_output)")
 
 check_one_call(error_repeated "MESSAGE=skip_nan is repeated" "argmax(x, index, shape, 1, stream, skip_nan, last_tie, skip_nan)")
@@ -23,6 +24,8 @@ check_one_call(error_skip_nan_on_softmax "MESSAGE=skip_nan does not apply to sof
 check_one_call(error_filter_on_logsumexp "MESSAGE=top_k does not apply to logsumexp" "logsumexp(x, x, shape, 1, stream, top_k{5})")
 check_one_call(error_lengths_on_fused "MESSAGE=lengths does not apply to min_softmax" "min_softmax<float, 2, 1>(x, x, shape, stream, lengths{index})")
 check_one_call(error_segments_with_lengths "MESSAGE=segments do not apply together" "sum(x, x, shape, 1, stream, segments{index, 5}, lengths{index})")
+check_one_call(error_shard_on_topk "MESSAGE=a shard does not apply to topk" "topk(x, x, index, shape, 1, 5, stream, before_gather{{0, 1, 0, x}})")
+check_one_call(error_class_weights "MESSAGE=class_weights are" "cross_entropy(x, index, x, shape, 1, stream, class_weights{doubles})")
 check_one_call(error_two_scales "MESSAGE=scale does not apply together" "softmax(x, x, shape, 1, stream, scale{2}, line_scales{x})")
 check_one_call(error_element "MESSAGE=the element type" "argmax(too_wide, index, shape, 1)")
 check_one_call(error_index "MESSAGE=an index is" "argmin(x, x, shape, 1)")

@@ -8,7 +8,12 @@ list(FILTER headers EXCLUDE REGEX "_macros|detail/.*cuh$")
 if(CUDAToolkit_VERSION VERSION_LESS 12.2)
   list(FILTER headers EXCLUDE REGEX "mdspan")
 endif()
-set(dlpack_flags "-I$<JOIN:$<TARGET_PROPERTY:dlpack::dlpack,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+set(interop_flags "-I$<JOIN:$<TARGET_PROPERTY:dlpack::dlpack,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+if(TARGET axisfold_nccl)
+  list(APPEND interop_flags -I${NCCL_INCLUDE_DIR})
+else()
+  list(FILTER headers EXCLUDE REGEX "nccl")
+endif()
 foreach(header IN LISTS headers)
   string(MAKE_C_IDENTIFIER ${header} name)
   file(CONFIGURE OUTPUT ${name}.cu CONTENT "#include <${header}>\n")
@@ -16,7 +21,7 @@ foreach(header IN LISTS headers)
     add_build_test(alone_${name} ${CMAKE_CXX_COMPILER} -std=c++17 -Wall -Wextra -Wpedantic -Werror -I${include}
                    -fsyntax-only -x c++ ${name}.cu)
   else()
-    add_build_test(alone_${name} ${nvcc} -std=c++17 ${strict} "${dlpack_flags}" --ptx ${name}.cu COMMAND_EXPAND_LISTS)
+    add_build_test(alone_${name} ${nvcc} -std=c++17 ${strict} "${interop_flags}" --ptx ${name}.cu COMMAND_EXPAND_LISTS)
   endif()
 endforeach()
 
@@ -75,7 +80,7 @@ endif()
 if(DEFINED ENV{AXISFOLD_CLANG})
   cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda)
   add_build_test(build_clang $ENV{AXISFOLD_CLANG} -std=c++17 -O2 -Wall -Wextra -Werror -Wno-unknown-cuda-version
-                 -I${include} -isystem ${cuda}/include/cccl --cuda-path=${cuda} --cuda-gpu-arch=sm_90
+                 -I${include} -isystem ${cuda}/include/cccl --cuda-path=${cuda} --cuda-gpu-arch=sm_90 -Xcuda-ptxas -O0
                  -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o clang.o)
 endif()
 
@@ -85,8 +90,8 @@ add_custom_command(OUTPUT snippets.cu DEPENDS ${pages} extract_snippets.cmake VE
   COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=snippets.cu -P ${CMAKE_CURRENT_SOURCE_DIR}/extract_snippets.cmake)
 add_custom_target(axisfold_snippets ALL DEPENDS snippets.cu)
 add_dependencies(axisfold_gpu_programs axisfold_snippets)
-if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
-  add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} ${source_only} "${dlpack_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2 AND TARGET axisfold_nccl)
+  add_build_test(manual_snippets ${nvcc} -std=c++17 ${strict} ${source_only} "${interop_flags}" --ptx snippets.cu COMMAND_EXPAND_LISTS)
 endif()
 
 add_build_test(only_public_types_are_shared ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:axisfold_new>

@@ -39,13 +39,16 @@ void call_everything(const __half* halves, const __nv_bfloat16* brains, const __
   af::topk(keys, nullptr, index, {3, 4}, 1, 2, nullptr, af::smallest);
   af::topk_softmax(halves, y, index, {3, 4}, 1, 2);
   af::sample(brains, doubles, index, {3, 4}, 1, nullptr, af::top_k{index}, af::min_p{0.1});
-  af::cross_entropy(y, keys, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::gradient{y, 0.5});
+  af::cross_entropy(y, keys, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::gradient{y, 0.5},
+                    af::label_smoothing{0.1}, af::class_weights{y}, af::before_gather{{0, 1, 0, keys}});
   af::softmax_backward(halves, halves, y, {3, 4}, 1, nullptr, af::batch_invariant);
   af::layer_norm(halves, y, {3, 4}, 1, nullptr, af::strategy::block_per_output, af::weight(halves, {4}),
                  af::residual{const_cast<__half*>(halves)}, af::line_outputs(y, nullptr));
   af::reduce_map(doubles, af::outputs(const_cast<__nv_fp8_e4m3*>(bytes)), {3, 4}, 1, count_above{0}, count_above{},
                  nullptr, af::strategy::block_per_output, af::line_outputs(index));
   af::log_softmax(doubles, wide, {3, 4}, 1, nullptr, af::segments{keys, 2});
+  af::argmax_logprob(brains, index, y, {3, 4}, 1, nullptr, af::after_gather{{0, 1, 0, keys}});
+  af::reference::sum(doubles, wide, {3, 4}, 1, af::before_gather{{0, 1, 0, keys}});
   af::reference::rms_norm(doubles, wide, {3, 4}, 1, af::shift(y, {4}), af::residual{wide});
   af::reference::softmax_backward(halves, halves, y, {3, 4}, 1);
   af::reference::cross_entropy(doubles, index, wide, {3, 4}, 1, af::gradient{wide});

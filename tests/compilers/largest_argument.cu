@@ -7,7 +7,7 @@ namespace {
 
 struct first_of_many {
   template <class... Others>
-  __device__ float operator()(float first, Others... /*others*/) const {
+  __device__ double operator()(double first, Others... /*others*/) const {
     return first;
   }
 };
@@ -15,7 +15,7 @@ struct first_of_many {
 }  // namespace
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): it would be dropped as unused.
-void call_largest(const bool* kept, float* y, std::int64_t* keys, int* index) {
+void call_largest(const bool* kept, double* y, std::int64_t* keys, int* index) {
   const af::tensor each(y, {4});
   const af::coordinate at{0};
   af::cross_entropy(af::map(first_of_many{}, each, each, each, each, at, at, at, at, at, at, at, at), keys, y, {3, 4},

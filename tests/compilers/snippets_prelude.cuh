@@ -3,6 +3,7 @@
 
 #include <axisfold/interop/dlpack.cuh>
 #include <axisfold/interop/mdspan.cuh>
+#include <axisfold/interop/nccl.cuh>
 #include <axisfold/reference.hpp>
 #include <vector>
 
@@ -18,10 +19,11 @@ extern std::uint8_t* labels;
 extern int* valid;
 extern std::int64_t* keys;
 extern void* memory;
-extern int n, c, d, h, w, k, pitch, rank, nodes;
+extern int n, c, d, h, w, k, pitch, rank, ranks, nodes;
 extern float temperature;
 extern std::vector<std::int64_t> dims, strides;
 extern cudaStream_t stream;
+extern ncclComm_t communicator;
 extern DLTensor input_tensor, index_tensor;
 
 // The C library has a function called index.

@@ -39,6 +39,13 @@ axisfold_add_gpu_test(two_libraries axisfold_two_libraries)
 
 add_dependencies(axisfold_gpu_programs axisfold_gpu_tests axisfold_two_libraries)
 
+if(TARGET axisfold_nccl)
+  add_executable(axisfold_nccl_tests nccl_test.cu)
+  target_link_libraries(axisfold_nccl_tests PRIVATE axisfold_harness_gpu axisfold_nccl Catch2::Catch2)
+  axisfold_add_gpu_test(nccl axisfold_nccl_tests)
+  add_dependencies(axisfold_gpu_programs axisfold_nccl_tests)
+endif()
+
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
 add_custom_target(sanitize)
 set(environment_of_synccheck AXISFOLD_PORTABLE_CLUSTERS=1)  # See docs/testing.md.

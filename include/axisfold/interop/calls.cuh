@@ -88,7 +88,7 @@ detail::outcome<Options...> cross_entropy(const Input& x, const Targets& targets
                                           cudaStream_t stream = nullptr, const Options&... options) {
   using namespace detail;
   return report<Options...>(
-      with_line_values<targets_role, line_targets>(calls::cross_entropy.name, targets, [&](const line_targets& given) {
+      with_line_values<targets_role, line_targets>(calls::cross_entropy_name, targets, [&](const line_targets& given) {
         const auto run = [&](const auto& call, const auto&... outputs) {
           return try_adapted(device_call(call, stream, options..., given), reduced, x, outputs...);
         };

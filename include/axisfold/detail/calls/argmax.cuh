@@ -25,8 +25,8 @@ struct winner_store : store_base {
 
   [[nodiscard]] void* spare_words() const { return indices.index_bytes == 8 ? indices.data : keys; }
 
-  template <class Read>
-  AXISFOLD_DEVICE void write(const winner<word_of<Format>>& best, const destination& to, Read read) const {
+  template <class Winner, class Read>
+  AXISFOLD_DEVICE void write(const Winner& best, const destination& to, Read read) const {
     if (has_only_wide_indices) return void(static_cast<int64_t*>(indices.data)[to.second] = best.index);
     indices.write(to.second, best.index);
     if (keys == nullptr && values == nullptr) return;
@@ -39,7 +39,7 @@ struct winner_store : store_base {
     if (best.index < 0) {
       value = bit_cast<Format>(bits_of<Format>{bit_patterns<Format>::absent});
     } else if (rule.shares_key(value)) {
-      value = read(best.index);  // The key has lost a zero's sign or a NaN's payload.
+      value = best.element(read);  // The key has lost a zero's sign or a NaN's payload.
     }
     values[to.first] = convert<Value>(value);
   }
@@ -59,7 +59,7 @@ template <class Reducer, class Input, class Index>
 failure enqueue(const index_call& call, const Reducer& lines, const Input& x, Index* index) {
   const settings& options = lines.options;
   const int64_t choices = lines.without_repeats(x, /*keeps_indices=*/true).input.length();
-  const bool has_no_choice = choices == 1 && !options.skip_nan && !options.removes_elements();
+  const bool has_no_choice = choices == 1 && !options.skip_nan && !options.removes_elements() && !options.shard;
   if (has_no_choice && options.strategy == strategy_kind::fastest && sizeof(Index) >= 4 && lines.has_dense_outputs()) {
     return lines.clear(index, lines.input.lines() * int64_t{sizeof(Index)});
   }

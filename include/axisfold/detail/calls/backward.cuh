@@ -23,6 +23,7 @@ struct backward_sum : default_hooks<backward_sum<Real, Logarithmic>> {
   using summing = real_sum<Real>;
   using state = typename summing::state;
   static constexpr bool uses_indices = false;
+  static constexpr bool uses_count = false;
 
   line_scale<Real> scales;
   Real scale = 1;

@@ -1,126 +1,25 @@
-// cross_entropy: a softmax that also picks up its target's logit on the way, and whose store subtracts the target.
-// Reading that logit on its own would be simpler, but a gradient in place may have overwritten it by then.
+// cross_entropy: a softmax that also finds the terms of a loss, and whose store subtracts the wanted probabilities.
 #pragma once
 
+#include <axisfold/detail/calls/loss_terms.cuh>
 #include <axisfold/detail/calls/softmax.cuh>
 #include <axisfold/detail/contract/training_forms.hpp>
-#include <axisfold/detail/device/compensated.cuh>
 #include <axisfold/detail/operands/line_reader.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
 
-/// Calls `use(i)` if the i-th element of a batch has that index. Seldom any has, and the low bits show that in two
-/// instructions.
-template <int Size, class Use>
-AXISFOLD_DEVICE void if_has_index(int64_t index, const places& at, Use use) {
-  const auto step = static_cast<uint32_t>(at.from.index_step);
-  const uint32_t magnitude = lesser(step, 0 - step);
-  const uint32_t reach = magnitude < (1U << 31) / Size ? (magnitude + 1) * Size : 1U << 31;
-  const uint32_t ahead = static_cast<uint32_t>(index) - static_cast<uint32_t>(at.from.first_index) + reach;
-  if (ahead - static_cast<uint32_t>(at.first) * step > 2 * reach - 1) return;
-  int64_t gap = opaque(index) - at.index(0);
-  AXISFOLD_UNROLL
-  for (int i = 0; i < Size; ++i, gap -= at.from.index_step) {
-    if (gap == 0) use(i);
-  }
-}
+/// Stands for the target of a line whose loss and gradient are 0.
+inline constexpr int64_t ignored_target = -2;
 
-/// Label smoothing needs the mean logit. Only its gap below the greatest one is precise where the logits are large.
+/// A line's loss, and what its gradient is made from. Each term has been multiplied by the line's weight and scale.
 template <class Real>
-struct alignas(4 * sizeof(Real)) target_and_mean {
-  Real of_target;  ///< It stays NaN where the target is not among the elements that count.
-  Real half_top;
-  Real half_gap_of_mean;
-  Real count;
-
-  [[nodiscard]] AXISFOLD_DEVICE Real half_gap_from(Real half_pivot) const {
-    return half_gap_of_mean + (half_top - half_pivot);
-  }
-};
-
-/// Finds the target's logit, and for label smoothing the mean of all.
-template <class T>
-struct target_terms : default_hooks<target_terms<T>> {
-  using real = real_of<T>;
-  using state = target_and_mean<real>;
-  static constexpr int most_in_turn = 2 * per_vector<T>;
-
+struct line_gradient {
   int64_t target;
-  bool smooths;
-
-  AXISFOLD_DEVICE static state identity() { return {not_a_number<real>, -largest_of<real> / 2, 0, 0}; }
-
-  [[nodiscard]] AXISFOLD_DEVICE state combine(const state& a, const state& b) const {
-    state both = a;
-    both.of_target = std::fmax(a.of_target, b.of_target);
-    if (!smooths) return both;
-    both.half_top = std::fmax(a.half_top, b.half_top);
-    both.count = a.count + b.count;
-    const real weight = reciprocal_of(std::fmax(both.count, real{1}));
-    both.half_gap_of_mean =
-        a.half_gap_from(both.half_top) * (a.count * weight) + b.half_gap_from(both.half_top) * (b.count * weight);
-    return both;
-  }
-
-  template <class Team>
-  [[nodiscard]] AXISFOLD_DEVICE state combine_team(const state& mine, const Team& team) const {
-    if (smooths) return default_hooks<target_terms>::combine_team(mine, team);
-    state all = identity();
-    all.of_target = team.exchange(mine.of_target, [](real a, real b) { return std::fmax(a, b); });
-    return all;
-  }
-
-  AXISFOLD_DEVICE static state finish(state total, int64_t count) {
-    total.count = static_cast<real>(count);
-    return total;
-  }
-
-  class accumulator {
-   public:
-    AXISFOLD_DEVICE explicit accumulator(const target_terms& /*op*/) {}
-
-    template <class Batch>
-    AXISFOLD_DEVICE void add(const target_terms& op, const Batch& x, const places& at) {
-      if (op.smooths) add_gaps(x);
-      if_has_index<Batch::size>(op.target, at, [&](int i) { of_target_ = to_real(x[i]); });
-    }
-
-    [[nodiscard]] AXISFOLD_DEVICE state total(const target_terms& /*op*/, const ruler& /*from*/, int /*slot*/) const {
-      const auto count = static_cast<real>(count_);
-      return {of_target_, half_top_, count_ == 0 ? 0 : half_gaps_.over(count), count};
-    }
-
-   private:
-    template <class Batch>
-    AXISFOLD_DEVICE void add_gaps(const Batch& x) {
-      const real half_top = std::fmax(half_top_, top_of(x) / 2);
-      half_gaps_.add([&](real factor) {
-        const real of_earlier = (half_top_ - half_top) * factor * static_cast<real>(count_);
-        return of_earlier +
-               pairwise_sum<Batch::size>([&](int i) { return half_gap(to_real(x[i]), half_top) * factor; });
-      });
-      half_top_ = half_top;
-      count_ += Batch::size;
-    }
-
-    real of_target_ = not_a_number<real>;
-    real half_top_ = -largest_of<real> / 2;
-    unbounded_sum<real> half_gaps_;
-    int count_ = 0;
-  };
-};
-
-/// A line's loss, and what its gradient is made from. Each term has been multiplied by the weight and the scale.
-template <class Real>
-struct loss_terms {
-  int64_t target;  ///< It is `ignored` for a line whose gradient is 0.
   probability<Real> softmax;
-  Real off_each;
+  Real off_each;  ///< Before its class's weight.
   Real off_target;
   Real loss;
-
-  static constexpr int64_t ignored = -2;
 
   AXISFOLD_DEVICE operator Real() const { return loss; }
 };
@@ -128,41 +27,15 @@ struct loss_terms {
 template <class Real>
 struct loss_arguments {
   int64_t ignore_index;
+  int64_t first_class;  ///< It is above 0 only in a shard.
+  int64_t classes;
+  class_weight_reader<Real> class_weights;
   Real smoothing;
   line_scale<Real> scale;
   Real* losses;  ///< It is null unless the store is busy with the gradient.
   line_integers targets;
   line_reals weights;
   line_layout loss_places;
-};
-
-/// The operator for one line. `Terms` is both an exp_sum and a target_terms, perhaps behind a mask.
-template <class Terms, class Real>
-struct line_loss : Terms {
-  const loss_arguments<Real>* given;  ///< It stays in the kernel's argument.
-  int64_t number;
-  int64_t target;
-
-  /// With a gradient, every thread that writes a part of it also writes the line's loss, with the same bits.
-  [[nodiscard]] AXISFOLD_DEVICE loss_terms<Real> finish(const typename Terms::state& total, int64_t length) const {
-    const auto found = Terms::finish(total, length);
-    const log_probability<Real>& log_softmax = found.first.logarithm;
-    const target_and_mean<Real>& logits = found.second;
-    const Real smoothing = given->smoothing;
-    const bool is_ignored = target == loss_terms<Real>::ignored;
-
-    // The gaps are weighted before they are scaled, since either alone may overflow where the loss does not.
-    Real half_gaps = (1 - smoothing) * half_gap(logits.of_target, log_softmax.half_pivot);
-    if (smoothing > 0) half_gaps += smoothing * logits.half_gap_from(log_softmax.half_pivot);
-    Real loss = log_softmax.log_sum - half_gaps * log_softmax.twice_scale;
-    if (is_ignored) loss = 0;
-    if (given->losses != nullptr) given->losses[given->loss_places.of_line(number)] = loss;
-
-    const Real weight = static_cast<Real>(given->weights[number]) * given->scale.of_line(number, 1);
-    probability<Real> softmax = found.first.plain;
-    softmax.reciprocal *= std::isnan(logits.of_target) ? not_a_number<Real> : weight;
-    return {target, softmax, weight * smoothing / logits.count, weight * (1 - smoothing), loss};
-  }
 };
 
 template <class Real>
@@ -176,35 +49,101 @@ struct both_probabilities {
   }
 };
 
-template <class T, bool Masks = false>
-struct loss_operator : default_hooks<loss_operator<T, Masks>> {
-  using real = real_of<T>;
-  using exponentials = exp_sum<T, both_probabilities<real>>;
-  using plain_terms = both<exponentials, target_terms<T>>;
-  using line_terms = std::conditional_t<Masks, decltype(with_mask(std::declval<plain_terms>())), plain_terms>;
+template <class T>
+using loss_exponentials = exp_sum<T, both_probabilities<real_of<T>>>;
 
-  exponentials softmax;
+template <class T, smoothing_kind Smoothing>
+using loss_terms = std::conditional_t<
+    Smoothing == smoothing_kind::none, both<loss_exponentials<T>, target_pick<T>>,
+    both<both<loss_exponentials<T>, target_pick<T>>, mean_logit<T, Smoothing == smoothing_kind::weighted>>>;
+
+/// The operator for one line.
+template <class T, smoothing_kind Smoothing>
+struct line_loss : loss_terms<T, Smoothing> {
+  using real = real_of<T>;
+
+  const loss_arguments<real>* given;  ///< It stays in the kernel's argument.
+  int64_t number;
+  int64_t target;
+
+  /// With a gradient, every thread that writes a part of it also writes the line's loss, with the same bits.
+  [[nodiscard]] AXISFOLD_DEVICE line_gradient<real> finish(const typename loss_terms<T, Smoothing>::state& total,
+                                                           int64_t count) const {
+    const auto found = loss_terms<T, Smoothing>::finish(total, count);
+    if constexpr (Smoothing == smoothing_kind::none) return finish_with(found.first, found.second, 0, 0, 0, 1);
+    if constexpr (Smoothing != smoothing_kind::none) {
+      const auto& mean = found.second;
+      return finish_with(found.first.first, found.first.second, given->smoothing,
+                         mean.half_gap_from(found.first.first.plain.half_pivot),
+                         Smoothing == smoothing_kind::weighted ? mean.weight : 1, mean.count);
+    }
+  }
+
+ private:
+  [[nodiscard]] AXISFOLD_DEVICE line_gradient<real> finish_with(const both_probabilities<real>& softmax,
+                                                                const typename target_pick<T>::state& picked,
+                                                                real smoothing, real mean_half_gap, real mean_weight,
+                                                                real count) const {
+    const log_probability<real>& log_softmax = softmax.logarithm;
+    const real on_target = (1 - smoothing) * picked.weight;
+    const real on_all = smoothing > 0 ? std::fma(smoothing, mean_weight, on_target) : on_target;
+    // The gaps are weighted before they are scaled, since either alone may overflow where the loss does not.
+    real half_gaps = on_target * half_gap(picked.logit, log_softmax.half_pivot);
+    if (smoothing > 0) half_gaps = std::fma(smoothing, mean_half_gap, half_gaps);
+    const real loss =
+        target == ignored_target ? 0 : std::fma(-half_gaps, log_softmax.twice_scale, on_all * log_softmax.log_sum);
+    if (given->losses != nullptr) given->losses[given->loss_places.of_line(number)] = loss;
+
+    const real weight = static_cast<real>(given->weights[number]) * given->scale.of_line(number, 1);
+    probability<real> weighted = softmax.plain;
+    weighted.reciprocal *= std::isnan(picked.logit) ? not_a_number<real> : weight * on_all;
+    return {target, weighted, smoothing > 0 ? weight * smoothing / count : 0, weight * on_target, loss};
+  }
+};
+
+template <class T, smoothing_kind Smoothing>
+struct loss_operator : default_hooks<loss_operator<T, Smoothing>> {
+  using real = real_of<T>;
+  static constexpr bool uses_count = false;
+
+  loss_exponentials<T> softmax;
   loss_arguments<real> given;
 
-  [[nodiscard]] AXISFOLD_DEVICE line_loss<line_terms, real> for_line(int64_t number) const {
+  static loss_operator of(const request& call, real* losses) {
+    const settings& options = call.options;
+    return {{},
+            loss_exponentials<T>::of(options),
+            {options.ignore_index,
+             call.first_index(),
+             call.input.length(),
+             class_weight_reader<real>::of(options),
+             static_cast<real>(options.label_smoothing),
+             line_scale<real>(options),
+             losses,
+             {options.targets, call.input},
+             {options.weights, call.input},
+             line_layout(call.outputs[1])}};
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE line_loss<T, Smoothing> for_line(int64_t number) const {
     const int64_t named = given.targets[number];
-    const int64_t target =
-        named == given.ignore_index ? loss_terms<real>::ignored : clamp<int64_t>(named, -1, INT64_MAX / 2);
-    const plain_terms terms{{}, softmax.for_line(number), {{}, target, given.smoothing > 0}};
-    if constexpr (Masks) {
-      return {with_mask(terms), &given, number, target};
+    const uint64_t place = static_cast<uint64_t>(named) - static_cast<uint64_t>(given.first_class);
+    const bool is_own = place < static_cast<uint64_t>(given.classes);
+    const int64_t target = named == given.ignore_index ? ignored_target : is_own ? static_cast<int64_t>(place) : -1;
+    const real weight = target < 0                            ? not_a_number<real>
+                        : given.class_weights.data == nullptr ? 1
+                                                              : given.class_weights[target];
+
+    const auto plain = both_of(softmax.for_line(number), target_pick<T>{{}, target, weight});
+    if constexpr (Smoothing == smoothing_kind::none) {
+      return {plain, &given, number, target};
     } else {
-      return {terms, &given, number, target};
+      return {{{}, plain, {{}, given.class_weights, given.smoothing > 0}}, &given, number, target};
     }
   }
 };
 
-template <class T>
-loss_operator<T, true> with_mask(const loss_operator<T>& op) {
-  return {{}, op.softmax, op.given};
-}
-
-template <class Out>
+template <class Out, class Real, smoothing_kind Smoothing>
 struct gradient_store : store_base {
   static constexpr bool maps = true;
   static constexpr bool uses_indices = true;
@@ -212,48 +151,39 @@ struct gradient_store : store_base {
   using output = Out;
 
   Out* data;
+  class_weight_reader<Real> class_weights;
 
   AXISFOLD_DEVICE static Out filler() { return zeros<Out>(); }
 
   /// The gradient. The target's share comes off before the result is rounded.
-  template <class Real, class Batch>
-  AXISFOLD_DEVICE static auto map(const loss_terms<Real>& line, const Batch& x, const places& at) {
-    if (line.target == line.ignored) return batch<output, Batch::size>{};
-    auto gradients =
-        plain_batch<Real, Batch::size>::of([&](int i) { return line.softmax(to_real(x[i])) - line.off_each; });
+  template <class Batch>
+  AXISFOLD_DEVICE auto map(const line_gradient<Real>& line, const Batch& x, const places& at) const {
+    if (line.target == ignored_target) return batch<output, Batch::size>{};
+    auto gradients = plain_batch<Real, Batch::size>::of([&](int i) {
+      const Real off = line.off_each * (Smoothing == smoothing_kind::weighted ? class_weights[at.index(i)] : 1);
+      return line.softmax(to_real(x[i])) - (Smoothing == smoothing_kind::none ? 0 : off);
+    });
     if_has_index<Batch::size>(line.target, at, [&](int i) { gradients.at[i] -= line.off_target; });
     return convert_batch<output, Batch::size>([&](int i) { return gradients[i]; });
   }
 };
 
-template <class T>
-loss_operator<T> loss_operator_of(const request& call, real_of<T>* losses) {
-  using real = real_of<T>;
-  const settings& options = call.options;
-  return {{},
-          loss_operator<T>::exponentials::of(options),
-          {options.ignore_index,
-           static_cast<real>(options.label_smoothing),
-           line_scale<real>(options),
-           losses,
-           {options.targets, call.input},
-           {options.weights, call.input},
-           line_layout(call.outputs[1])}};
+template <smoothing_kind Smoothing, class Reducer, class Input, class Loss>
+failure enqueue(const loss_call<Smoothing>& /*call*/, const Reducer& lines, const Input& x, Loss* losses) {
+  return lines.reduce(x, loss_operator<element_of<Input>, Smoothing>::of(lines, nullptr), line_store(losses));
 }
 
-template <class Reducer, class Input, class Loss>
-failure enqueue(const loss_call& /*call*/, const Reducer& lines, const Input& x, Loss* losses) {
-  return lines.reduce(x, loss_operator_of<element_of<Input>>(lines, nullptr), line_store(losses));
-}
-
-template <class Reducer, class Input, class Out, class Loss>
-failure enqueue(const loss_and_gradient_call& /*call*/, const Reducer& lines, const Input& x, Out* dx, Loss* losses) {
+template <smoothing_kind Smoothing, class Reducer, class Input, class Out, class Loss>
+failure enqueue(const loss_and_gradient_call<Smoothing>& call, const Reducer& lines, const Input& x, Out* dx,
+                Loss* losses) {
   if (lines.input.length() > 0) {
-    return lines.reduce(x, loss_operator_of<element_of<Input>>(lines, losses), gradient_store<Out>{{}, dx});
+    return lines.reduce(x, loss_operator<element_of<Input>, Smoothing>::of(lines, losses),
+                        gradient_store<Out, Loss, Smoothing>{{}, dx, class_weight_reader<Loss>::of(lines.options)});
   }
-  auto empty = lines.for_empty_lines();
+  // Empty lines have no gradient to carry their losses.
+  auto empty = lines.without_elements();
   empty.outputs[0] = lines.outputs[1];
-  return enqueue(calls::cross_entropy, empty, static_cast<const Loss*>(nullptr), losses);
+  return enqueue(loss_call<Smoothing>{{call.name}}, empty, static_cast<const Loss*>(nullptr), losses);
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -33,7 +33,10 @@ template <class Call, class... Options>
 class device_call {
  public:
   device_call(const Call& call, cudaStream_t stream, const Options&... options)
-      : call_(call), stream_(stream), options_(gather_options<typename Call::options>(options...)) {}
+      : call_(call),
+        stream_(stream),
+        options_(gather_options<typename Call::options>(options...)),
+        sharding_(option_or<shard_option>(nullptr, options...)) {}
 
   [[nodiscard]] const char* name() const { return call_.name; }
 
@@ -48,14 +51,14 @@ class device_call {
                   [[maybe_unused]] const Map& x, [[maybe_unused]] const Outputs&... outputs) const {
     using types = input_types<Map, Options...>;
     if constexpr (types::template suit_call<Call, element_in<Outputs>...>()) {
-      reducer<strategy, lines, (is_tensor<Outputs> || ...)> checked{{options_, {}}, stream_};
+      request checked{options_, {}};
       AXISFOLD_TRY(validate<types>(call_, layout, reduced, checked, x, outputs...));
       if constexpr (types::is_computed) {
         using declared = typename types::template declared<Call, element_in<Outputs>...>;
-        return enqueue(call_, checked, computed<typename types::element, declared, types>{x}, pointer_of(outputs)...);
+        return run_steps(checked, computed<typename types::element, declared, types>{x}, outputs...);
       } else {
         const typename types::element* elements = pointer_of(member_at<0>(x.operands));
-        return enqueue(call_, checked, elements, pointer_of(outputs)...);
+        return run_steps(checked, elements, outputs...);
       }
     } else {
       return {};
@@ -68,11 +71,35 @@ class device_call {
       : count_of<batch_invariant_tag, Options...> > 0 ? names_strategy::invariant
       : count_of<settings, Options...> > 0            ? names_strategy::perhaps
                                                       : names_strategy::no;
-  static constexpr line_kind lines = has_option<segments, Options...> ? line_kind::segment : line_kind::whole;
+  using sharding = std::decay_t<decltype(option_or<shard_option>(nullptr, std::declval<Options>()...))>;
+
+  template <line_kind Lines, class Input, class... Outputs>
+  failure run_step(const request& checked, const Input& x, const Outputs&... outputs) const {
+    return enqueue(call_, reducer<strategy, Lines, (is_tensor<Outputs> || ...)>{checked, stream_}, x,
+                   pointer_of(outputs)...);
+  }
+
+  /// An option that gathers the parts by itself comes with a `check_gather` and a `gather_parts`.
+  template <class... Arguments>
+  failure run_steps(const request& checked, const Arguments&... arguments) const {
+    if constexpr (!has_option<shard_option, Options...>) {
+      return run_step<has_option<segments, Options...> ? line_kind::segment : line_kind::whole>(checked, arguments...);
+    } else if constexpr (std::is_same_v<sharding, before_gather>) {
+      return run_step<line_kind::before_gather>(checked, arguments...);
+    } else if constexpr (std::is_same_v<sharding, after_gather>) {
+      return run_step<line_kind::after_gather>(checked, arguments...);
+    } else {
+      AXISFOLD_TRY(check_gather(call_.name, sharding_));
+      AXISFOLD_TRY(run_step<line_kind::before_gather>(checked, arguments...));
+      AXISFOLD_TRY(gather_parts(call_.name, sharding_, part_bytes(checked.lines()), stream_));
+      return run_step<line_kind::after_gather>(checked, arguments...);
+    }
+  }
 
   Call call_;
   cudaStream_t stream_;
   settings options_;
+  sharding sharding_;
 };
 
 /// For the forms that first work out their description, input and outputs, and then call this with those.

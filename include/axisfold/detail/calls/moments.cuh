@@ -17,12 +17,13 @@ struct moments : default_hooks<moments<T>> {
   using real = real_of<T>;
   static constexpr bool uses_indices = false;
   static constexpr int most_in_turn = sizeof(real) == 8 ? 4 : 128;
+  static constexpr bool uses_count = false;  ///< Its state has one.
 
   struct state {
     compensated<real> mean;
     int64_t count;
-    unbounded_sum<real> squares;  ///< Of the deviations from the mean.
-    real unused = 0;              ///< It stands where there would be padding, as `is_shrunk` does.
+    unbounded_sum<real> squares;         ///< Of the deviations from the mean.
+    real unused[sizeof(real) / 4] = {};  ///< It stands where there would be padding, as `is_shrunk` does.
   };
 
   double correction;
@@ -63,7 +64,8 @@ struct moments : default_hooks<moments<T>> {
     return merged;
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE pair_of<real, real> finish(const state& total, int64_t count) const {
+  [[nodiscard]] AXISFOLD_DEVICE pair_of<real, real> finish(const state& total, int64_t /*count*/) const {
+    const int64_t count = total.count;
     const auto divisor = static_cast<real>(static_cast<double>(count) - correction);
     return {count > 0 && divisor > 0 ? total.squares.over(divisor) : not_a_number<real>,
             count > 0 ? total.mean.value() : not_a_number<real>};

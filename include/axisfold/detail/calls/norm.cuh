@@ -58,7 +58,8 @@ struct mean_and_deviation : moments<T> {
   [[nodiscard]] AXISFOLD_DEVICE const mean_and_deviation& for_line(int64_t /*number*/) const { return *this; }
 
   [[nodiscard]] AXISFOLD_DEVICE standardizer<real> finish(const typename moments<T>::state& total,
-                                                          int64_t count) const {
+                                                          int64_t /*count*/) const {
+    const int64_t count = total.count;
     const auto mean = total.mean.plus(0);
     return {count > 0 ? mean.high : not_a_number<real>, reciprocal_deviation(total.squares, count, epsilon), mean.low};
   }

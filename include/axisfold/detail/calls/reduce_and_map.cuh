@@ -48,8 +48,8 @@ failure reduce_and_map(const Reducer& call, const Input& x, const Op& op, const 
   constexpr bool has_line_outputs = !std::is_empty_v<decltype(outputs.per_line)>;
   auto per_line = outputs_by_line(outputs.per_line, call.outputs + outputs.first_count);
   if constexpr (has_line_outputs && !Reducer::has_segments) {
-    if (call.input.length() == 0) {
-      return reduce_into(call.for_empty_lines(), static_cast<const element_of<Input>*>(nullptr), op, per_line);
+    if (call.input.length() == 0) {  // Empty lines have no elements to carry their results.
+      return reduce_into(call.without_elements(), static_cast<const element_of<Input>*>(nullptr), op, per_line);
     }
   }
 

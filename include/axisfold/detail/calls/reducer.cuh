@@ -14,6 +14,7 @@
 #include <axisfold/detail/launch/launch_segments.cuh>
 #include <axisfold/detail/layout/simplify.hpp>
 #include <axisfold/detail/operands/computed.cuh>
+#include <axisfold/detail/operands/shard_parts.cuh>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_BUILD {
@@ -23,7 +24,7 @@ inline namespace AXISFOLD_THIS_BUILD {
 enum class names_strategy : std::uint8_t { no, perhaps, yes, invariant };
 
 /// What a call's options make of its lines. Each has kernels of its own, and a call compiles only those.
-enum class line_kind : std::uint8_t { whole, segment };
+enum class line_kind : std::uint8_t { whole, segment, before_gather, after_gather };
 
 template <class Job>
 constexpr column_traits column_traits_of() {
@@ -107,17 +108,23 @@ struct reducer : request {
   /// Folds each line of `x` with `op`, and hands the results to `store`.
   template <class Input, class Op, class Store>
   failure reduce(const Input& x, const Op& op, const Store& store) const {
-    source_maker maker(*this);
-    const auto source = maker.source_of(x);
-    constexpr bool masks = decltype(source)::masks;
-    if constexpr (has_segments) {
-      // Where all elements have the least key, only a masked operator knows that the first is not at index 0.
-      if constexpr (masks || Op::uses_indices) return launch_by_segments(source, with_mask(op), store);
-      if constexpr (!masks && !Op::uses_indices) return launch_by_segments(source, op, store);
-    } else if constexpr (masks) {
-      return launch(source, maker.operands(), with_mask(op), store);
+    if constexpr (Lines == line_kind::before_gather) {
+      return with_whole_lines<false>().reduce(x, leave_parts(op), part_store<Op>(own_shard(), lines()));
+    } else if constexpr (Lines == line_kind::after_gather && Store::maps) {
+      return with_whole_lines<false>().reduce(x, gathered(op, own_shard(), lines()), store);
+    } else if constexpr (Lines == line_kind::after_gather) {
+      const char* const no_elements = nullptr;
+      return with_whole_lines<HasTensorOutputs>().without_elements().reduce(no_elements,
+                                                                            gathered(op, own_shard(), lines()), store);
     } else {
-      return launch(source, maker.operands(), op, store);
+      source_maker maker(*this);
+      const auto source = maker.source_of(x);
+      // Where all of a segment has the least key, only a masked operator knows that the first is not at index 0.
+      if constexpr (decltype(source)::masks || (has_segments && Op::uses_indices)) {
+        return launch_for_lines(source, maker.operands(), with_mask(op), store);
+      } else {
+        return launch_for_lines(source, maker.operands(), op, store);
+      }
     }
   }
 
@@ -143,6 +150,13 @@ struct reducer : request {
     if (launched != nullptr) *launched = work.planned.bands > 0;
     work.source.follow(work.layout);
     return kernels.run(traits);
+  }
+
+  template <class Source, class Op, class Store>
+  failure launch_for_lines(const Source& source, [[maybe_unused]] const operand_traits& read, const Op& op,
+                           const Store& store) const {
+    if constexpr (has_segments) return launch_by_segments(source, op, store);
+    if constexpr (!has_segments) return launch(source, read, op, store);
   }
 
   template <class Source, class Op, class Store>
@@ -176,10 +190,21 @@ struct reducer : request {
     return launch_clear(kernel, output, bytes, device, stream);
   }
 
-  /// For the results of a call that maps, where lines have no elements to carry them. That takes only one kernel.
-  [[nodiscard]] reducer<names_strategy::yes, Lines, true> for_empty_lines() const {
-    reducer<names_strategy::yes, Lines, true> empty{*this, stream};
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the call's type says that it has one.
+  [[nodiscard]] const shard& own_shard() const { return *options.shard; }
+
+  template <bool HasTensors>
+  [[nodiscard]] reducer<Strategy, line_kind::whole, HasTensors> with_whole_lines() const {
+    return {*this, stream};
+  }
+
+  /// For results that follow from no element. They take only one kernel, with a thread for each.
+  [[nodiscard]] reducer<names_strategy::yes, Lines, HasTensorOutputs> without_elements() const {
+    reducer<names_strategy::yes, Lines, HasTensorOutputs> empty{*this, stream};
     empty.options.strategy = strategy_kind::thread_per_output;
+    empty.options.chosen = nullptr;
+    empty.input.extents[input.first_reduced_axis()] = 0;
+    empty.input = empty.input.dense();
     return empty;
   }
 
@@ -195,7 +220,7 @@ struct reducer : request {
   template <class Input>
   [[nodiscard]] reducer without_repeats(const Input& /*x*/, bool keeps_indices = false) const {
     reducer next = *this;
-    if (std::is_pointer_v<Input> && !options.lengths && !options.segments && !options.last_tie) {
+    if (std::is_pointer_v<Input> && !options.lengths && !options.segments && !options.shard && !options.last_tie) {
       next.repeats = next.input.cut_repeats(keeps_indices);
     }
     return next;

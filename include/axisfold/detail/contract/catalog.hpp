@@ -67,16 +67,18 @@ AXISFOLD_OPTIONS(fused_options, "min_softmax or max_softmax", takes_options<scal
 AXISFOLD_OPTIONS(sum_options, "sum or mean", takes_line_options<batch_invariant_tag>);
 AXISFOLD_OPTIONS(moments_options, "var_mean", takes_line_options<correction, batch_invariant_tag>);
 AXISFOLD_OPTIONS(topk_options, "topk",
-                 takes_line_options<winner_count, skip_nan_tag, smallest_tag, batch_invariant_tag>);
-AXISFOLD_OPTIONS(topk_softmax_options, "topk_softmax or topk_log_softmax",
-                 takes_line_options<winner_count, scale, line_scales, renormalize_tag, batch_invariant_tag>);
+                 takes_element_options<segments, winner_count, skip_nan_tag, smallest_tag, batch_invariant_tag>);
+AXISFOLD_OPTIONS(
+    topk_softmax_options, "topk_softmax or topk_log_softmax",
+    takes_element_options<segments, winner_count, scale, line_scales, renormalize_tag, batch_invariant_tag>);
 AXISFOLD_OPTIONS(sample_options, "sample",
                  takes_element_options<line_uniforms, scale, line_scales, top_k, top_p, min_p, batch_invariant_tag>);
 AXISFOLD_OPTIONS(loss_options, "cross_entropy",
-                 takes_element_options<line_targets, scale, line_scales, gradient<void*>, ignore_index, label_smoothing,
-                                       batch_invariant_tag>);
-AXISFOLD_OPTIONS(backward_options, "softmax_backward or log_softmax_backward",
-                 takes_options<lengths, segments, mask, bit_mask, scale, line_scales, batch_invariant_tag>);
+                 takes_element_options<line_targets, shard_option, class_weights<void*>, scale, line_scales,
+                                       gradient<void*>, ignore_index, label_smoothing, batch_invariant_tag>);
+AXISFOLD_OPTIONS(
+    backward_options, "softmax_backward or log_softmax_backward",
+    takes_options<lengths, segments, shard_option, mask, bit_mask, scale, line_scales, batch_invariant_tag>);
 AXISFOLD_OPTIONS(reduce_options, "reduce", takes_line_options<batch_invariant_tag>);
 AXISFOLD_OPTIONS(reduce_map_options, "reduce_map",
                  takes_line_options<with<void*>, line_outputs<void*>, batch_invariant_tag>);
@@ -113,8 +115,14 @@ struct topk_softmax_call : description<call_kind::ranks, topk_softmax_options, r
 
 using sample_call = description<call_kind::draws, sample_options, real_input, index_role>;
 
-using loss_call = description<call_kind::totals, loss_options, real_input, loss_role>;
-using loss_and_gradient_call = description<call_kind::maps, loss_options, real_input, gradient_role, line_loss_role>;
+/// What a loss's options let it spread over the classes. Each kind has kernels of its own, since it takes registers.
+enum class smoothing_kind : std::uint8_t { none, even, weighted };
+
+template <smoothing_kind Smoothing>
+struct loss_call : description<call_kind::totals, loss_options, real_input, loss_role> {};
+template <smoothing_kind Smoothing>
+struct loss_and_gradient_call : description<call_kind::maps, loss_options, real_input, gradient_role, line_loss_role> {
+};
 
 template <bool Logarithmic>
 struct backward_call : description<call_kind::maps, backward_options, backward_input, backward_role> {};
@@ -167,8 +175,7 @@ inline constexpr topk_call topk{"topk"};
 inline constexpr topk_softmax_call topk_softmax{{"topk_softmax"}, false};
 inline constexpr topk_softmax_call topk_log_softmax{{"topk_log_softmax"}, true};
 inline constexpr sample_call sample{"sample"};
-inline constexpr loss_call cross_entropy{"cross_entropy"};
-inline constexpr loss_and_gradient_call cross_entropy_with_gradient{"cross_entropy"};
+inline constexpr const char* cross_entropy_name = "cross_entropy";
 inline constexpr backward_call<false> softmax_backward{{"softmax_backward"}};
 inline constexpr backward_call<true> log_softmax_backward{{"log_softmax_backward"}};
 

@@ -54,11 +54,30 @@ AXISFOLD_SELDOM inline failure check_segments(const call_facts& call, const requ
   return {};
 }
 
+AXISFOLD_SELDOM inline failure check_shard(const char* call, const shard& mine, domain& input) {
+  if (mine.rank < 0 || mine.rank >= mine.ranks || mine.ranks > INT32_MAX) {
+    return misuse(call, "rank ", mine.rank, " of ", mine.ranks, " is out of range; expected 0 <= rank < ranks < 2^31");
+  }
+  if (mine.offset < 0 || mine.offset > INT64_MAX / 2 - input.length()) {
+    return misuse(call, "the shard's offset ", mine.offset, " is out of range for ", input.length(),
+                  " elements; expected 0 <= offset and offset + extent < 2^62");
+  }
+  if (input.lines() > INT64_MAX / static_cast<int64_t>(part_bytes(mine.ranks))) {
+    return misuse(call, "the parts of ", input.lines(), " lines on ", mine.ranks,
+                  " ranks overflow; expected less than 2^63 bytes");
+  }
+  input.first_coordinate = mine.offset / greater<int64_t>(input.first_along(input.first_reduced_axis()).length(), 1);
+  return {};
+}
+
 inline failure check_length(const call_facts& call, const view& layout, const request& checked) {
   const settings& options = checked.options;
-  const int64_t length =
-      call.kind == call_kind::fuses ? checked.input.extents[checked.folded_axis] : checked.input.length();
-  if (length == 0 && !options.segments && (call.kind == call_kind::picks || call.kind == call_kind::fuses)) {
+  // Of a split line, a rank knows only that it is as long as this.
+  const int64_t length = call.kind == call_kind::fuses
+                             ? checked.input.extents[checked.folded_axis]
+                             : checked.input.length() + (options.shard ? options.shard->offset : 0);
+  if (length == 0 && !options.segments && !options.shard &&
+      (call.kind == call_kind::picks || call.kind == call_kind::fuses)) {
     return misuse(call.name, "a reduced axis of shape ", layout.extents, " is empty; expected an extent of at least 1");
   }
   // An unsigned index spends its largest value on "none".
@@ -109,6 +128,7 @@ template <class Axes>
 failure check_call(const call_facts& call, const view& layout, const Axes& reduced, request& checked) {
   AXISFOLD_TRY(check_axes(call.name, layout, reduced, checked));
   if (const auto& given = checked.options.segments) AXISFOLD_TRY(check_segments(call, checked, given->count));
+  if (const auto& mine = checked.options.shard) AXISFOLD_TRY(check_shard(call.name, *mine, checked.input));
   AXISFOLD_TRY(check_length(call, layout, checked));
   if (const double scale = checked.options.scale; !(scale > 0 && scale <= DBL_MAX)) {
     return misuse(call.name, "scale ", scale, " is out of range; expected a finite, positive number");

@@ -101,7 +101,7 @@ class memory_check {
 
   failure add_options() {
     const settings& options = checked_.options;
-    const bool is_idle = checked_.outputs[output_count() - 1].size() == 0;
+    const bool is_idle = !options.shard && checked_.outputs[output_count() - 1].size() == 0;
     const int64_t lines = is_idle ? 0 : checked_.lines();
     if (const auto& given = options.segments) {
       add({"offsets", given->offsets, given->element_bytes, given->element_bytes,
@@ -120,6 +120,13 @@ class memory_check {
     AXISFOLD_TRY(add_line_values("min_p", options.min_p));
     AXISFOLD_TRY(add_line_values("targets", options.targets));
     AXISFOLD_TRY(add_line_values("weights", options.weights));
+    if (const untyped_values& given = options.class_weights; given.element_bytes != 0) {
+      add({"class_weights", given.data, given.element_bytes, given.element_bytes, lines == 0 ? 0 : input_.length()});
+    }
+    if (const auto& given = options.shard) {
+      add({"shard's memory", given->memory, 1, alignof(uint64_t),
+           given->ranks * static_cast<int64_t>(part_bytes(lines)), true});
+    }
     if (const auto& given = options.workspace) {
       if (given->bytes > uint64_t{INT64_MAX}) {
         return misuse(call_.name, "a workspace of ", given->bytes, " bytes overflows; expected less than 2^63");
@@ -159,7 +166,7 @@ class memory_check {
   const view& layout_;
   request& checked_;
   const domain input_;                                          ///< With the strides of the call's shape.
-  buffer buffers_[max_map_operands + 3 * max_group_size + 12];  ///< With the extras, the outputs and twelve options.
+  buffer buffers_[max_map_operands + 3 * max_group_size + 14];  ///< With the extras, the outputs and 14 options.
   int count_ = 0;
 };
 

@@ -45,7 +45,7 @@ struct element_among<Kind, Kind<T>, Options...> {
   using type = T;
 };
 
-/// The element type of the bias, the weight or the shift among some options, or void.
+/// The element type of a bias, a shift or weights among some options, or void.
 template <template <class> class Kind, class... Options>
 using element_of_option = typename element_among<Kind, Options...>::type;
 
@@ -55,6 +55,10 @@ inline constexpr bool adds_bias = false;
 
 template <class T, class Bias>
 inline constexpr bool suits_bias = std::is_void_v<Bias> || (is_floating<T> && is_one_of<Bias, T, float>);
+
+template <class T, class... Options>
+inline constexpr bool suits_class_weights =
+    is_one_of<element_of_option<class_weights, Options...>, void, float, real_of<T>>;
 
 /// The type that the outputs' types have to suit. A biased element is a float, but may be written in a 16-bit input's
 /// type.
@@ -110,7 +114,8 @@ struct input_types<map<Function, Operands...>, Options...> {
     static_assert(is_callable, "axisfold: a map's function needs operator()(an element of each operand) const");
     static_assert(are_few, "axisfold: at most 8 operands of a map read memory");
     static_assert(suits_bias<value, bias>, "axisfold: a bias is for a floating-point input, and has its type or float");
-    if constexpr (is_callable && are_few && suits_bias<value, bias>) {
+    static_assert(suits_class_weights<value, Options...>, "axisfold: class_weights are float, or double for double");
+    if constexpr (is_callable && are_few && suits_bias<value, bias> && suits_class_weights<value, Options...>) {
       using in = declared<Call, Outs...>;
       return suit<in>(typename Call::roles{}, type_list<in, Outs...>{});
     } else {

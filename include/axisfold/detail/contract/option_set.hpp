@@ -18,8 +18,9 @@
   each(min_p, "min_p", text) each(gradient<void*>, "gradient", text) each(ignore_index, "ignore_index", text)        \
   each(label_smoothing, "label_smoothing", text) each(with<void*>, "with", text)                                     \
   each(line_outputs<void*>, "line_outputs", text) each(weight<void*>, "weight", text)                                \
-  each(shift<void*>, "shift", text) each(epsilon, "epsilon", text) each(residual<void*>, "residual", text)        \
-  each(segments, "segments", text)
+  each(shift<void*>, "shift", text) each(epsilon, "epsilon", text) each(residual<void*>, "residual", text)           \
+  each(segments, "segments", text) each(shard_option, "a shard", text)                                               \
+  each(class_weights<void*>, "class_weights", text)
 // clang-format on
 
 #define AXISFOLD_REFUSE_OPTION(kind, name, text) static_assert(!std::is_same_v<Option, kind>, "axisfold: " name text);
@@ -43,11 +44,9 @@ inline constexpr bool applies_everywhere = is_one_of<Option, nothrow_tag, no_lau
 template <int Threads>
 inline constexpr bool applies_everywhere<block_size<Threads>> = true;
 
-/// An option is the same one whatever the types that it holds, so `void*` stands for them all.
+/// An option is the same one whatever the types that it holds, so `void*` stands for them all. So is any with a shard.
 template <class Option>
-struct option_kind {
-  using type = Option;
-};
+struct option_kind : std::conditional<std::is_base_of_v<shard_option, Option>, shard_option, Option> {};
 template <template <class...> class Kind, class... Types>
 struct option_kind<Kind<Types...>>
     : std::conditional<std::is_base_of_v<option, Kind<Types...>>, Kind<void*>, Kind<Types...>> {};
@@ -90,9 +89,9 @@ using takes_options = option_set<block_per_output_tag, thread_per_output_tag, wo
 template <class... More>
 using takes_element_options = takes_options<lengths, bias<void*>, mask, bit_mask, More...>;
 
-/// Most of those also take segments.
+/// Most of those also take segments, and a shard.
 template <class... More>
-using takes_line_options = takes_element_options<segments, More...>;
+using takes_line_options = takes_element_options<segments, shard_option, More...>;
 
 template <class Option>
 constexpr void refuse_repeated() {
@@ -127,6 +126,8 @@ settings gather_options([[maybe_unused]] const Options&... options) {
     static_assert(count_of<segments, Options...> == 0 ||
                       !(is_one_of<Options, lengths, bit_mask, batch_invariant_tag, top_k, top_p, min_p> || ...),
                   "axisfold: segments do not apply together with lengths, a bit_mask, batch_invariant or a filter");
+    static_assert(!has_option<shard_option, Options...> || !(is_one_of<Options, segments, top_k, top_p, min_p> || ...),
+                  "axisfold: a shard does not apply together with segments or a filter");
     (gathered.set(options), ...);
   }
   return gathered;

@@ -28,7 +28,11 @@ struct request {
   [[nodiscard]] domain folded() const { return folded_axis < 0 ? input : input.first_along(folded_axis); }
   /// With segments, each of the input's lines is cut into several.
   [[nodiscard]] int64_t lines() const { return input.lines() * (options.segments ? options.segments->count : 1); }
+  /// The index that a line's first element has, where that is a shard of a longer one.
+  [[nodiscard]] int64_t first_index() const { return options.shard ? options.shard->offset : 0; }
 
+  /// Whether a call that maps, and has nothing for its lines, has nothing to do.
+  [[nodiscard]] bool is_idle() const { return input.size() == 0 && !options.shard; }
   [[nodiscard]] bool has_dense_outputs() const { return outputs[0].is_dense() && outputs[1].is_dense(); }
   /// The words from one line of the bit mask to the next.
   [[nodiscard]] int64_t bit_pitch() const {

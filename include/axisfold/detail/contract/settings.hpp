@@ -5,6 +5,7 @@
 #include <axisfold/detail/contract/controls.hpp>
 #include <axisfold/line_values.hpp>
 #include <axisfold/outputs.hpp>
+#include <axisfold/shard.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -67,6 +68,9 @@ struct settings : controls {
   std::optional<untyped_tensor> bias;
   std::optional<untyped_tensor> mask;
   std::optional<axisfold::bit_mask> bit_mask;
+  std::optional<axisfold::shard> shard;
+  bool is_before_gather = false;
+  untyped_values class_weights;
   untyped_values uniforms;
   untyped_values top_k;
   untyped_values top_p = {1};
@@ -108,6 +112,15 @@ struct settings : controls {
   void set(axisfold::workspace option) { workspace = option; }
   void set(axisfold::lengths option) { lengths = option; }
   void set(axisfold::segments option) { segments = option; }
+  void set(const shard_option& option) { shard = option.mine; }
+  void set(const before_gather& option) {
+    shard = option.mine;
+    is_before_gather = true;
+  }
+  template <class T>
+  void set(axisfold::class_weights<T> option) {
+    class_weights = {0, option.per_class, sizeof(T)};
+  }
   void set(axisfold::line_scales option) { line_scales = option; }
   void set(const axisfold::mask& option) { mask = {option.data, &option.layout, 1}; }
   void set(axisfold::bit_mask option) { bit_mask = option; }

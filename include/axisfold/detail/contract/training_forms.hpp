@@ -12,10 +12,14 @@ inline namespace AXISFOLD_THIS_VERSION {
 /// options.
 template <class Run, class Loss, class... Options>
 auto with_loss_outputs(Run run, const Loss& loss, [[maybe_unused]] const Options&... options) {
+  constexpr smoothing_kind smoothing = !has_option<label_smoothing, Options...>       ? smoothing_kind::none
+                                       : has_option<class_weights<void*>, Options...> ? smoothing_kind::weighted
+                                                                                      : smoothing_kind::even;
   if constexpr (has_option<gradient<void*>, Options...>) {
-    return run(calls::cross_entropy_with_gradient, option_or<gradient<void*>>(nullptr, options...).output, loss);
+    return run(loss_and_gradient_call<smoothing>{{calls::cross_entropy_name}},
+               option_or<gradient<void*>>(nullptr, options...).output, loss);
   } else {
-    return run(calls::cross_entropy, loss);
+    return run(loss_call<smoothing>{{calls::cross_entropy_name}}, loss);
   }
 }
 

@@ -11,6 +11,7 @@ template <class First, class Second>
 struct both : default_hooks<both<First, Second>> {
   using state = pair_of<typename First::state, typename Second::state>;
   static constexpr bool uses_indices = First::uses_indices || Second::uses_indices;
+  static constexpr bool uses_count = First::uses_count || Second::uses_count;
   static constexpr int max_steps = lesser(First::max_steps, Second::max_steps);
   static constexpr int most_in_turn = lesser(First::most_in_turn, Second::most_in_turn);
   static constexpr bool takes_masks = true;  ///< Each of the two has its own padding.
@@ -63,6 +64,11 @@ struct both : default_hooks<both<First, Second>> {
                              std::is_void_v<typename Second::word_accumulator>,
                          void, accumulators<typename First::word_accumulator, typename Second::word_accumulator>>;
 };
+
+template <class First, class Second>
+AXISFOLD_HOST_DEVICE both<First, Second> both_of(const First& first, const Second& second) {
+  return {{}, first, second};
+}
 
 }  // namespace AXISFOLD_THIS_BUILD
 }  // namespace axisfold::detail

@@ -63,6 +63,7 @@ template <class T, class Result>
 struct exp_sum : default_hooks<exp_sum<T, Result>> {
   using real = real_of<T>;
   static constexpr bool uses_indices = false;
+  static constexpr bool uses_count = false;
   static constexpr int most_in_turn = sizeof(real) == 8 ? 4 : 128;
   static constexpr bool has_padding = true;
 

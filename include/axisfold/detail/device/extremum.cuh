@@ -28,6 +28,11 @@ template <class Key>
 struct winner {
   Key key;
   int64_t index;  ///< It is -1 where the line had no candidate.
+
+  template <class Read>
+  [[nodiscard]] AXISFOLD_DEVICE auto element(Read read) const {
+    return read(index);
+  }
 };
 
 template <class Format>

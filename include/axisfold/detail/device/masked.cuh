@@ -94,14 +94,15 @@ struct masked : default_hooks<masked<Op>> {
 };
 
 template <class Op>
-AXISFOLD_HOST_DEVICE masked<Op> with_mask(const Op& op) {
-  return {{}, op};
+auto with_mask(const Op& op) {
+  if constexpr (Op::uses_count) return masked<Op>{{}, op};
+  if constexpr (!Op::uses_count) return op;
 }
 
 /// Each of the two has a tally of its own.
 template <class First, class Second>
-AXISFOLD_HOST_DEVICE both<masked<First>, masked<Second>> with_mask(const both<First, Second>& op) {
-  return {{}, with_mask(op.first), with_mask(op.second)};
+auto with_mask(const both<First, Second>& op) {
+  return both_of(with_mask(op.first), with_mask(op.second));
 }
 
 }  // namespace AXISFOLD_THIS_BUILD

@@ -49,6 +49,8 @@ template <class Op>
 struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): operators are aggregates.
   /// Without indices, a line's elements may be visited in the order of memory.
   static constexpr bool uses_indices = true;
+  /// Whether `finish` looks at its count. If not, no mask has to be counted.
+  static constexpr bool uses_count = true;
   /// The most steps that an accumulator can count, and the same for a word accumulator. Both are powers of two.
   static constexpr int max_steps = 1 << 30;
   static constexpr int max_word_steps = 1 << 30;
@@ -99,6 +101,9 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
 template <class Op>
 using vector_accumulator_of = std::conditional_t<std::is_void_v<typename Op::vector_accumulator>,
                                                  typename Op::accumulator, typename Op::vector_accumulator>;
+
+template <class Op>
+using line_operator = std::decay_t<decltype(std::declval<const Op&>().for_line(0))>;
 
 template <class Op>
 using result_of = decltype(std::declval<const Op&>().finish(std::declval<typename Op::state>(), int64_t{}));

@@ -21,8 +21,8 @@ AXISFOLD_DEVICE offsets narrowed(offsets at) {
 
 /// Moves `start` to the positions `first`, `first + hop` and so on. It goes through the axes once for them all, so that
 /// their divisions overlap.
-template <int Count, bool Near>
-AXISFOLD_DEVICE plain_batch<offsets, Count> locate_each(const offsets& start, const axis_group& group, int64_t first,
+template <int Count, bool Near, class Group>
+AXISFOLD_DEVICE plain_batch<offsets, Count> locate_each(const offsets& start, const Group& group, int64_t first,
                                                         int hop) {
   using located = plain_batch<offsets, Count>;
   if constexpr (!Near) return located::of([&](int i) { return group.locate(start, first + int64_t{i} * hop); });

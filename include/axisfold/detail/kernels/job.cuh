@@ -22,7 +22,7 @@ struct block_place {
 template <class Source, class Op, class Store, bool StridedResults = false>
 struct job : schedule {
   using source_type = Source;
-  using op_type = std::decay_t<decltype(std::declval<const Op&>().for_line(0))>;
+  using op_type = line_operator<Op>;
   using store_type = Store;
   using stored = stored_of<Source>;          ///< The input's element,
   using element = typename Source::element;  ///< and the operator's.

@@ -110,6 +110,7 @@ struct share {
         return read_slots(visit);
       }
     }
+    if (std::is_empty_v<typename Job::state> && !is_held()) return;  // There is nothing to find out.
     walk<Depth, Singly>(make_cursor(), steps, kept, [&](const auto& loaded, Step step) {
       if constexpr (Job::holds) {
         // Each fragment is held as the visitor asks for it, since a whole computed turn would not fit the registers.

@@ -16,6 +16,7 @@ struct domain {
   bool reduced[max_rank] = {};
   int64_t lowest = 0;  ///< The offsets of the elements with the lowest and the highest address.
   int64_t highest = 0;
+  int64_t first_coordinate = 0;  ///< On the first reduced axis. It is above 0 only in a shard.
 
   [[nodiscard]] int64_t lines() const { return product(false); }
   [[nodiscard]] int64_t length() const { return product(true); }
@@ -78,10 +79,11 @@ struct domain {
   }
 
   /// The same extents and axes, with strides that make an element's offset its coordinate on `axis`, which may count
-  /// from the end.
+  /// from the end. The coordinates start at its `lowest`.
   [[nodiscard]] domain counting_along(int64_t axis) const {
     domain result = *this;
     for (int i = 0; i < rank; ++i) result.strides[i] = i == axis || i == axis + rank ? 1 : 0;
+    result.lowest = result.strides[first_reduced_axis()] * first_coordinate;
     return result;
   }
 

@@ -88,6 +88,7 @@ struct group_of {
 };
 
 using axis_group = group_of<max_rank>;
+using kept_group = group_of<max_rank - 1>;  ///< At least one axis is reduced.
 /// More would take the largest kernel arguments past the 4,096 bytes that CUDA 12.0 allows.
 inline constexpr int max_inner_axes = 3;
 
@@ -99,7 +100,7 @@ struct problem {
   int64_t whole_length = 0;  ///< which is this long.
   int64_t index_step = 1;    ///< From one reduced position to the next.
   offsets origin;
-  axis_group outer;
+  kept_group outer;
   axis_group reduced;
   group_of<max_inner_axes> inner;
 

@@ -19,7 +19,8 @@ class extra_reader {
 
   extra_reader(const tensor<element_in<Operand>>& operand, const domain& input)
       : data_(operand.data), places_(broadcast_to(input, operand.layout)) {}
-  extra_reader(const coordinate& axis, const domain& input) : places_(input.counting_along(axis.value)) {}
+  extra_reader(const coordinate& axis, const domain& input)
+      : data_(input.counting_along(axis.value).lowest), places_(input.counting_along(axis.value)) {}
 
   [[nodiscard]] AXISFOLD_DEVICE int64_t start_of(int64_t number) const { return places_.of_line(number); }
 
@@ -56,11 +57,11 @@ class extra_reader {
     if constexpr (is_tensor<Operand>) {
       return data_[offset];
     } else {
-      return offset;
+      return data_ + offset;
     }
   }
 
-  const element* data_ = nullptr;
+  std::conditional_t<is_tensor<Operand>, const element*, int64_t> data_;  ///< Or the first coordinate.
   operand_layout<> places_;
   bool is_contiguous_ = places_.index_step == 1 && places_.all_terms == places_.line_terms;
 };

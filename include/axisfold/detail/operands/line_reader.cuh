@@ -10,17 +10,17 @@ inline namespace AXISFOLD_THIS_BUILD {
 
 /// One number for all lines, or one for each in an array of `Narrow` or of `Wide`.
 template <class Narrow, class Wide>
-class line_reader {
+class line_reader : line_layout {
  public:
   line_reader(const untyped_values& given, const domain& input)
-      : number_(static_cast<Wide>(std::is_integral_v<Wide> ? clamp(given.number, -0x1p62, 0x1p62) : given.number)),
-        data_(given.data),
+      : line_layout(spread_over_lines(given, input)),
         is_wide_(given.element_bytes == sizeof(Wide)),
-        places_(spread_over_lines(given, input)) {}
+        number_(static_cast<Wide>(std::is_integral_v<Wide> ? clamp(given.number, -0x1p62, 0x1p62) : given.number)),
+        data_(given.data) {}
 
   AXISFOLD_DEVICE Wide operator[](int64_t line_number) const {
     if (data_ == nullptr) return number_;
-    const int64_t offset = places_.of_line(line_number);
+    const int64_t offset = of_line(line_number);
     return is_wide_ ? static_cast<const Wide*>(data_)[offset] : static_cast<const Narrow*>(data_)[offset];
   }
 
@@ -33,10 +33,9 @@ class line_reader {
     return lines;
   }
 
+  bool is_wide_;
   Wide number_;
   const void* data_;
-  bool is_wide_;
-  line_layout places_;
 };
 
 using line_integers = line_reader<std::int32_t, int64_t>;

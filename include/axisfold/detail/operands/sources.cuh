@@ -162,11 +162,17 @@ AXISFOLD_DEVICE counting_cursor<Size, Make> count_along(const course& path, Make
 
 /// A coordinate is the offset in a tensor that has stride 1 on that axis, and 0 on the others. Its steps fit a byte.
 struct coordinate_source : own_strides<2, std::int8_t>, never_staged {
-  coordinate_source(const domain& positions, operand_traits& all) : own_strides(positions) { all.seams |= seams; }
+  int64_t lowest;
+
+  coordinate_source(const domain& positions, operand_traits& all) : own_strides(positions), lowest(positions.lowest) {
+    all.seams |= seams;
+  }
 
   template <int Size, bool Aligned = true>
   AXISFOLD_DEVICE auto cursor(const route& mine) const {
-    return count_along<Size>(course_of(mine), [](int64_t first, int64_t spacing) {
+    course path = course_of(mine);
+    path.first += lowest;
+    return count_along<Size>(path, [](int64_t first, int64_t spacing) {
       return plain_batch<int64_t, Size>::of([&](int i) { return first + i * spacing; });
     });
   }

@@ -66,7 +66,7 @@ value_in<Operand> value_at([[maybe_unused]] const Operand& operand, [[maybe_unus
   } else if constexpr (std::is_same_v<Operand, skipped>) {
     return {};
   } else {
-    return at.on(operand.value);
+    return input.counting_along(operand.value).lowest + at.on(operand.value);
   }
 }
 
@@ -138,20 +138,22 @@ void with_stored_elements(const typename Types::map_type& x, const request& call
   use(stored, static_cast<const typename Types::element*>(elements.data()));
 }
 
-/// Gives the loops a dense output, and moves what they wrote to its place when it goes out of scope.
+/// Gives the loops a dense output, and moves what they wrote to its place when it goes out of scope. What is
+/// not wanted is dropped.
 template <class Output>
 class dense_output {
  public:
-  dense_output(const Output& output, const domain& placed)
+  dense_output(const Output& output, const domain& placed, bool is_wanted)
       : output_(pointer_of(output)),
         placed_(placed),
-        is_direct_(placed.is_dense() || output_ == nullptr),
+        is_wanted_(is_wanted),
+        is_direct_((is_wanted && placed.is_dense()) || output_ == nullptr),
         copy_(is_direct_ ? 0 : placed.size()) {}
   dense_output(const dense_output&) = delete;
   dense_output& operator=(const dense_output&) = delete;
 
   ~dense_output() {
-    for (int64_t i = 0; !is_direct_ && i < placed_.size(); ++i) {
+    for (int64_t i = 0; is_wanted_ && !is_direct_ && i < placed_.size(); ++i) {
       output_[coordinates(placed_, i).offset_in(placed_)] = copy_.data()[i];
     }
   }
@@ -161,6 +163,7 @@ class dense_output {
  private:
   element_in<Output>* output_;
   const domain& placed_;
+  bool is_wanted_;
   bool is_direct_;
   dense_array<element_in<Output>> copy_;
 };

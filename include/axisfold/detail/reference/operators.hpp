@@ -11,11 +11,16 @@ inline namespace AXISFOLD_THIS_VERSION {
 namespace loops {
 
 template <class Op, class T>
-typename finished<Op>::type fold(const Op& op, const line<T>& values) {
-  typename Op::state total = op.identity();
-  for (int64_t i = 0; i < values.count(); ++i) total = op.combine(total, op.lift(values[i], values.index_of(i)));
+typename finished<Op>::type fold(const Op& op, const line<T>& values, const request& call) {
+  using state = typename Op::state;
+  state own = op.identity();
+  for (int64_t i = 0; i < values.count(); ++i) {
+    own = op.combine(own, op.lift(values[i], call.first_index() + values.index_of(i)));
+  }
+  const state total =
+      over_ranks(call, values.number, own, [&](const state& a, const state& b) -> state { return op.combine(a, b); });
   if constexpr (has_finish<Op>) {
-    return op.finish(total, values.count());
+    return op.finish(total, over_ranks<sizeof(state)>(call, values.number, values.count()));
   } else {
     return total;
   }
@@ -49,7 +54,7 @@ template <class Op, class Role, class... Roles, class T, class... Outs>
 void compute(const reduce_call<Op, Role, Roles...>& described, const request& call, const T* x, Outs*... outputs) {
   if constexpr (reduces<Op, T, Role::may_be_null, pack<Outs*...>>()) {
     for_each_line(x, call, [&](const line<T>& values) {
-      store_members(member_pack(outputs...), values.number, fold(described.op, values));
+      store_members(member_pack(outputs...), values.number, fold(described.op, values, call));
     });
   }
 }
@@ -70,9 +75,9 @@ void compute(const reduce_map_call<Op, Function, members<Places, Extras...>, Rol
              const T* x, Outs*... outputs) {
   auto sorted = sort_outputs(type_list<Roles...>{}, outputs...);
   if constexpr (reduces_and_maps<Op, Function, T, decltype(sorted), Extras...>()) {
-    if (call.input.size() == 0 && call.outputs[sizeof...(Outs) - 1].size() == 0) return;
+    if (call.is_idle() && call.outputs[sizeof...(Outs) - 1].size() == 0) return;
     for_each_line<true>(x, call, [&](const line<T>& values) {
-      const auto result = fold(described.op, values);
+      const auto result = fold(described.op, values, call);
       store_members(sorted.per_line, values.number, result);
       map_line(values, call, described.extras, sorted.first,
                [&](const T& element, const auto&... more) { return described.function(result, element, more...); });
@@ -94,33 +99,32 @@ double number_or([[maybe_unused]] const Extra& value, [[maybe_unused]] double ot
   }
 }
 
-/// A line's deviations from 0, or where it is centered, from its mean.
 class standard_scores {
  public:
-  template <class T>
-  standard_scores(const line<T>& values, bool centers, double epsilon) {
-    if (values.count() == 0) return;
-    if (centers) center_ = from_mean(values);
-    mean = static_cast<double>(center_.first + center_.shift);
-    factor = static_cast<double>(1 / std::sqrt(squares_of(values, center_) / values.count() + epsilon));
+  standard_scores(const spread& found, double epsilon) : found_(found) {
+    if (found.count == 0) return;
+    factor = static_cast<double>(1 / std::sqrt(found.squares / found.count + epsilon));
   }
 
-  [[nodiscard]] double of(double x) const { return static_cast<double>((x - center_.first - center_.shift) * factor); }
+  [[nodiscard]] double of(long double x) const {
+    return static_cast<double>((x - found_.first - found_.shift) * factor);
+  }
 
-  double mean = nan;
+  [[nodiscard]] double mean() const { return found_.mean(); }
+
   double factor = nan;
 
  private:
-  deviation center_;
+  spread found_;
 };
 
 template <bool Centers, class Extras, class... Roles, class T, class... Outs>
 void compute(const norm_call<Centers, Extras, Roles...>& described, const request& call, const T* x, Outs*... outputs) {
-  if (call.input.size() == 0 && call.outputs[sizeof...(Outs) - 1].size() == 0) return;
+  if (call.is_idle() && call.outputs[sizeof...(Outs) - 1].size() == 0) return;
   const auto sorted = sort_outputs(type_list<Roles...>{}, outputs...);
   for_each_line<true>(x, call, [&](const line<T>& values) {
-    const standard_scores scores(values, Centers, call.options.epsilon);
-    if constexpr (Centers) store_members(sorted.per_line, values.number, two_numbers{scores.mean, scores.factor});
+    const standard_scores scores(spread::of(values, call, Centers), call.options.epsilon);
+    if constexpr (Centers) store_members(sorted.per_line, values.number, two_numbers{scores.mean(), scores.factor});
     if constexpr (!Centers) store_members(sorted.per_line, values.number, scores.factor);
     map_line(values, call, described.extras, sorted.first,
              [&](const T& element, const auto& weight, const auto& shift) {

@@ -1,7 +1,7 @@
 // The reference's order-based calls.
 #pragma once
 
-#include <axisfold/detail/reference/lines.hpp>
+#include <axisfold/detail/reference/parts.hpp>
 
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
@@ -16,37 +16,44 @@ bool is_better(Number a, Number b, direction wanted) {
   return wanted == direction::greatest ? a > b : a < b;
 }
 
-/// Returns -1 if there is no candidate.
 template <class T>
-int64_t find_winner(const line<T>& values, direction wanted, const settings& options) {
-  int64_t winner = -1;
-  decltype(number_of(values[0])) best{};
+struct extreme {
+  T element{};
+  int64_t index = -1;  ///< It stays so if there is no candidate.
+};
+
+/// A part keeps it at byte `First`.
+template <std::size_t First = 0, class T>
+extreme<T> find_winner(const line<T>& values, direction wanted, const request& call) {
+  const auto better = [&](const extreme<T>& a, const extreme<T>& b) {
+    if (a.index < 0 || b.index < 0) return a.index < 0 ? b : a;
+    if (is_better(number_of(a.element), number_of(b.element), wanted)) return a;
+    if (is_better(number_of(b.element), number_of(a.element), wanted)) return b;
+    return (b.index > a.index) == call.options.last_tie ? b : a;
+  };
+  extreme<T> best;
   for (int64_t i = 0; i < values.count(); ++i) {
-    const auto number = number_of(values[i]);
-    if (options.skip_nan && std::isnan(static_cast<double>(number))) continue;
-    if (winner < 0 || (options.last_tie ? !is_better(best, number, wanted) : is_better(number, best, wanted))) {
-      winner = i;
-      best = number;
-    }
+    if (call.options.skip_nan && std::isnan(static_cast<double>(number_of(values[i])))) continue;
+    best = better(best, {values[i], call.first_index() + values.index_of(i)});
   }
-  return winner;
+  return over_ranks<First>(call, values.number, best, better);
 }
 
 /// Either output may be null.
-template <class T, class Value, class Index = int64_t>
+template <std::size_t First = 0, class T, class Value, class Index = int64_t>
 void find_extremes(direction wanted, const request& call, const T* x, Value* value, Index* index = nullptr) {
   for_each_line(x, call, [&](const line<T>& values) {
-    const int64_t winner = find_winner(values, wanted, call.options);
-    if (index != nullptr) index[values.number] = static_cast<Index>(values.index_of(winner));
+    const extreme<T> winner = find_winner<First>(values, wanted, call);
+    if (index != nullptr) index[values.number] = static_cast<Index>(winner.index);
     if (value == nullptr) return;
-    if (winner < 0) return store_number(value[values.number], is_floating<T> ? nan : 0);
-    store_result(value[values.number], values[winner]);
+    if (winner.index < 0) return store_number(value[values.number], is_floating<T> ? nan : 0);
+    store_result(value[values.number], winner.element);
   });
 }
 
 template <class T, class Index>
 void compute(const index_call& described, const request& call, const T* x, Index* index) {
-  find_extremes<T, T>(described.wanted, call, x, nullptr, index);
+  find_extremes(described.wanted, call, x, static_cast<T*>(nullptr), index);
 }
 
 template <class T, class Value>
@@ -62,7 +69,7 @@ void compute(const value_and_index_call& described, const request& call, const T
 template <class T, class Value>
 void compute(const range_call& /*described*/, const request& call, const T* x, Value* least, Value* greatest) {
   find_extremes(direction::least, call, x, least);
-  find_extremes(direction::greatest, call, x, greatest);
+  find_extremes<sizeof(extreme<T>)>(direction::greatest, call, x, greatest);
 }
 
 /// Numbers the values of a type of at most 32 bits from worst to best.
@@ -85,9 +92,9 @@ inline constexpr int64_t indices_in_key = int64_t{1} << 31;
 template <class T, class Key>
 void compute(const keys_call& described, const request& call, const T* x, Key* keys) {
   for_each_line(x, call, [&](const line<T>& values) {
-    const int64_t winner = find_winner(values, described.wanted, call.options);
-    const int64_t earliness = indices_in_key - 1 - (call.options.index_offset + values.index_of(winner));
-    keys[values.number] = winner < 0 ? 0 : merit(values[winner], described.wanted) * indices_in_key + earliness;
+    const extreme<T> winner = find_winner(values, described.wanted, call);
+    const int64_t earliness = indices_in_key - 1 - (call.options.index_offset + winner.index);
+    keys[values.number] = winner.index < 0 ? 0 : merit(winner.element, described.wanted) * indices_in_key + earliness;
   });
 }
 

@@ -20,6 +20,9 @@ inline void throw_if(const failure& failed) {
 template <class OptionSet, class First = std::nullptr_t, class... Rest>
 settings gather([[maybe_unused]] const First& first = nullptr, const Rest&... rest) {
   static_assert(count_of<nothrow_tag, First, Rest...> == 0, "axisfold: nothrow does not apply to the reference");
+  static_assert(has_option<shard_option, First, Rest...> ==
+                    (count_of<before_gather, First, Rest...> + count_of<after_gather, First, Rest...> > 0),
+                "axisfold: all_gather does not apply to the reference");
   if constexpr (std::is_class_v<First>) {
     return gather_options<OptionSet>(first, rest...);
   } else {
@@ -59,10 +62,10 @@ class host_call {
     if constexpr (is_one_of<Call, softmax_call<false>, softmax_call<true>>) {
       if (call.options.has_filter) {
         return compute(calls::softmax_with<top_k>(call_), call, x,
-                       dense_output(outputs, call.outputs[Places]).data()...);
+                       dense_output(outputs, call.outputs[Places], true).data()...);
       }
     }
-    compute(call_, call, x, dense_output(outputs, call.outputs[Places]).data()...);
+    compute(call_, call, x, dense_output(outputs, call.outputs[Places], !call.options.is_before_gather).data()...);
   }
 
   Call call_;

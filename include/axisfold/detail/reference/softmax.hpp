@@ -25,6 +25,18 @@ struct log_sum {
     of_rest = static_cast<double>(std::log(sum));
   }
 
+  /// That of the whole line, where the call has a shard of it.
+  template <class T>
+  static log_sum of(const line<T>& values, const request& call) {
+    return over_ranks(call, values.number, log_sum(values), merged);
+  }
+
+  static log_sum merged(log_sum a, log_sum b) {
+    if (is_better(b.greatest, a.greatest, direction::greatest)) std::swap(a, b);
+    if (b.greatest > -inf) a.of_rest += std::log1p(std::exp(a.exponent(b.greatest) + b.of_rest - a.of_rest));
+    return a;
+  }
+
   [[nodiscard]] double exponent(double number) const { return (number / 2 - greatest / 2) * scale * 2; }
   [[nodiscard]] double log_probability(double number) const { return exponent(number) - of_rest; }
   [[nodiscard]] double total() const { return scale * greatest + (std::isfinite(greatest) ? of_rest : 0); }
@@ -32,9 +44,9 @@ struct log_sum {
 
 template <bool Logarithmic, class T, class Out>
 void compute(const softmax_call<Logarithmic>& /*described*/, const request& call, const T* x, Out* y) {
-  if (call.input.size() == 0) return;
+  if (call.is_idle()) return;
   for_each_line<true>(x, call, [&](const line<T>& values) {
-    const log_sum sum(values);
+    const auto sum = log_sum::of(values, call);
     for_each_output(values, call, y, [&](const T* element, Out& output) {
       const double logarithm = element != nullptr ? sum.log_probability(number_of(*element)) : -inf;
       store_number(output, Logarithmic ? logarithm : std::exp(logarithm));
@@ -44,14 +56,15 @@ void compute(const softmax_call<Logarithmic>& /*described*/, const request& call
 
 template <class T, class Out>
 void compute(const logsumexp_call& /*described*/, const request& call, const T* x, Out* value) {
-  for_each_line(x, call, [&](const line<T>& values) { store_number(value[values.number], log_sum(values).total()); });
+  for_each_line(x, call,
+                [&](const line<T>& values) { store_number(value[values.number], log_sum::of(values, call).total()); });
 }
 
 template <class T, class Index, class Out>
 void compute(const logprob_call& /*described*/, const request& call, const T* x, Index* index, Out* logprob) {
   for_each_line(x, call, [&](const line<T>& values) {
-    const log_sum sum(values);
-    index[values.number] = static_cast<Index>(values.index_of(find_winner(values, direction::greatest, call.options)));
+    const auto sum = log_sum::of(values, call);
+    index[values.number] = static_cast<Index>(find_winner<sizeof sum>(values, direction::greatest, call).index);
     store_number(logprob[values.number], sum.log_probability(sum.greatest));
   });
 }

@@ -94,7 +94,7 @@ struct selection_schedule {
   line_lengths lengths;
   offsets origin;
   offsets step;  ///< Along a line in the input, and from one result to the next in the outputs.
-  axis_group lines;
+  kept_group lines;
 };
 
 inline std::string to_string(const selection_plan& planned) {
