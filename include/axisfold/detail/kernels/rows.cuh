@@ -26,13 +26,14 @@ class row_walker {
     parts_ = {Invariant ? nullptr : job.source.input().data + line.input() + positions_.begin, has_line ? count : 0};
   }
 
-  /// Lanes have so few fragments only in a small call, which is bound by the time that memory takes to answer. The L2
-  /// cache is coherent, so they can ask for those before an earlier kernel has ended.
+  /// Asks for the lane's first fragment. The L2 cache is coherent, so this need not wait for an earlier kernel to end.
   AXISFOLD_DEVICE void prefetch_share() const {
-    if (parts_.batches > 2 * lanes() || lane >= parts_.batches) return;
-    const int64_t position = positions_.begin + (parts_.head + lane * size);
-    prefetch(job_.source.input().data + line.input() + position);
-    if constexpr (Job::store_type::has_extras) job_.store.prefetch_extras(line.number(), places_at<size>(0).index(0));
+    if (lane >= parts_.batches) return;
+    prefetch(job_.source.input().data + line.input() + (positions_.begin + (parts_.head + lane * size)));
+    if constexpr (Job::store_type::has_extras) {
+      // Lanes have so few fragments only in a small call, which would otherwise wait for memory twice.
+      if (parts_.batches <= 2 * lanes()) job_.store.prefetch_extras(line.number(), places_at<size>(0).index(0));
+    }
   }
 
   AXISFOLD_DEVICE void start() const { body<size>().start(); }

@@ -213,15 +213,16 @@ struct gathered : default_hooks<gathered<Op>> {
 
   /// Kernels call this while their elements are on the way, so the merge costs little time.
   [[nodiscard]] AXISFOLD_DEVICE gathered_line<line_operator<Op>> for_line(int64_t number) const {
-    constexpr int in_flight = sizeof(part) <= vector_bytes ? 4 : sizeof(part) <= 2 * vector_bytes ? 2 : 1;
+    constexpr int in_flight = clamp<int>(128 / sizeof(part), 1, 8);
     const line_operator<Op> of_line = op.for_line(number);
-    part whole = table.read(0, number);
+    auto whole = zeros<part>();
     AXISFOLD_NO_UNROLL
-    for (int done = 1; done < ranks; done += lesser(in_flight, ranks - done)) {
+    for (int done = 0; done < ranks; done += lesser(in_flight, ranks - done)) {
       const auto next = plain_batch<part, in_flight>::of(
-          [&](int i) { return table.read(done + lesser(i, ranks - 1 - done), number); });
+          [&](int i) { return i < ranks - done ? table.read(done + i, number) : zeros<part>(); });
+      whole = done == 0 ? next[0] : rules::combine(of_line, whole, next[0]);
       AXISFOLD_UNROLL
-      for (int i = 0; i < in_flight; ++i) {
+      for (int i = 1; i < in_flight; ++i) {
         if (i < ranks - done) whole = rules::combine(of_line, whole, next[i]);
       }
     }
