@@ -1,13 +1,16 @@
 // all_gather through NCCL. Each rank is a process that runs all these tests, in the same order.
+#include <pthread.h>
+#include <sys/mman.h>
+
 #include <axisfold/interop/nccl.cuh>
 #include <axisfold/reference.hpp>
 #include <catch2/catch_session.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <cstring>
 
-#include "../../examples/ranks.hpp"
 #include "../harness/gpu.hpp"
 #include "../typed.hpp"
+// The harness comes first, since the examples have a check() too.
+#include "../../examples/ranks.hpp"
 
 namespace af = axisfold;
 using Catch::Matchers::ContainsSubstring;
@@ -17,6 +20,7 @@ namespace {
 int rank = 0;
 int ranks = 0;
 ncclComm_t communicator = nullptr;
+pthread_barrier_t* all_ranks = nullptr;
 
 constexpr int64_t lines = 5;
 constexpr int64_t length = 3000;
@@ -101,6 +105,7 @@ TEST_CASE("An abort ends a call that waits for another rank, and later calls say
   it.fill(4);
   it.enqueue();
   it.require_right();
+  pthread_barrier_wait(all_ranks);  // An abort would also end what the others have yet to receive of that.
 
   // Rank 0 stays away. The others wait until their transport sees that it is gone, which only a network does.
   ncclResult_t state = ncclSuccess;
@@ -115,16 +120,19 @@ TEST_CASE("An abort ends a call that waits for another rank, and later calls say
     CHECK_THROWS_AS(it.argmax(communicator), af::cuda_error);
     CHECK_THAT(it.argmax(communicator, af::nothrow).message(), ContainsSubstring(ncclGetErrorString(state)));
   }
-  std::printf("DEBUG rank %d state %d\n", rank, int(state));
-  ncclComm_t stale = communicator;
   check(ncclCommAbort(std::exchange(communicator, nullptr)));
   CHECK(cudaStreamSynchronize(it.stream()) == cudaSuccess);
   CHECK_THROWS_WITH(it.argmax(communicator), ContainsSubstring("neither aborted nor destroyed"));
-  if (std::getenv("STALE")) std::printf("STALE %s\n", it.argmax(stale, af::nothrow).message().c_str());
 }
 
 int main(int argc, char** argv) {
+  all_ranks = static_cast<pthread_barrier_t*>(
+      mmap(nullptr, sizeof *all_ranks, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  pthread_barrierattr_t across_processes;
+  pthread_barrierattr_init(&across_processes);
+  pthread_barrierattr_setpshared(&across_processes, PTHREAD_PROCESS_SHARED);
   for (const int count : {2, 3}) {
+    pthread_barrier_init(all_ranks, &across_processes, count);
     const int outcome = run_ranks(count, [&](int own_rank, ncclComm_t joined) {
       rank = own_rank;
       ranks = count;

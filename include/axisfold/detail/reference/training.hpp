@@ -18,6 +18,9 @@ inline double class_weight(const settings& options, int64_t index) {
                                   : static_cast<const float*>(given.data)[index];
 }
 
+/// What gaps are taken from. It is a number even where all the logits are -inf.
+inline double pivot_of(const log_sum& sum) { return std::fmax(sum.greatest, -DBL_MAX); }
+
 /// What a loss needs of a line, beside its log_sum. A part has no room for long doubles, so this keeps means.
 struct class_summary {
   double of_target = nan;
@@ -57,7 +60,7 @@ struct loss_summary {
       const double share = each->classes.count / both.count;
       both.mean_weight += share * each->classes.mean_weight;
       both.mean_half_gap += share * each->classes.mean_half_gap;
-      both.mean_half_gap += share * each->classes.mean_weight * (each->sum.greatest / 2 - sum.greatest / 2);
+      both.mean_half_gap += share * each->classes.mean_weight * (pivot_of(each->sum) / 2 - pivot_of(sum) / 2);
     }
     return {sum, both};
   }
@@ -75,8 +78,7 @@ void compute(const loss_and_gradient_call<Smoothing>& /*described*/, const reque
     const double target = named - static_cast<double>(call.first_index());
     const log_sum own(values);
     const loss_summary whole =
-        over_ranks(call, values.number,
-                   loss_summary{own, class_summary::of(values, options, std::fmax(own.greatest, -DBL_MAX), target)},
+        over_ranks(call, values.number, loss_summary{own, class_summary::of(values, options, pivot_of(own), target)},
                    loss_summary::merged);
     const log_sum& sum = whole.sum;
     const class_summary& classes = whole.classes;
