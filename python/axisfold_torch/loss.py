@@ -1,10 +1,15 @@
 """torch.nn.functional.cross_entropy."""
 
+import math
+from typing import Any
+
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ._extension import operators
-from .functions import log_softmax
+from ._routing import has_kernels, is_plain
+from ._split_loss import split_losses
 
 REDUCTIONS = {"none": 0, "mean": 1, "sum": 2}  # PyTorch's numbers.
 
@@ -18,68 +23,77 @@ def cross_entropy(
     reduce: bool | None = None,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
+    *,
+    inplace: bool = False,
+    group: Any = None,
+    first_class: int | None = None,
 ) -> Tensor:
-    """A target that is out of range gives NaN, where PyTorch's kernel would end the process's CUDA context."""
+    """A target that is out of range gives NaN, where PyTorch's kernel would end the process's CUDA context.
+
+    With `inplace`, the gradient takes the memory of the logits, so do not use those again.
+    With a torch.distributed `group`, each rank has a stretch of the classes and of their `weight`, in the order of the
+    ranks, and the same targets. `first_class` is where this rank's starts, and saves a collective.
+    """
     if size_average is not None or reduce is not None:
         reduction = "none" if reduce is False else "sum" if size_average is False else "mean"
     if reduction not in REDUCTIONS:
         raise ValueError(f"{reduction} is not a valid value for reduction")
-    to_float = torch.is_autocast_enabled()
-    if weight is None and not target.is_floating_point():
-        return operators().cross_entropy(input, target, REDUCTIONS[reduction], ignore_index, label_smoothing, to_float)
+    if not _has_class_indices(input, target, weight):
+        if group is not None:
+            raise ValueError("with a group, cross_entropy takes CUDA logits, class indices, and a weight of their type")
+        return functional.cross_entropy(
+            input, target, weight, ignore_index=ignore_index, reduction=reduction, label_smoothing=label_smoothing
+        )
 
-    _check_weighted(input, target, weight, ignore_index, label_smoothing)
-    losses, total_weight = _weighted_losses(input, target, weight, ignore_index, label_smoothing)
-    loss = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / total_weight
+    to_float = torch.is_autocast_enabled()
+    real = torch.float64 if input.dtype == torch.float64 else torch.float32
+    target = target if target.dtype == torch.int64 else target.long()
+    weight = None if weight is None else weight.to(real).contiguous()
+    # The compiler overwrites the logits with their gradient wherever it can, which it cannot do for our operator.
+    is_compiled = torch.compiler.is_compiling() and input.requires_grad
+    if group is not None:
+        overwrites = inplace and not is_compiled
+        losses, weights = split_losses(
+            input, target, weight, ignore_index, label_smoothing, overwrites, group, first_class
+        )
+    elif is_compiled or (weight is not None and label_smoothing != 0):
+        losses, weights = _composed_losses(input, target, weight, ignore_index, label_smoothing, real)
+    else:
+        number = REDUCTIONS[reduction]
+        return operators().cross_entropy(
+            input, target, weight, number, ignore_index, label_smoothing, to_float, inplace
+        )[0]
+    loss = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / weights.sum()
     return loss if to_float else loss.to(input.dtype)
 
 
-def _check_weighted(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float) -> None:
-    """Raises what PyTorch does. The tensor operations that follow would broadcast or convert in silence."""
-    if not 0 <= smoothing <= 1:
-        raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {smoothing}")
-    dim = 0 if input.dim() == 1 else 1
-    if weight is not None and weight.shape != (input.shape[dim],):
-        raise RuntimeError(
-            f"weight has shape {list(weight.shape)}; expected one for each of {input.shape[dim]} classes"
-        )
-
-    if target.shape == input.shape:
-        if not target.is_floating_point():
-            raise RuntimeError(f"Expected floating point type for target with class probabilities, got {target.dtype}")
-        if ignore_index >= 0:
-            raise RuntimeError("ignore_index is not supported for floating point target")
-        return
-
-    lines = input.shape[:dim] + input.shape[dim + 1 :]
-    if target.shape != lines:
-        error = ValueError if target.shape[:1] != lines[:1] else RuntimeError
-        raise error(f"the target has shape {list(target.shape)}; expected {list(lines)}, or {list(input.shape)}")
-    if target.dtype not in (torch.int64, torch.uint8):
-        raise NotImplementedError(f"class indices have type {target.dtype}; expected torch.int64")
-    if weight is not None and weight.dtype != input.dtype and not torch.is_autocast_enabled():
-        raise RuntimeError(f"weight has type {weight.dtype}; expected the input's, {input.dtype}")
+def _has_class_indices(input: Tensor, target: Tensor, weight: Tensor | None) -> bool:
+    """PyTorch gets probabilities as targets, and the types and weights that it has an error for."""
+    if not (has_kernels(input) and is_plain(target) and target.dtype in (torch.int64, torch.uint8)):
+        return False
+    if target.dim() != input.dim() - 1:
+        return False
+    return weight is None or (
+        is_plain(weight)
+        and not weight.requires_grad
+        and (weight.dtype == input.dtype or torch.is_autocast_enabled())
+        and weight.shape == (input.size(min(1, target.dim())),)
+    )
 
 
-def _weighted_losses(
-    input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float
-) -> tuple[Tensor, Tensor | int]:
-    """For class weights, and for targets that are probabilities. Only the log_softmax is fused here."""
-    dim = 0 if input.dim() == 1 else 1
-    terms = -log_softmax(input, dim, torch.promote_types(input.dtype, torch.float32))
-    if weight is not None:
-        terms = terms * weight.view([-1] + [1] * (input.dim() - dim - 1))
-    if target.is_floating_point():
-        losses = (terms * (target * (1 - smoothing) + smoothing / input.shape[dim])).sum(dim)
-        return losses, losses.numel()
-
-    assert weight is not None
-    target = target.long()
+def _composed_losses(
+    input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float, real: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """Each line's loss and weight, by PyTorch's function."""
+    is_class = (target >= 0) & (target < input.size(min(1, target.dim())))
     counts = target != ignore_index
-    is_class = (target >= 0) & (target < input.shape[dim])
-    classes = target.where(is_class, 0)
-    losses = terms.gather(dim, classes.unsqueeze(dim)).squeeze(dim) * (1 - smoothing)
-    if smoothing > 0:
-        losses = losses + terms.mean(dim) * smoothing
-    losses = losses * torch.where(counts & ~is_class, torch.nan, 1)  # As a factor, NaN reaches the gradient too.
-    return losses.where(counts, 0), weight[classes].where(counts, 0).sum()
+    classes = target.where(is_class | ~counts, 0)
+    if torch.compiler.is_compiling():  # Only there does a wider type cost no memory.
+        input = input.to(real)
+    given = None if weight is None else weight.to(input.dtype)
+    losses = functional.cross_entropy(
+        input, classes, given, ignore_index=ignore_index, reduction="none", label_smoothing=smoothing
+    )
+    weights = counts if weight is None else weight.take(classes.where(counts, 0)) * counts
+    # As a factor, NaN reaches the gradient too.
+    return losses.to(real) * torch.where(counts & ~is_class, math.nan, 1), weights

@@ -1,7 +1,10 @@
-"""Drop-in modules. They call torch.ops, which TorchScript can follow too."""
+"""Drop-in modules. TorchScript cannot follow this package's functions, so there they call its operators."""
 
 import torch
 from torch import Tensor, nn
+
+from .reductions import argmax, argmin
+from .softmaxes import min_softmax
 
 
 class Argmax(nn.Module):
@@ -12,14 +15,20 @@ class Argmax(nn.Module):
         self.dim = dim
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.axisfold.argmax(x, self.dim)
+        if torch.jit.is_scripting():
+            return torch.ops.axisfold.argmax(x, self.dim) if x.is_cuda else x.argmax(self.dim)
+        else:
+            return argmax(x, self.dim)
 
 
 class Argmin(Argmax):
     """`torch.argmin(x, dim)`."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.axisfold.argmin(x, self.dim)
+        if torch.jit.is_scripting():
+            return torch.ops.axisfold.argmin(x, self.dim) if x.is_cuda else x.argmin(self.dim)
+        else:
+            return argmin(x, self.dim)
 
 
 class ConvMinSoftmax(nn.Module):
@@ -31,4 +40,9 @@ class ConvMinSoftmax(nn.Module):
         self.dim = dim
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.axisfold.min_softmax(self.conv(x), self.dim, 1, torch.is_autocast_enabled())
+        x = self.conv(x)
+        if not torch.jit.is_scripting():
+            return min_softmax(x, self.dim, 1)
+        if not x.is_cuda:
+            return x.amin(self.dim, True).softmax(1).squeeze(self.dim)
+        return torch.ops.axisfold.min_softmax(x, self.dim, 1, torch.is_autocast_enabled())

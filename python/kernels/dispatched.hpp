@@ -6,7 +6,19 @@
 
 namespace axisfold_torch {
 
-/// `Kernel` is a function of operators.hpp.
+template <class Argument>
+bool needs_gradient([[maybe_unused]] const Argument& argument) {
+  if constexpr (std::is_same_v<Argument, at::Tensor>) {
+    return argument.defined() &&
+           ((argument.requires_grad() && c10::GradMode::is_enabled()) || argument._fw_grad(0).defined());
+  } else if constexpr (std::is_same_v<Argument, std::optional<at::Tensor>>) {
+    return argument && needs_gradient(*argument);
+  } else {
+    return false;
+  }
+}
+
+/// `Kernel` is an operator below autograd.
 template <auto Kernel>
 struct dispatched;
 
@@ -27,10 +39,8 @@ struct dispatched<Kernel> {
   /// Calls `Recorded` only where a gradient is needed, since recording takes a few microseconds.
   template <Result (*Recorded)(Arguments...)>
   static Result with_autograd(Arguments... arguments) {
-    const at::Tensor& x = std::get<0>(std::tie(arguments...));
-    const bool records = (x.requires_grad() && c10::GradMode::is_enabled()) || x._fw_grad(0).defined();
-    return records ? Recorded(std::forward<Arguments>(arguments)...)
-                   : call_below_autograd(std::forward<Arguments>(arguments)...);
+    return (needs_gradient(arguments) || ...) ? Recorded(std::forward<Arguments>(arguments)...)
+                                              : call_below_autograd(std::forward<Arguments>(arguments)...);
   }
 };
 

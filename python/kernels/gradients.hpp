@@ -1,5 +1,5 @@
-// The operators' rules for autograd, which are PyTorch's. A backward pass that is itself recorded takes PyTorch's
-// differentiable formula in place of a fused kernel.
+// The rules for autograd that have to cost the host little. _gradients.py has the others. A backward pass that is
+// itself recorded takes PyTorch's differentiable formula in place of a fused kernel.
 #pragma once
 
 #include <ATen/ops/_log_softmax_backward_data.h>
@@ -8,7 +8,10 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dispatched.hpp"
-#include "operators.hpp"
+#include "losses.hpp"
+#include "reductions.hpp"
+#include "selections.hpp"
+#include "softmaxes.hpp"
 
 namespace axisfold_torch {
 
@@ -27,9 +30,9 @@ inline Tensor keeping_dims(const Tensor& result, const Tensor& x, at::IntArrayRe
   return result.reshape_symint(reduced_sizes(x, dims, true));
 }
 
-/// `Slopes(x, result, dims)` is the derivative of a line's result by each of its elements.
-template <auto Kernel, auto Slopes>
-struct reduction_rule : torch::autograd::Function<reduction_rule<Kernel, Slopes>> {
+/// `Gradient(x, result, incoming gradient, dims)` gets all three with the same rank.
+template <auto Kernel, auto Gradient>
+struct reduction_rule : torch::autograd::Function<reduction_rule<Kernel, Gradient>> {
   static Tensor record(const Tensor& x, at::IntArrayRef dims, bool keepdim) {
     return reduction_rule::apply(x, dims, keepdim);
   }
@@ -45,18 +48,20 @@ struct reduction_rule : torch::autograd::Function<reduction_rule<Kernel, Slopes>
     const variable_list saved = context->get_saved_variables();
     const std::vector<int64_t> dims = context->saved_data["dims"].toIntVector();
     const Tensor& x = saved[0];
-    return only_first(keeping_dims(incoming[0], x, dims).mul(Slopes(x, keeping_dims(saved[1], x, dims), dims)), 3);
+    return only_first(Gradient(x, keeping_dims(saved[1], x, dims), keeping_dims(incoming[0], x, dims), dims), 3);
   }
 };
 
-/// Ties share the gradient evenly.
-inline Tensor slopes_of_extreme(const Tensor& x, const Tensor& extreme, at::IntArrayRef dims) {
-  const Tensor wins = x.eq(extreme);
-  return wins.div(wins.sum(dims, true).to(real_type_of(x)));
+/// Ties share the gradient evenly. Summing bools would make a copy with 8 bytes for each.
+inline Tensor gradient_of_extreme(const Tensor& x, const Tensor& extreme, const Tensor& incoming,
+                                  at::IntArrayRef dims) {
+  const Tensor wins = x.eq(extreme).to(x.scalar_type());
+  return wins.mul(incoming.div(wins.sum(dims, true, real_type_of(x))).to(x.scalar_type()));
 }
 
-inline Tensor slopes_of_logsumexp(const Tensor& x, const Tensor& result, at::IntArrayRef /*dims*/) {
-  return x.sub(result).exp();
+inline Tensor gradient_of_logsumexp(const Tensor& x, const Tensor& result, const Tensor& incoming,
+                                    at::IntArrayRef /*dims*/) {
+  return incoming.mul(x.sub(result).exp());
 }
 
 struct topk_rule : torch::autograd::Function<topk_rule> {
@@ -101,7 +106,7 @@ struct softmax_rule : torch::autograd::Function<softmax_rule<Logarithmic>> {
       return only_first(formula(incoming[0], y, dim, y.scalar_type()), 3);
     }
     return only_first(dispatched<softmax_backward<Logarithmic>>::call(y, incoming[0], dim,
-                                                                      context->saved_data["type"].toScalarType()),
+                                                                      context->saved_data["type"].toScalarType(), 1),
                       3);
   }
 };
@@ -114,39 +119,59 @@ inline Tensor record_min_softmax(const Tensor& x, int64_t min_dim, int64_t softm
       .squeeze(min_dim);
 }
 
+/// A caller that `lends_input` gets its gradient in that memory. The version rises at once, so that any earlier step
+/// that has saved the input fails in its backward pass rather than read the gradient.
 struct cross_entropy_rule : torch::autograd::Function<cross_entropy_rule> {
-  static Tensor record(const Tensor& x, const Tensor& target, int64_t reduction, int64_t ignore_index, double smoothing,
-                       bool to_float) {
-    return apply(x, target, reduction, ignore_index, smoothing, to_float);
+  static tensor_pair record(const Tensor& x, const Tensor& target, const optional_tensor& weight, int64_t reduction,
+                            int64_t ignore_index, double smoothing, bool to_float, bool lends_input) {
+    const variable_list outputs = apply(x, target, weight, reduction, ignore_index, smoothing, to_float, lends_input);
+    return {outputs[0], outputs[1]};
   }
 
-  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& target, int64_t reduction,
-                        int64_t ignore_index, double smoothing, bool to_float) {
-    context->save_for_backward({x, target});
-    context->saved_data["options"] = std::tuple(reduction, ignore_index, smoothing);
-    return dispatched<cross_entropy>::call_below_autograd(x, target, reduction, ignore_index, smoothing, to_float);
+  static variable_list forward(AutogradContext* context, const Tensor& x, const Tensor& target,
+                               const optional_tensor& weight, int64_t reduction, int64_t ignore_index, double smoothing,
+                               bool to_float, bool lends_input) {
+    const auto [loss, share] = dispatched<cross_entropy>::call_below_autograd(x, target, weight, reduction,
+                                                                              ignore_index, smoothing, to_float, false);
+    if (lends_input) x.unsafeGetTensorImpl()->bump_version();
+    context->mark_non_differentiable({share});
+    context->set_materialize_grads(false);
+    context->save_for_backward({x, target, share, weight.value_or(Tensor())});
+    context->saved_data["options"] = std::tuple(reduction, ignore_index, smoothing, lends_input);
+    return {loss, share};
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
-    const auto [reduction, ignore_index, smoothing] =
-        context->saved_data["options"].to<std::tuple<int64_t, int64_t, double>>();
+    if (!incoming[0].defined()) return variable_list(8);
+    const auto [reduction, ignore_index, smoothing, lends_input] =
+        context->saved_data["options"].to<std::tuple<int64_t, int64_t, double, bool>>();
     const variable_list saved = context->get_saved_variables();
     const Tensor& x = saved[0];
     const Tensor& target = saved[1];
-    Tensor weights = incoming[0].to(real_type_of(x));
-    if (reduction == at::Reduction::Mean) weights = weights.div(target.ne(ignore_index).sum());
-    if (!c10::GradMode::is_enabled()) {
-      return only_first(dispatched<cross_entropy_backward>::call(x, target, weights, ignore_index, smoothing), 6);
+    const optional_tensor weight = saved[3].defined() ? optional_tensor(saved[3]) : std::nullopt;
+    const Tensor weights =
+        reduction == at::Reduction::None ? incoming[0].to(real_type_of(x)) : incoming[0].mul(saved[2]);
+    if (c10::GradMode::is_enabled())
+      return only_first(differentiable(x, target, weight, ignore_index, smoothing, weights), 8);
+    if (!lends_input) {
+      return only_first(
+          dispatched<cross_entropy_backward>::call(x, target, weight, ignore_index, smoothing, {}, weights), 8);
     }
+    dispatched<cross_entropy_backward_in_place>::call(x, target, weight, ignore_index, smoothing, {}, weights);
+    x.unsafeGetTensorImpl()->bump_version();
+    return only_first(x.detach(), 8);
+  }
 
-    // This is the gradient for logits of 0, which the kernel gives, plus how far the softmax is from theirs.
+  /// This is the gradient for logits of 0, which the kernel gives, plus how far the softmax is from theirs.
+  static Tensor differentiable(const Tensor& x, const Tensor& target, const optional_tensor& weight,
+                               int64_t ignore_index, double smoothing, const Tensor& weights) {
     const int64_t dim = class_dim(x);
-    const Tensor counts = target.ne(ignore_index);
     const Tensor flat = x.new_zeros_symint(x.sym_sizes(), weights.options());
-    const Tensor at_zero =
-        dispatched<cross_entropy_backward>::call(flat, target, weights.new_ones({}), ignore_index, smoothing);
-    const Tensor slopes = dispatched<softmax<false>>::call(x, dim, true).sub(flat.softmax(dim)).add(at_zero);
-    return only_first(slopes.mul(at::where(counts, weights, 0).unsqueeze(dim)), 6);
+    const Tensor at_zero = dispatched<cross_entropy_backward>::call(flat, target, weight, ignore_index, smoothing, {},
+                                                                    weights.new_ones({}));
+    Tensor moved = dispatched<softmax<false>>::call(x, dim, true).sub(flat.softmax(dim));
+    if (weight) moved = moved.mul(weight->take(target.clamp(0, weight->size(0) - 1)).unsqueeze(dim));
+    return moved.add(at_zero).mul(at::where(target.ne(ignore_index), weights, 0).unsqueeze(dim));
   }
 };
 

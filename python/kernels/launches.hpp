@@ -5,6 +5,7 @@
 #include <driver_types.h>
 
 #include <axisfold/line_values.hpp>
+#include <axisfold/shard.hpp>
 #include <optional>
 
 namespace axisfold_torch {
@@ -45,31 +46,67 @@ struct filters {
   af::min_p min_p;
 };
 
+/// At most one of the tensors is there. A bias has the input's type, which is not double.
+struct logit_terms {
+  double scale;
+  std::optional<array> bias;
+  std::optional<array> mask;
+};
+
 struct labels {
   af::tensor<int64_t> targets;
   af::ignore_index ignored;
   af::label_smoothing smoothing;
+  void* class_weights;  ///< It may be null.
+  int64_t classes;
 };
+
+enum class softmax_kind : std::uint8_t { plain, logarithmic, logsumexp };
+enum class segment_reduction : std::uint8_t { sum, mean, max, min };
 
 namespace launch {
 
-void index_of_extreme(const call& on, bool greatest, int64_t* index);
+/// `value` may be null.
+void index_of_extreme(const call& on, bool greatest, void* value, int64_t* index);
 void extreme(const call& on, bool greatest, void* value);
-void topk(const call& on, int64_t k, bool greatest, void* value, int64_t* index);
+void range(const call& on, void* least, void* greatest);
+void sum(const call& on, bool averages, void* value);
+void var_mean(const call& on, double correction, void* variance, void* mean);
+
 template <bool Logarithmic>
-void softmax(const call& on, const array& y);
+void softmax(const call& on, double scale, const array& y);
 template <bool Logarithmic>
-void softmax_backward(const call& on, const array& dy, const array& dx);
-void logsumexp(const call& on, void* value);
+void softmax_backward(const call& on, double scale, const array& dy, const array& dx);
+void logsumexp(const call& on, double scale, void* value);
+/// For terms that have a tensor.
+template <softmax_kind Kind>
+void softmax_with(const call& on, const logit_terms& terms, void* y);
 /// The axes are the minimum's and the softmax's.
 void min_softmax(const call& on, void* y);
 void min_softmax_to_float(const call& on, float* y);
-void sample(const call& on, const array& uniforms, const filters& given, int64_t* index);
-/// Losses and weights are float, or double for double.
-void cross_entropy(const call& on, const labels& given, void* losses);
-void cross_entropy_gradient(const call& on, const labels& given, const array& weights, void* losses, void* dx);
-/// Adds up the losses in `on`, and if it `averages`, divides by the count of targets that are not ignored.
-void total_loss(const call& on, const labels& given, bool averages, const array& total);
+
+void topk(const call& on, int64_t k, bool greatest, void* value, int64_t* index);
+void topk_softmax(const call& on, int64_t k, double scale, bool logarithmic, bool renormalizes, void* y,
+                  int64_t* index);
+void argmax_logprob(const call& on, double scale, int64_t* index, void* logprob);
+void filtered_softmax(const call& on, const filters& given, bool logarithmic, void* y);
+/// `Mask` is an af::bit_mask, or nothing.
+template <class... Mask>
+void sample(const call& on, const array& uniforms, const filters& given, int64_t* index, Mask... mask);
+
+void segment_reduce(const call& on, const af::segments& cuts, segment_reduction wanted, void* value);
+void segment_softmax(const call& on, const af::segments& cuts, void* y);
+
+// Losses and all weights are float, or double for double. `Step` is a step on a shard, or nothing. Without one, class
+// weights do not go with smoothing; with one, smoothing needs them.
+
+template <class... Step>
+void cross_entropy(const call& on, const labels& given, void* losses, Step... step);
+template <class... Step>
+void cross_entropy_gradient(const call& on, const labels& given, const array& weights, void* losses, const array& dx,
+                            Step... step);
+/// Adds up the losses in `on`, each times `share`. That is 1, or if it `averages`, 1 over the weight of all targets.
+void total_loss(const call& on, const labels& given, bool averages, const array& total, void* share);
 
 }  // namespace launch
 }  // namespace axisfold_torch

@@ -1,3 +1,3 @@
 #include "softmax.cuh"
 
-template void axisfold_torch::launch::softmax<true>(const call& on, const array& y);
+template void axisfold_torch::launch::softmax<true>(const call& on, double scale, const array& y);

@@ -1,3 +1,4 @@
 #include "softmax.cuh"
 
-template void axisfold_torch::launch::softmax_backward<false>(const call& on, const array& dy, const array& dx);
+template void axisfold_torch::launch::softmax_backward<false>(const call& on, double scale, const array& dy,
+                                                              const array& dx);

@@ -17,6 +17,8 @@
 namespace axisfold_torch {
 
 using at::Tensor;
+using optional_tensor = std::optional<Tensor>;
+using tensor_pair = std::tuple<Tensor, Tensor>;
 
 /// In the order of `element`. The first four are the floating-point ones.
 inline constexpr std::array scalar_types = {at::kFloat, at::kDouble, at::kHalf,  at::kBFloat16, at::kBool,
@@ -67,6 +69,9 @@ inline at::ScalarType real_type_of(const Tensor& x) {
 }
 
 inline array array_of(const Tensor& x) { return {x.data_ptr(), element_of(x), af::strided(x.sizes(), x.strides())}; }
+inline std::optional<array> array_of(const optional_tensor& x) {
+  return x ? std::optional(array_of(*x)) : std::nullopt;
+}
 
 /// No dimensions stand for all of them.
 inline af::axes axes_of(at::IntArrayRef dims) { return dims.empty() ? af::axes(af::all_axes) : af::axes(dims); }

@@ -10,6 +10,8 @@ from torch.testing import assert_close
 
 TORCH = SimpleNamespace(
     **{name: getattr(torch, name) for name in ("argmax", "argmin", "amax", "amin", "logsumexp", "topk")},
+    **{name: getattr(torch, name) for name in ("max", "min", "sum", "mean", "var_mean", "segment_reduce")},
+    aminmax=lambda x, dim: (x.amin(dim), x.amax(dim)),
     **{name: getattr(functional, name) for name in ("softmax", "log_softmax", "cross_entropy")},
     min_softmax=lambda x, min_dim, softmax_dim: x.amin(min_dim, True).softmax(softmax_dim).squeeze(min_dim),
     sample=lambda x, dim, top_k: x.argmax(dim),
@@ -18,7 +20,7 @@ TORCH = SimpleNamespace(
 
 def targets_for(x):
     count = x.numel() // x.shape[1]
-    classes = torch.arange(count, device="cuda").view(x[:, 0].shape) % x.shape[1]
+    classes = torch.arange(count, device=x.device).view(x[:, 0].shape) % x.shape[1]
     return classes.masked_fill(classes == 2, -100)
 
 
@@ -34,6 +36,13 @@ CALLS = {
     "cross_entropy": lambda lib, x: lib.cross_entropy(x, targets_for(x), label_smoothing=0.1),
     "min_softmax": lambda lib, x: lib.min_softmax(x, 2, 1),
     "sample": lambda lib, x: lib.sample(x, 1, top_k=1),
+    "max": lambda lib, x: lib.max(x, 1).values,
+    "min": lambda lib, x: lib.min(x, -1, True).values,
+    "aminmax": lambda lib, x: torch.stack(tuple(lib.aminmax(x, dim=1))),
+    "sum": lambda lib, x: lib.sum(x, (0, 2)),
+    "mean": lambda lib, x: lib.mean(x, 1, keepdim=True),
+    "var_mean": lambda lib, x: torch.stack(lib.var_mean(x, (0, -1), correction=2)),
+    "weighted_loss": lambda lib, x: lib.cross_entropy(x, targets_for(x), x.new_ones(x.shape[1]).cumsum(0)),
 }
 DIFFERENTIABLE = [name for name in CALLS if name not in ("argmax", "argmin", "sample")]
 VIEWS = {
@@ -53,7 +62,7 @@ def with_gradient(call, x):
     y = call(x)
     if not y.requires_grad:
         return y
-    return y, torch.autograd.grad(y, x, torch.arange(y.numel(), device="cuda").view(y.shape).to(y.dtype).cos())
+    return y, torch.autograd.grad(y, x, torch.arange(y.numel(), device=y.device).view(y.shape).to(y.dtype).cos())
 
 
 @pytest.fixture(autouse=True)
@@ -96,17 +105,32 @@ def test_second_derivatives_match_finite_differences(name):
 def test_every_operator_passes_opcheck():
     x = normal(5, 4, 3, dtype=torch.float32).transpose(0, 2).requires_grad_()
     ops = torch.ops.axisfold
+    bias, offsets = x[0].detach().requires_grad_(), torch.tensor([0, 1, 1, 3], device="cuda")
+    labeled = x.detach(), targets_for(x), None, -100, 0.0
+    with_terms = ops.softmax_with, ops.log_softmax_with, ops.logsumexp_with
     for operator, arguments in [
         *((each, (x, 1)) for each in (ops.argmax, ops.argmin, ops.softmax, ops.log_softmax)),
-        *((each, (x, [0, 2], True)) for each in (ops.amax, ops.amin, ops.logsumexp)),
+        *((each, (x, [0, 2], True)) for each in (ops.amax, ops.amin, ops.logsumexp, ops.aminmax, ops.sum, ops.mean)),
+        *((each, (x, 1, False)) for each in (ops.max, ops.min)),
+        *((each, (x, [1], 0.5, bias, None)) for each in with_terms),
+        *((each, (x, [1], 0.5, None, bias > -9)) for each in with_terms),
         *(
-            (each, (x.detach(), x.detach(), 1, torch.float16))
+            (each, (x.detach(), x.detach(), 1, torch.float16, 2.0))
             for each in (ops._softmax_backward, ops._log_softmax_backward)
         ),
+        (ops.var_mean, (x, [1], False, 1.0)),
         (ops.topk, (x, 2, 1)),
+        (ops.topk_softmax, (x, 2, 1, 0.5, False, True)),
+        (ops.argmax_logprob, (x, 1, 0.5)),
+        (ops.filtered_softmax, (x, 1, False, 0.5, 2, 1.0, 0.0, None, None, None)),
+        (ops.segment_reduce, (x, offsets, 0, 0)),
+        (ops.segment_softmax, (x, offsets, 0)),
         (ops.min_softmax, (x, 2, 1)),
-        (ops.cross_entropy, (x, targets_for(x))),
-        (ops._cross_entropy_backward, (x.detach(), targets_for(x), x.new_ones(()), -100, 0.0)),
+        (ops.cross_entropy, (x, targets_for(x), x.new_ones(4), 1, -100, 0.0, False, False)),
+        (ops._cross_entropy_part, labeled),
+        (ops._cross_entropy_of_parts, (*labeled, ops._cross_entropy_part(*labeled))),
+        (ops._cross_entropy_backward, (*labeled, None, x.new_ones(()))),
+        (ops._cross_entropy_backward_, (*labeled, None, x.new_ones(()))),
         (ops.sample, (x, torch.rand(3, 4, device="cuda"))),
     ]:
         torch.library.opcheck(operator.default, arguments)
@@ -131,14 +155,6 @@ def test_all_capture_into_a_cuda_graph():
     x.normal_()
     graph.replay()
     assert_close(captured, [call(TORCH, x) for call in CALLS.values()], rtol=1e-9, atol=1e-13)
-
-
-@pytest.mark.parametrize("name", CALLS)
-def test_a_cpu_tensor_and_a_foreign_type_are_refused(name):
-    with pytest.raises(RuntimeError, match="takes CUDA tensors, not cpu"):
-        CALLS[name](aft, normal(3, 4, 5).cpu())
-    with pytest.raises(RuntimeError, match="takes float32.* not ComplexDouble"):
-        CALLS[name](aft, normal(3, 4, 5, dtype=torch.complex128))
 
 
 @pytest.mark.parametrize(
@@ -238,3 +254,24 @@ def test_a_stray_target_gives_nan_under_class_weights(stray):
     x, targets = normal(3, 3), torch.tensor([0, stray, -100], device="cuda")
     losses, (gradient,) = with_gradient(lambda x: aft.cross_entropy(x, targets, x.new_ones(3), reduction="none"), x)
     assert losses.isnan().tolist() == gradient.isnan().all(1).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_loss_in_place_gives_its_gradient_the_memory_of_the_logits(weighted):
+    x = normal(2, 5, 9).requires_grad_()
+    targets, weight = targets_for(x.view(10, 9)), normal(9).abs() if weighted else None
+    logits = x * 2
+    loss = aft.cross_entropy(logits.view(10, 9), targets, weight, inplace=True)
+    assert logits._version == 1
+    wanted = functional.cross_entropy((x * 2).view(10, 9), targets, weight)
+    (gradient,) = torch.autograd.grad(loss * 3, x, retain_graph=True)
+    assert_close((loss, gradient), (wanted, *torch.autograd.grad(wanted * 3, x)))
+    assert_close(logits.detach() * 2, gradient)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_step_that_needs_overwritten_logits_says_so():
+    x = normal(3, 9).requires_grad_()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        aft.cross_entropy(x.tanh(), targets_for(x), inplace=True).backward()

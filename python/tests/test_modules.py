@@ -1,6 +1,7 @@
 """The modules, and whole models. Needs a GPU, and the package installed. Run: pytest python/tests"""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import axisfold_torch as aft
 import pytest
@@ -14,6 +15,7 @@ Call = Callable[[Tensor], Tensor]
 
 TRACERS: dict[str, Callable[[nn.Module, Tensor], Call]] = {
     "make_fx": lambda module, x: make_fx(module)(x),
+    "fx": lambda module, x: torch.fx.symbolic_trace(module),
     "script": lambda module, x: torch.jit.script(module),
     "compile": lambda module, x: torch.compile(module, fullgraph=True),
     "export": lambda module, x: torch.export.export(module, (x,)).module(),
@@ -56,9 +58,12 @@ def test_a_lazy_negation_counts() -> None:
     )
 
 
-def test_a_cpu_tensor_is_refused() -> None:
-    with pytest.raises(RuntimeError, match="takes CUDA tensors"):
-        Argmax(0)(torch.zeros(3))
+def test_a_module_runs_on_the_cpu_too() -> None:
+    x = volume().cpu()
+    fused = ConvMinSoftmax(3, 5, 3)
+    for prepare in lambda module: module, torch.jit.script:
+        assert torch.equal(prepare(Argmin(1))(x), x.argmin(1))
+        torch.testing.assert_close(prepare(fused)(x), fused.conv(x).amin(2).softmax(1))
 
 
 def language_model():
@@ -96,3 +101,17 @@ def test_training_follows_pytorchs_losses():
     ours = list(losses(aft.cross_entropy))
     assert ours == pytest.approx(list(losses(nn.functional.cross_entropy)), rel=1e-3)
     assert ours[-1] < 0.7 * ours[0]
+
+
+def test_the_manuals_recipe_gives_a_model_a_loss_in_place():
+    manual = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
+    recipe = next(block for block in manual.split("```") if "loss_function" in block).removeprefix("python")
+    theirs, ours = language_model(), language_model()
+    exec(recipe, {"model": ours, "torch": torch})
+    tokens = torch.randint(5003, (3, 9), device="cuda")
+    for extra in {}, {"num_items_in_batch": 50}:
+        losses = [model(tokens, labels=tokens, **extra).loss for model in (ours, theirs)]
+        gradients = [
+            torch.autograd.grad(loss, model.lm_head.weight) for loss, model in zip(losses, (ours, theirs), strict=True)
+        ]
+        torch.testing.assert_close((losses[0], gradients[0]), (losses[1], gradients[1]), rtol=1e-4, atol=1e-7)

@@ -1,0 +1,8 @@
+#include "cross_entropy.cuh"
+
+namespace axisfold_torch::launch {
+
+template void cross_entropy_gradient(const call& on, const labels& given, const array& weights, void* losses,
+                                     const array& dx, af::after_gather step);
+
+}  // namespace axisfold_torch::launch

@@ -1,0 +1,7 @@
+#include "sample.cuh"
+
+namespace axisfold_torch::launch {
+
+template void sample(const call& on, const array& uniforms, const filters& given, int64_t* index, af::bit_mask mask);
+
+}  // namespace axisfold_torch::launch
