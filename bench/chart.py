@@ -1,6 +1,6 @@
 """Draws the table of compare.py as each contender's share of the floor.
 
-python bench/chart.py docs/comparison.csv docs/comparison.png --gpu "NVIDIA H100 80GB HBM3"
+python bench/chart.py docs/comparison.csv docs/comparison.png --gpu H100 --other H200 docs/h200.csv
 """
 
 import argparse
@@ -25,18 +25,33 @@ STYLES = {
 OURS = "#0072B2"
 
 
+def read_table(path: Path, key: str) -> dict[str, dict[str, str]]:
+    with path.open() as table:
+        return {row[key]: row for row in csv.DictReader(table)}
+
+
+def problem_of(workload: dict[str, str]) -> str:
+    axes = ",".join(filter(None, [*workload["axis"].split("x"), workload["softmax_axis"]]))
+    options = workload["options"].replace("segments=", "in ").replace("_percent", "%")
+    return f"{workload['op']} {workload['dtype']} {workload['shape'].replace('x', '×')} [{axes}] {options}".strip()
+
+
 def share(row: dict[str, str], contender: str) -> float:
     return 100 * float(row["floor"]) / float(row[contender] or "nan")
 
 
-def draw_panel(axes: Axes, rows: list[dict[str, str]], peers: list[str]) -> None:
-    names = [row["workload"] for row in rows]
+def draw_panel(axes: Axes, rows: list[dict[str, str]], peers: list[str], gpu: str, other_gpu: str) -> None:
+    places = range(len(rows))
     ours = [share(row, "axisfold") for row in rows]
-    axes.barh(names, ours, height=0.72, color=OURS, alpha=0.3, label="axisfold")
+    axes.barh(
+        places, ours, 0.72, color=OURS, alpha=0.3, label=f"axisfold, {gpu}", tick_label=[row["problem"] for row in rows]
+    )
+    others = [float(row["other"]) for row in rows]
+    axes.plot(others, places, "|", color=OURS, markersize=10, markeredgewidth=2, label=f"axisfold, {other_gpu}")
     for column in peers:
         label, marker, colour = STYLES[column]
         shares = [share(row, column) for row in rows]
-        axes.plot(shares, names, marker, color=colour, markersize=5, label=label, clip_on=False)
+        axes.plot(shares, places, marker, color=colour, markersize=5, label=label, clip_on=False)
 
     right = max(105, *ours) + 1
     for position, (row, value) in enumerate(zip(rows, ours, strict=True)):
@@ -44,19 +59,22 @@ def draw_panel(axes: Axes, rows: list[dict[str, str]], peers: list[str]) -> None
         axes.text(right + 1, position, f"{value:.0f}%" + (" *" if beaten else ""), va="center", color=OURS, fontsize=9)
     axes.axvline(100, color="black", linewidth=0.8)
     axes.set(xlim=(0, right), ylim=(len(rows) - 0.4, -0.6))
-    axes.tick_params(axis="y", length=0, labelsize=9)
+    axes.tick_params(axis="y", length=0, labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def draw(rows: list[dict[str, str]], gpu: str) -> Figure:
+def draw(rows: list[dict[str, str]], gpu: str, other_gpu: str) -> Figure:
     half = (len(rows) + 1) // 2
     peers = [column for column in STYLES if any(row.get(column) for row in rows)]
-    figure = Figure(figsize=(11, 1.2 + 0.2 * half), layout="constrained")
+    figure = Figure(figsize=(15, 1.2 + 0.2 * half), layout="constrained")
     left, right = figure.subplots(1, 2)
-    draw_panel(left, rows[:half], peers)
-    draw_panel(right, rows[half:] or rows, peers)
-    figure.supxlabel(f"Share of the floor on an {gpu}, in percent. Higher is faster. * A peer is ahead.", fontsize=10)
-    figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=9, frameon=False, fontsize=9)
+    draw_panel(left, rows[:half], peers, gpu, other_gpu)
+    draw_panel(right, rows[half:] or rows, peers, gpu, other_gpu)
+    figure.supxlabel(
+        f"Share of each GPU's floor, in percent. Higher is faster. Peers ran on the {gpu}; * one is ahead. [Reduced axes]",
+        fontsize=10,
+    )
+    figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=11, frameon=False, fontsize=9)
     return figure
 
 
@@ -65,9 +83,15 @@ def main() -> None:
     parser.add_argument("table", type=Path)
     parser.add_argument("picture", type=Path)
     parser.add_argument("--gpu", required=True, help="its name, for the caption")
+    parser.add_argument("--other", required=True, nargs=2, metavar=("GPU", "TABLE"), help="axisfold on a second GPU")
     arguments = parser.parse_args()
-    with arguments.table.open() as table:
-        draw(list(csv.DictReader(table)), arguments.gpu).savefig(arguments.picture, dpi=110)
+    workloads = read_table(Path(__file__).with_name("workloads.csv"), "name")
+    other = read_table(Path(arguments.other[1]), "workload")
+    rows = [
+        row | {"problem": problem_of(workloads[name]), "other": str(share(other[name], "axisfold"))}
+        for name, row in read_table(arguments.table, "workload").items()
+    ]
+    draw(rows, arguments.gpu, arguments.other[0]).savefig(arguments.picture, dpi=100)
 
 
 if __name__ == "__main__":

@@ -36,8 +36,9 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.9)
   set(source_only --fdevice-syntax-only)
 endif()
 
-add_nvcc_test(sm_75_hostile_macros ${nvcc} windows_macros.cu -arch=sm_75 ${quick} -D__CUDA_NO_HALF_OPERATORS__
-              -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__)
+add_build_test(build_sm_75_hostile_macros ${nvcc} -std=c++17 ${strict} -arch=sm_75 ${quick} -D__CUDA_NO_HALF_OPERATORS__
+               -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__
+               --cubin ${CMAKE_CURRENT_SOURCE_DIR}/windows_macros.cu)
 add_nvcc_test(sm_86 ${nvcc} ../gpu/library_call.cu -arch=sm_86 ${quick})
 add_nvcc_test(sm_89_optimized ${nvcc} ../gpu/library_call.cu -arch=sm_89 -O3 --default-stream=per-thread)
 add_nvcc_test(sm_90_rdc ${nvcc} every_call.cu -arch=sm_90 ${source_only} -rdc=true -DTHRUST_CUB_WRAPPED_NAMESPACE=wrapped)
@@ -86,7 +87,7 @@ endif()
 if(DEFINED ENV{AXISFOLD_CLANG})
   cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda)
   add_build_test(build_clang $ENV{AXISFOLD_CLANG} -std=c++17 -O2 -Wall -Wextra -Werror -Wno-unknown-cuda-version
-                 -I${include} -isystem ${cuda}/include/cccl --cuda-path=${cuda} --cuda-gpu-arch=sm_90 -Xcuda-ptxas -O0
+                 -I${include} -isystem ${cuda}/include/cccl --cuda-path=${cuda} --cuda-gpu-arch=sm_90 -Xarch_host -O0 -Xcuda-ptxas -O0
                  -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o clang.o)
 endif()
 
