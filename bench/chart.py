@@ -71,7 +71,8 @@ def draw(rows: list[dict[str, str]], gpu: str, other_gpu: str) -> Figure:
     draw_panel(left, rows[:half], peers, gpu, other_gpu)
     draw_panel(right, rows[half:] or rows, peers, gpu, other_gpu)
     figure.supxlabel(
-        f"Share of each GPU's floor, in percent. Higher is faster. Peers ran on the {gpu}; * one is ahead. [Reduced axes]",
+        "Share of each GPU's floor, in percent. Higher is faster. "
+        f"Peers ran on the {gpu}; * one is ahead. [Reduced axes]",
         fontsize=10,
     )
     figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=11, frameon=False, fontsize=9)
