@@ -92,14 +92,20 @@ inline Tensor empty_beside(const Tensor& x, c10::SymIntArrayRef sizes, at::Scala
   return at::detail::empty_cuda(C10_AS_INTARRAYREF_SLOW(sizes), type, x.device(), std::nullopt);
 }
 
+/// All of this counts in the peak memory, whether or not the plan uses it. A small input has no use for scratch. With a
+/// 32nd of a large one, only some selections change their plan, and keep fewer summaries.
+inline std::size_t scratch_bytes_for(std::size_t input_bytes) {
+  if (input_bytes <= std::size_t{64} << 10) return 0;
+  return std::min(input_bytes, std::clamp(input_bytes / 32, std::size_t{4} << 20, af::workspace_bytes()));
+}
+
 /// Calls `run(call)` on the input's device, with its current stream and scratch from PyTorch's allocator. A compiler's
 /// fake tensor has no elements to run on.
 template <class Run>
 void run_on(const Tensor& x, const af::axes& axes, Run run) {
   if (x.is_meta()) return;
   const c10::cuda::CUDAGuard device(x.device());
-  // Scratch is of no use to a small input, and no plan needs more than it reads.
-  const std::size_t bytes = x.nbytes() <= std::size_t{64} << 10 ? 0 : std::min(af::workspace_bytes(), x.nbytes());
+  const std::size_t bytes = scratch_bytes_for(x.nbytes());
   const c10::DataPtr scratch = c10::cuda::CUDACachingAllocator::get()->allocate(bytes);
   run(call{array_of(x), axes, c10::cuda::getCurrentCUDAStream().stream(), {scratch.get(), bytes}});
 }

@@ -271,6 +271,16 @@ def test_a_loss_in_place_gives_its_gradient_the_memory_of_the_logits(weighted):
         loss.backward()
 
 
+@pytest.mark.parametrize(("name", "arguments"), [("topk", (4097,)), ("amax", (1,)), ("argmax", (0,))])
+def test_scratch_is_a_small_share_of_a_large_input(name, arguments):
+    x = torch.randn(64, 1 << 20, device="cuda")
+    torch.cuda.reset_peak_memory_stats()
+    found = getattr(aft, name)(x, *arguments)
+    assert torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated() <= x.nbytes // 25
+    wanted = getattr(torch, name)(x, *arguments)
+    assert torch.equal(found.values, wanted.values) if name == "topk" else torch.equal(found, wanted)
+
+
 def test_a_step_that_needs_overwritten_logits_says_so():
     x = normal(3, 9).requires_grad_()
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
