@@ -145,7 +145,8 @@ class line_group {
     return *found;
   }
 
-  /// `in_warp` merges the values of a warp, and one with all bits 0 changes nothing.
+  /// `in_warp` merges the values of a warp, and one with all bits 0 changes nothing. A merge is also a barrier, so a
+  /// lane may then overwrite what the others have read.
   template <class Value, class InWarp>
   [[nodiscard]] AXISFOLD_DEVICE Value merge(Value mine, InWarp in_warp) const {
     if (!is_alone()) mine = in_warp(mine);
@@ -155,7 +156,9 @@ class line_group {
   /// The same, where the lanes of each warp agree already.
   template <class Value, class InWarp>
   [[nodiscard]] AXISFOLD_DEVICE Value merge_warps(Value of_warp, InWarp in_warp) const {
-    return lanes() > warp_size ? in_warp(of_each_warp(of_warp)) : of_warp;
+    if (lanes() > warp_size) return in_warp(of_each_warp(of_warp));
+    sync_warps();  // Shuffles alone do not order shared memory.
+    return of_warp;
   }
 
   /// The sum over the lanes before this one. `total` gets that over the first `lanes`.

@@ -89,7 +89,6 @@ class shortlist {
     for_each_listed(range, [&](const item<Key>& next) { keys.extend_to(next.key()); });
     keys = keys.of_whole(group_);
     if (keys.is_empty()) return void(range.high = range.low);
-    group_.sync_warps();
     if (!overflows()) {
       range = range.within(keys);
       bins().clear();
