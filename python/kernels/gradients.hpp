@@ -151,8 +151,9 @@ struct cross_entropy_rule : torch::autograd::Function<cross_entropy_rule> {
     const optional_tensor weight = saved[3].defined() ? optional_tensor(saved[3]) : std::nullopt;
     const Tensor weights =
         reduction == at::Reduction::None ? incoming[0].to(real_type_of(x)) : incoming[0].mul(saved[2]);
-    if (c10::GradMode::is_enabled())
+    if (c10::GradMode::is_enabled()) {
       return only_first(differentiable(x, target, weight, ignore_index, smoothing, weights), 8);
+    }
     if (!lends_input) {
       return only_first(
           dispatched<cross_entropy_backward>::call(x, target, weight, ignore_index, smoothing, {}, weights), 8);

@@ -10,10 +10,11 @@ void softmax(const call& on, double scale, const array& y) {
   for_real(on.x.type, [&](auto zero) {
     using T = decltype(zero);
     const auto into = [&](auto* output) {
-      if constexpr (Logarithmic)
+      if constexpr (Logarithmic) {
         af::log_softmax(on.x.as<T>(), output, on.x.layout, on.axes, on.stream, on.scratch, af::scale{scale});
-      if constexpr (!Logarithmic)
+      } else {
         af::softmax(on.x.as<T>(), output, on.x.layout, on.axes, on.stream, on.scratch, af::scale{scale});
+      }
     };
     y.type == on.x.type ? into(y.as<T>()) : into(y.as<real_of<T>>());
   });

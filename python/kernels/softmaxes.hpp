@@ -54,9 +54,11 @@ Tensor softmax_with(const Tensor& x, at::IntArrayRef dims, double scale, const o
   Tensor y = empty_beside(x, Kind == softmax_kind::logsumexp ? kept : x.sym_sizes(), x.scalar_type());
   run_on(x, axes_of(dims), [&](const call& on) {
     if (bias || mask) return launch::softmax_with<Kind>(on, {scale, array_of(bias), array_of(mask)}, y.data_ptr());
-    if constexpr (Kind == softmax_kind::logsumexp) launch::logsumexp(on, scale, y.data_ptr());
-    if constexpr (Kind != softmax_kind::logsumexp)
+    if constexpr (Kind == softmax_kind::logsumexp) {
+      launch::logsumexp(on, scale, y.data_ptr());
+    } else {
       launch::softmax<Kind == softmax_kind::logarithmic>(on, scale, array_of(y));
+    }
   });
   return y;
 }

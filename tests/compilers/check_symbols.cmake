@@ -17,7 +17,7 @@ if(NOT names MATCHES "_host" OR NOT names MATCHES "_legacy_sm" OR NOT names MATC
 endif()
 list(FILTER names EXCLUDE REGEX "::v[0-9]+_[0-9]+_[0-9]+_")
 list(FILTER names EXCLUDE REGEX "^axisfold::(shape|strided|axes|workspace|lengths|segments|shard|line_scales|tensor|bias|mask|bit_mask|map|cuda_error|status)$")
-list(FILTER names EXCLUDE REGEX "^axisfold::detail::(max_rank|integer|integer_list|view|option|members?|[a-z_]+_tag)$")
+list(FILTER names EXCLUDE REGEX "^axisfold::detail::(max_rank|integer|integer_list|view|option|shard_option|members?|[a-z_]+_tag)$")
 if(names)
   message(FATAL_ERROR "Neither versioned nor part of a public type: ${names}")
 endif()

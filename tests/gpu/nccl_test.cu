@@ -29,8 +29,9 @@ constexpr int64_t length = 3000;
 class split_matrix {
  public:
   void fill(int seed) {
-    for (std::size_t i = 0; i < whole_.size(); ++i)
+    for (std::size_t i = 0; i < whole_.size(); ++i) {
       whole_[i] = static_cast<float>((i + seed) * 2654435761U % 997) / 100;
+    }
     harness::copy(x_.data(), whole_.data(), whole_.size() * sizeof(float));
     harness::check(cudaDeviceSynchronize());
   }

@@ -167,10 +167,10 @@ struct reducer : request {
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the call's type says that it has them.
     const segment_shape shape = lay_out_segments(input, strides_for(Store::maps), *options.segments, Store::maps, work);
     work.source.follow(work.layout);
-    segment_kernels kernels{handle_of(segments_kernel<job_type>),
-                            handle_of(crossing_segments_kernel<job_type>),
-                            {},
-                            sizeof(typename job_type::state)};
+    segment_kernels kernels{};
+    kernels.segments = handle_of(segments_kernel<job_type>);
+    kernels.crossing_segments = handle_of(crossing_segments_kernel<job_type>);
+    kernels.state_bytes = sizeof(typename job_type::state);
     if constexpr (Store::maps) kernels.crossing_outputs = handle_of(crossing_outputs_kernel<job_type>);
     return launch_segments(kernels, shape, options, &work, work, stream);
   }

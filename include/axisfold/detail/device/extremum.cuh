@@ -30,7 +30,7 @@ struct winner {
   int64_t index;  ///< It is -1 where the line had no candidate.
 
   template <class Read>
-  [[nodiscard]] AXISFOLD_DEVICE auto element(Read read) const {
+  AXISFOLD_DEVICE auto element(Read read) const {
     return read(index);
   }
 };

@@ -66,7 +66,7 @@ class segment_line {
 
   /// The fragment from `position` on. Only its `kept` elements have to exist.
   template <int Size>
-  [[nodiscard]] AXISFOLD_DEVICE auto read(int64_t position, uint32_t kept) const {
+  AXISFOLD_DEVICE auto read(int64_t position, uint32_t kept) const {
     route mine{line_, job_.layout.pitch(), position, Size};
     mine.kept = kept;
     const auto load = [&] { return read_turn(job_.source.template cursor<Size, false>(mine), turn<1>{}, kept)[0]; };

@@ -214,7 +214,7 @@ struct gathered : default_hooks<gathered<Op>> {
   /// Kernels call this while their elements are on the way, so the merge costs little time.
   [[nodiscard]] AXISFOLD_DEVICE gathered_line<line_operator<Op>> for_line(int64_t number) const {
     constexpr int in_flight = clamp<int>(128 / sizeof(part), 1, 8);
-    const line_operator<Op> of_line = op.for_line(number);
+    const auto of_line = op.for_line(number);
     auto whole = zeros<part>();
     AXISFOLD_NO_UNROLL
     for (int done = 0; done < ranks; done += lesser(in_flight, ranks - done)) {

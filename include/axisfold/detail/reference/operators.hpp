@@ -103,7 +103,7 @@ class standard_scores {
  public:
   standard_scores(const spread& found, double epsilon) : found_(found) {
     if (found.count == 0) return;
-    factor = static_cast<double>(1 / std::sqrt(found.squares / found.count + epsilon));
+    factor = static_cast<double>(1 / std::sqrt(found.squares / static_cast<long double>(found.count) + epsilon));
   }
 
   [[nodiscard]] double of(long double x) const {

@@ -45,7 +45,7 @@ struct spread {
     own.total = add_up(values, 0, own.count, {});
     if (centers && own.count > 0) {
       own.first = std::isfinite(number_of(values[0])) ? number_of(values[0]) : 0;
-      own.shift = add_up(values, 0, own.count, {own.first}) / own.count;
+      own.shift = add_up(values, 0, own.count, {own.first}) / static_cast<long double>(own.count);
     }
     own.squares = add_up(values, 0, own.count, {own.first, own.shift, true});
     return over_ranks(call, values.number, own, merged);
@@ -54,12 +54,14 @@ struct spread {
   static spread merged(const spread& a, const spread& b) {
     if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
     const long double gap = (static_cast<long double>(b.first) - a.first) + (b.shift - a.shift);
-    const long double share = static_cast<long double>(b.count) / (a.count + b.count);
-    return {a.shift + gap * share, a.squares + b.squares + gap * gap * share * a.count, a.total + b.total, a.first,
-            a.count + b.count};
+    const long double share = static_cast<long double>(b.count) / static_cast<long double>(a.count + b.count);
+    const long double between = gap * gap * share * static_cast<long double>(a.count);
+    return {a.shift + gap * share, a.squares + b.squares + between, a.total + b.total, a.first, a.count + b.count};
   }
 
-  [[nodiscard]] double mean() const { return count == 0 ? nan : static_cast<double>(total / count); }
+  [[nodiscard]] double mean() const {
+    return count == 0 ? nan : static_cast<double>(total / static_cast<long double>(count));
+  }
 
   [[nodiscard]] double variance(double correction) const {
     const double divisor = static_cast<double>(count) - correction;
