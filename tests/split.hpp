@@ -16,8 +16,9 @@ class stretch {
         begin_(begin),
         end_(end),
         options_(it.options(on)) {
-    if (!options_.lengths) return;
-    const auto* given = static_cast<const int64_t*>(it.options(side::host).lengths->per_line);
+    const auto whole_lengths = it.options(side::host).lengths;
+    if (!whole_lengths) return;
+    const auto* given = static_cast<const int64_t*>(whole_lengths->per_line);
     for (int64_t i = 0; i < whole_.lines(); ++i) lengths_.push_back(std::max<int64_t>(given[i], 0) - begin);
     device_lengths_ = device_array<int64_t>(lengths_);
     options_.set(axisfold::lengths{on == side::host ? lengths_.data() : device_lengths_.data()});

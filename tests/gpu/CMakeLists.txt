@@ -1,6 +1,6 @@
-add_executable(axisfold_gpu_tests ${typed_tests} callers.cpp execution_test.cpp green_context_test.cpp
-  language_model_test.cu large_test.cpp overlap_test.cu resources_test.cpp
-  large_segments_test.cu)
+set(sources ${typed_tests} callers.cpp execution_test.cpp green_context_test.cpp language_model_test.cu
+  large_segments_test.cu large_test.cpp overlap_test.cu resources_test.cpp)
+add_executable(axisfold_gpu_tests ${sources})
 target_link_libraries(axisfold_gpu_tests PRIVATE axisfold_test_bodies axisfold_harness_gpu)
 target_compile_options(axisfold_gpu_tests PRIVATE ${AXISFOLD_LIGHT_OPTIMIZATION})
 set_target_properties(axisfold_gpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -37,7 +37,18 @@ add_executable(axisfold_two_libraries two_libraries.cpp ../main.cpp)
 target_link_libraries(axisfold_two_libraries PRIVATE axisfold_old axisfold_new axisfold_harness_gpu Catch2::Catch2)
 axisfold_add_gpu_test(two_libraries axisfold_two_libraries)
 
-add_dependencies(axisfold_gpu_programs axisfold_gpu_tests axisfold_two_libraries)
+add_dependencies(axisfold_gpu_programs axisfold_two_libraries)
+
+if(AXISFOLD_TEST_COMPILERS)
+  # Stopping at PTX takes half the time, and the CPU runner already gives most of these files to the host compiler.
+  add_library(axisfold_gpu_tests_ptx OBJECT EXCLUDE_FROM_ALL ${sources})
+  set_target_properties(axisfold_gpu_tests_ptx PROPERTIES CUDA_PTX_COMPILATION ON)
+  target_include_directories(axisfold_gpu_tests_ptx SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/tests/manual)
+  target_link_libraries(axisfold_gpu_tests_ptx PRIVATE axisfold_harness Catch2::Catch2 dlpack::dlpack)
+  add_dependencies(axisfold_gpu_programs axisfold_gpu_tests_ptx)
+else()
+  add_dependencies(axisfold_gpu_programs axisfold_gpu_tests)
+endif()
 
 if(TARGET axisfold_nccl)
   add_executable(axisfold_nccl_tests nccl_test.cu)

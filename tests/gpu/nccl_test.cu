@@ -52,8 +52,8 @@ class split_matrix {
     std::vector<float> all(whole_.size());
     af::reference::argmax(whole_.data(), winners.data(), {lines, length}, 1);
     af::reference::softmax(whole_.data(), all.data(), {lines, length}, 1);
-    std::vector<double> own;
-    for (int64_t i = 0; i < lines * width_; ++i) own.push_back(all[i / width_ * length + first_ + i % width_]);
+    std::vector<double> own(lines * width_);
+    for (int64_t i = 0; i < lines * width_; ++i) own[i] = all[i / width_ * length + first_ + i % width_];
     harness::check(cudaStreamSynchronize(stream()));
     CHECK(index_.download() == winners);
     CHECK(harness::close(y_.download(), own));

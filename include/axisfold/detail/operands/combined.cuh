@@ -58,7 +58,7 @@ struct combined_source<Rule, members<std::index_sequence<Places...>, Parts...>> 
   Rule rule;
   pack<Parts...> parts;
 
-  [[nodiscard]] AXISFOLD_HOST_DEVICE auto input() const {
+  AXISFOLD_HOST_DEVICE auto input() const {
     if constexpr (Rule::input_place < 0) {
       return tensor_span<no_input>{};
     } else {
