@@ -86,9 +86,10 @@ if(DEFINED ENV{AXISFOLD_NEWEST_CCCL})
 endif()
 if(DEFINED ENV{AXISFOLD_CLANG})
   cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda)
-  add_build_test(build_clang $ENV{AXISFOLD_CLANG} -std=c++17 -O2 -Wall -Wextra -Werror -Wno-unknown-cuda-version
-                 -I${include} -isystem ${cuda}/include/cccl --cuda-path=${cuda} --cuda-gpu-arch=sm_90 -Xarch_host -O0 -Xcuda-ptxas -O0
-                 -c ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu -o clang.o)
+  set(clang $ENV{AXISFOLD_CLANG} -std=c++17 -O2 -Wall -Wextra -Werror -Wno-unknown-cuda-version -I${include}
+            -isystem ${cuda}/include/cccl --cuda-path=${cuda} --cuda-gpu-arch=sm_90)
+  add_build_test(build_clang ${clang} -c ${CMAKE_CURRENT_SOURCE_DIR}/../gpu/library_call.cu -o clang.o)
+  add_build_test(build_clang_every_call ${clang} -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/every_call.cu)
 endif()
 
 # The manual's snippets.
