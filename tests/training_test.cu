@@ -254,6 +254,29 @@ TEST_CASE("Each class's share of a smoothed loss has its own weight, and an igno
   CHECK_THROWS_WITH(run(nullptr), ContainsSubstring("the class_weights pointer is null"));
 }
 
+TEST_CASE("Class weights may have the type of 16-bit logits", "[training]") {
+  const auto x = on_device<bf16>({1, 2, 3, 1, 2, 3});
+  const auto weights = on_device<bf16>({1, 2, 4});
+  const device_array<int> targets({0, 2});
+  const auto require_right = [](const std::vector<float>& loss, const std::vector<float>& dx) {
+    CHECK(close(loss, {2.370648, 1.826621}));
+    CHECK(close({dx.begin(), dx.begin() + 3}, {-0.6739572, 0.1426199, 0.5313373}));
+  };
+
+  const auto loss = output<float>(2);
+  const auto dx = output<float>(6);
+  af::cross_entropy(x.data(), targets.data(), loss.data(), {2, 3}, 1, nullptr, af::strategy::thread_per_output,
+                    af::gradient{dx.data()}, af::class_weights{weights.data()}, af::label_smoothing{0.3});
+  require_right(loss.download(), dx.download());
+
+  std::vector<float> host_loss(2, NAN);
+  std::vector<float> host_dx(6, NAN);
+  af::reference::cross_entropy(x.download().data(), targets.download().data(), host_loss.data(), {2, 3}, 1,
+                               af::gradient{host_dx.data()}, af::class_weights{weights.download().data()},
+                               af::label_smoothing{0.3});
+  require_right(host_loss, host_dx);
+}
+
 TEST_CASE("A smoothed loss keeps its bound however large the logits", "[training]") {
   const double of_three = std::log(1 + std::exp(-3.0) + std::exp(-2.0)) + 0.1 * 5 / 3;
   require_smoothed_loss<float>({1e6 + 2, 1e6 - 1, 1e6}, 0.1, of_three);

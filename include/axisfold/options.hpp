@@ -157,8 +157,8 @@ struct label_smoothing : detail::option {
   double share;
 };
 
-/// cross_entropy: PyTorch's `weight`, with a number for each class, on the device. They are float, or double for
-/// double.
+/// cross_entropy: PyTorch's `weight`, with a number for each class, on the device. They are float, or have the
+/// logits' type. A bias makes 16-bit logits float.
 template <class T>
 struct class_weights : detail::option {
   constexpr explicit class_weights(const T* per_class) : per_class(per_class) {}

@@ -48,21 +48,24 @@ def cross_entropy(
     to_float = torch.is_autocast_enabled()
     real = torch.float64 if input.dtype == torch.float64 else torch.float32
     target = target if target.dtype == torch.int64 else target.long()
-    weight = None if weight is None else weight.to(real).contiguous()
     # The compiler overwrites the logits with their gradient wherever it can, which it cannot do for our operator.
     is_compiled = torch.compiler.is_compiling() and input.requires_grad
-    if group is not None:
-        overwrites = inplace and not is_compiled
-        losses, weights = split_losses(
-            input, target, weight, ignore_index, label_smoothing, overwrites, group, first_class
-        )
-    elif is_compiled or (weight is not None and label_smoothing != 0):
-        losses, weights = _composed_losses(input, target, weight, ignore_index, label_smoothing, real)
-    else:
+    if group is None and not is_compiled and (weight is None or label_smoothing == 0):
+        if weight is not None:
+            weight = (weight.to(real) if to_float else weight).contiguous()
         number = REDUCTIONS[reduction]
         return operators().cross_entropy(
             input, target, weight, number, ignore_index, label_smoothing, to_float, inplace
         )[0]
+
+    weight = None if weight is None else weight.to(real).contiguous()
+    if group is None:
+        losses, weights = _composed_losses(input, target, weight, ignore_index, label_smoothing, real)
+    else:
+        overwrites = inplace and not is_compiled
+        losses, weights = split_losses(
+            input, target, weight, ignore_index, label_smoothing, overwrites, group, first_class
+        )
     loss = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / weights.sum()
     return loss if to_float else loss.to(input.dtype)
 

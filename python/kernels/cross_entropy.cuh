@@ -10,10 +10,17 @@ namespace axisfold_torch::launch {
 template <class... Step, class Run>
 void with_labels(const call& on, const labels& given, Run run) {
   for_real(on.x.type, [&](auto zero) {
-    const af::class_weights weights{static_cast<real_of<decltype(zero)>*>(given.class_weights)};
-    if (given.smoothing.share == 0) return given.class_weights == nullptr ? run(zero) : run(zero, weights);
+    using T = decltype(zero);
+    const auto run_weighted = [&](auto... others) {
+      if (given.class_weights->type == element::f32) {
+        run(zero, af::class_weights{given.class_weights->as<float>()}, others...);
+      } else {
+        run(zero, af::class_weights{given.class_weights->as<T>()}, others...);
+      }
+    };
+    if (given.smoothing.share == 0) return given.class_weights ? run_weighted() : run(zero);
     if constexpr (sizeof...(Step) == 0) run(zero, given.smoothing);
-    if constexpr (sizeof...(Step) != 0) run(zero, given.smoothing, weights);
+    if constexpr (sizeof...(Step) != 0) run_weighted(given.smoothing);
   });
 }
 

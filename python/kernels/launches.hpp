@@ -57,7 +57,7 @@ struct labels {
   af::tensor<int64_t> targets;
   af::ignore_index ignored;
   af::label_smoothing smoothing;
-  void* class_weights;  ///< It may be null.
+  std::optional<array> class_weights;
   int64_t classes;
 };
 
@@ -97,8 +97,8 @@ void sample(const call& on, const array& uniforms, const filters& given, int64_t
 void segment_reduce(const call& on, const af::segments& cuts, segment_reduction wanted, void* value);
 void segment_softmax(const call& on, const af::segments& cuts, void* y);
 
-// Losses and all weights are float, or double for double. `Step` is a step on a shard, or nothing. Without one, class
-// weights do not go with smoothing; with one, smoothing needs them.
+// Losses and line weights are float, or double for double. Class weights have that type or the input's. `Step` is a
+// step on a shard, or nothing. Without one, class weights do not go with smoothing; with one, smoothing needs them.
 
 template <class... Step>
 void cross_entropy(const call& on, const labels& given, void* losses, Step... step);
@@ -106,6 +106,7 @@ template <class... Step>
 void cross_entropy_gradient(const call& on, const labels& given, const array& weights, void* losses, const array& dx,
                             Step... step);
 /// Adds up the losses in `on`, each times `share`. That is 1, or if it `averages`, 1 over the weight of all targets.
+/// Class weights have the type of `total`.
 void total_loss(const call& on, const labels& given, bool averages, const array& total, void* share);
 
 }  // namespace launch

@@ -26,7 +26,7 @@ inline labels labels_of(const Tensor& x, const Tensor& target, const optional_te
                         double smoothing, bool is_split) {
   const int64_t classes = x.size(class_dim(x));
   if (weight) {
-    check_beside(x, "the weight", *weight, {real_type_of(x)});
+    check_beside(x, "the weight", *weight, {real_type_of(x), x.scalar_type()});
     TORCH_CHECK(weight->dim() == 1 && weight->size(0) == classes && weight->is_contiguous(),
                 "axisfold::cross_entropy: the weight has shape ", weight->sizes(),
                 "; expected a contiguous one for each of ", classes, " classes");
@@ -35,15 +35,16 @@ inline labels labels_of(const Tensor& x, const Tensor& target, const optional_te
               "axisfold::cross_entropy: this operator takes label smoothing only ", is_split ? "with" : "without",
               " a weight");
   return {array_of(target).tensor<int64_t>(), af::ignore_index{ignore_index}, af::label_smoothing{smoothing},
-          weight ? weight->data_ptr() : nullptr, classes};
+          array_of(weight), classes};
 }
 
-/// The loss, and the share that each line has in it. `reduction` is an at::Reduction.
+/// The loss, and the share that each line has in it. `reduction` is an at::Reduction. The weight has the loss's type.
 inline tensor_pair cross_entropy(const Tensor& x, const Tensor& target, const optional_tensor& weight,
                                  int64_t reduction, int64_t ignore_index, double smoothing, bool to_float,
                                  bool /*lends_input*/) {
   const Tensor losses = empty_losses(x, target);
   const at::ScalarType type = to_float ? real_type_of(x) : x.scalar_type();
+  if (weight) check_beside(x, "the weight", *weight, {type});
   const auto given = [&] { return labels_of(x, target, weight, ignore_index, smoothing, false); };
   run_on(x, class_dim(x), [&](const call& on) { launch::cross_entropy(on, given(), losses.data_ptr()); });
   if (reduction == at::Reduction::None) return {losses.to(type), empty_beside(x, {0}, real_type_of(x))};

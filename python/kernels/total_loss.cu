@@ -9,15 +9,15 @@ struct weighted_loss {
   double weight;
 };
 
-template <class Real>
+template <class T>
 struct with_weight {
   int64_t ignored;
-  const Real* class_weights;
+  const T* class_weights;
   int64_t classes;
 
   __device__ weighted_loss operator()(double loss, int64_t target) const {
     const bool has_weight = class_weights != nullptr && target >= 0 && target < classes;
-    return {loss, target == ignored ? 0.0 : has_weight ? class_weights[target] : 1.0};
+    return {loss, target == ignored ? 0.0 : has_weight ? af::detail::to_real(class_weights[target]) : 1.0};
   }
 };
 
@@ -41,11 +41,12 @@ struct add_losses {
 
 void total_loss(const call& on, const labels& given, bool averages, const array& total, void* share) {
   for_real(total.type, [&](auto zero) {
-    using real = real_of<decltype(zero)>;
-    const with_weight<real> weigh{given.ignored.value, static_cast<const real*>(given.class_weights), given.classes};
-    af::reduce(af::map(weigh, on.x.as<real>(), given.targets),
-               af::outputs(total.as<decltype(zero)>(), static_cast<real*>(share)), on.x.layout, on.axes,
-               add_losses{averages}, on.stream, on.scratch);
+    using T = decltype(zero);
+    using real = real_of<T>;
+    const with_weight<T> weigh{given.ignored.value, given.class_weights ? given.class_weights->as<T>() : nullptr,
+                               given.classes};
+    af::reduce(af::map(weigh, on.x.as<real>(), given.targets), af::outputs(total.as<T>(), static_cast<real*>(share)),
+               on.x.layout, on.axes, add_losses{averages}, on.stream, on.scratch);
   });
 }
 

@@ -207,6 +207,9 @@ def test_dtype_autocast_and_out_follow_pytorch():
             assert CALLS[name](aft, x).dtype == CALLS[name](TORCH, x).dtype
         assert_close(CALLS["min_softmax"](aft, x), CALLS["min_softmax"](TORCH, x), rtol=2e-5, atol=0)
         assert CALLS["min_softmax"](aft, x.clone().requires_grad_()).dtype == torch.float32
+        for dtype in torch.bfloat16, torch.float32:
+            labels = targets_for(x), torch.arange(1, 10, device="cuda", dtype=dtype)
+            assert_close(aft.cross_entropy(x, *labels), functional.cross_entropy(x.float(), *labels))
     out = x.new_empty(0)
     assert aft.amax(x, 1, out=out) is out
     assert torch.equal(out, x.amax(1))

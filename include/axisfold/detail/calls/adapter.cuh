@@ -85,7 +85,7 @@ failure with_tensors(const char* call, Roles roles, Run run, const Input& input,
     } else if constexpr (adapter<Input>::has_type_at_run_time && !suits_norm<element, Options...>) {
       return misuse(call, "the weight or the shift does not suit the input's type; expected that type or float");
     } else if constexpr (adapter<Input>::has_type_at_run_time && !suits_class_weights<element, Options...>) {
-      return misuse(call, "the class_weights do not suit the input's type; expected float, or double for double");
+      return misuse(call, "the class_weights do not suit the input's type; expected float, or that type");
     } else {
       const auto with_input = [&](const auto&... tensors) { return run(x, layout, tensors...); };
       return with_outputs<written_as<element, bias>>(call, roles, with_input, outputs...);

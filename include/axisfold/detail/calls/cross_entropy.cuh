@@ -24,12 +24,12 @@ struct line_gradient {
   AXISFOLD_DEVICE operator Real() const { return loss; }
 };
 
-template <class Real>
+template <class T, class Real = real_of<T>>
 struct loss_arguments {
   int64_t ignore_index;
   int64_t first_class;  ///< It is above 0 only in a shard.
   int64_t classes;
-  class_weight_reader<Real> class_weights;
+  class_weight_reader<T> class_weights;
   Real smoothing;
   line_scale<Real> scale;
   Real* losses;  ///< It is null unless the store is busy with the gradient.
@@ -62,7 +62,7 @@ template <class T, smoothing_kind Smoothing>
 struct line_loss : loss_terms<T, Smoothing> {
   using real = real_of<T>;
 
-  const loss_arguments<real>* given;  ///< It stays in the kernel's argument.
+  const loss_arguments<T>* given;  ///< It stays in the kernel's argument.
   int64_t number;
   int64_t target;
 
@@ -107,7 +107,7 @@ struct loss_operator : default_hooks<loss_operator<T, Smoothing>> {
   static constexpr bool uses_count = false;
 
   loss_exponentials<T> softmax;
-  loss_arguments<real> given;
+  loss_arguments<T> given;
 
   static loss_operator of(const request& call, real* losses) {
     const settings& options = call.options;
@@ -116,7 +116,7 @@ struct loss_operator : default_hooks<loss_operator<T, Smoothing>> {
             {options.ignore_index,
              call.first_index(),
              call.input.length(),
-             class_weight_reader<real>::of(options),
+             class_weight_reader<T>::of(options),
              static_cast<real>(options.label_smoothing),
              line_scale<real>(options),
              losses,
@@ -143,7 +143,7 @@ struct loss_operator : default_hooks<loss_operator<T, Smoothing>> {
   }
 };
 
-template <class Out, class Real, smoothing_kind Smoothing>
+template <class T, class Out, smoothing_kind Smoothing, class Real = real_of<T>>
 struct gradient_store : store_base {
   static constexpr bool maps = true;
   static constexpr bool uses_indices = true;
@@ -151,7 +151,7 @@ struct gradient_store : store_base {
   using output = Out;
 
   Out* data;
-  class_weight_reader<Real> class_weights;
+  class_weight_reader<T> class_weights;
 
   AXISFOLD_DEVICE static Out filler() { return zeros<Out>(); }
 
@@ -176,9 +176,10 @@ failure enqueue(const loss_call<Smoothing>& /*call*/, const Reducer& lines, cons
 template <smoothing_kind Smoothing, class Reducer, class Input, class Out, class Loss>
 failure enqueue(const loss_and_gradient_call<Smoothing>& call, const Reducer& lines, const Input& x, Out* dx,
                 Loss* losses) {
+  using T = element_of<Input>;
   if (lines.input.length() > 0) {
-    return lines.reduce(x, loss_operator<element_of<Input>, Smoothing>::of(lines, losses),
-                        gradient_store<Out, Loss, Smoothing>{{}, dx, class_weight_reader<Loss>::of(lines.options)});
+    return lines.reduce(x, loss_operator<T, Smoothing>::of(lines, losses),
+                        gradient_store<T, Out, Smoothing>{{}, dx, class_weight_reader<T>::of(lines.options)});
   }
   // Empty lines have no gradient to carry their losses.
   auto empty = lines.without_elements();

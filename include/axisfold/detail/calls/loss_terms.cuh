@@ -25,19 +25,18 @@ AXISFOLD_DEVICE void if_has_index(int64_t index, const places& at, Use use) {
   }
 }
 
-/// The class_weights, which are float or `Real`.
-template <class Real>
+/// The class_weights, which are float or `T`.
+template <class T>
 struct class_weight_reader {
   const void* data;
-  bool is_wide;
+  bool are_floats;
 
   static class_weight_reader of(const settings& options) {
-    return {options.class_weights.data, options.class_weights.element_bytes == sizeof(double)};
+    return {options.class_weights.data, options.class_weights.element_bytes == sizeof(float)};
   }
 
-  AXISFOLD_DEVICE Real operator[](int64_t index) const {
-    return sizeof(Real) == 8 && is_wide ? static_cast<const Real*>(data)[index]
-                                        : static_cast<const float*>(data)[index];
+  AXISFOLD_DEVICE real_of<T> operator[](int64_t index) const {
+    return are_floats ? static_cast<const float*>(data)[index] : to_real(static_cast<const T*>(data)[index]);
   }
 };
 
@@ -110,7 +109,7 @@ struct mean_logit : default_hooks<mean_logit<T, Weighted>> {
     }
   };
 
-  class_weight_reader<real> weights;
+  class_weight_reader<T> weights;
   bool is_wanted;
 
   AXISFOLD_DEVICE static state identity() { return {-largest_of<real> / 2, 0, 0, 0}; }

@@ -58,7 +58,8 @@ inline constexpr bool suits_bias = std::is_void_v<Bias> || (is_floating<T> && is
 
 template <class T, class... Options>
 inline constexpr bool suits_class_weights =
-    is_one_of<element_of_option<class_weights, Options...>, void, float, real_of<T>>;
+    is_one_of<element_of_option<class_weights, Options...>, void, float,
+              std::conditional_t<std::is_void_v<element_of_option<bias, Options...>>, T, real_of<T>>>;
 
 /// The type that the outputs' types have to suit. A biased element is a float, but may be written in a 16-bit input's
 /// type.
@@ -114,7 +115,8 @@ struct input_types<map<Function, Operands...>, Options...> {
     static_assert(is_callable, "axisfold: a map's function needs operator()(an element of each operand) const");
     static_assert(are_few, "axisfold: at most 8 operands of a map read memory");
     static_assert(suits_bias<value, bias>, "axisfold: a bias is for a floating-point input, and has its type or float");
-    static_assert(suits_class_weights<value, Options...>, "axisfold: class_weights are float, or double for double");
+    static_assert(suits_class_weights<value, Options...>,
+                  "axisfold: class_weights are float, or have the type of the logits after any bias");
     if constexpr (is_callable && are_few && suits_bias<value, bias> && suits_class_weights<value, Options...>) {
       using in = declared<Call, Outs...>;
       return suit<in>(typename Call::roles{}, type_list<in, Outs...>{});

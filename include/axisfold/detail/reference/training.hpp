@@ -11,11 +11,12 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 namespace loops {
 
-inline double class_weight(const settings& options, int64_t index) {
+template <class T>
+double class_weight(const settings& options, int64_t index) {
   const untyped_values& given = options.class_weights;
   if (given.data == nullptr) return 1;
-  return given.element_bytes == 8 ? static_cast<const double*>(given.data)[index]
-                                  : static_cast<const float*>(given.data)[index];
+  return given.element_bytes == sizeof(float) ? static_cast<const float*>(given.data)[index]
+                                              : number_of(static_cast<const T*>(given.data)[index]);
 }
 
 /// What gaps are taken from. It is a number even where all the logits are -inf.
@@ -36,7 +37,7 @@ struct class_summary {
     long double half_gaps = 0;
     long double weights = 0;
     for (int64_t i = 0; i < values.count(); ++i) {
-      const double weight = class_weight(options, values.index_of(i));
+      const double weight = class_weight<T>(options, values.index_of(i));
       if (static_cast<double>(values.index_of(i)) == target) own = {number_of(values[i]), weight, 0, 0, own.count};
       half_gaps += weight * (number_of(values[i]) / 2.0L - greatest / 2);
       weights += weight;
@@ -97,7 +98,7 @@ void compute(const loss_and_gradient_call<Smoothing>& /*described*/, const reque
     for_each_output(values, call, dx, [&](const T* element, Out& output) {
       if (element == nullptr || is_ignored) return store_number(output, 0);
       const int64_t index = values.index_of(next++);
-      const double wanted = (smoothing > 0 ? smoothing * class_weight(options, index) / classes.count : 0) +
+      const double wanted = (smoothing > 0 ? smoothing * class_weight<T>(options, index) / classes.count : 0) +
                             (static_cast<double>(index) == target ? on_target : 0);
       store_number(output, weight * (on_all * std::exp(sum.log_probability(number_of(*element))) - wanted));
     });
