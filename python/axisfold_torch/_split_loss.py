@@ -37,7 +37,7 @@ class _FromParts(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(context: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
         logits, target, weight, parts = context.saved_tensors
-        arguments = logits, target, weight, IGNORED, context.smoothing, parts, incoming
+        arguments = logits, target, weight, IGNORED, context.smoothing, parts, incoming, None
         if not context.inplace:
             return operators()._cross_entropy_backward(*arguments), None, None, None, None, None
         operators()._cross_entropy_backward_(*arguments)

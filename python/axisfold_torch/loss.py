@@ -46,21 +46,20 @@ def cross_entropy(
         )
 
     to_float = torch.is_autocast_enabled()
-    real = torch.float64 if input.dtype == torch.float64 else torch.float32
     target = target if target.dtype == torch.int64 else target.long()
     # The compiler overwrites the logits with their gradient wherever it can, which it cannot do for our operator.
     is_compiled = torch.compiler.is_compiling() and input.requires_grad
     if group is None and not is_compiled and (weight is None or label_smoothing == 0):
         if weight is not None:
-            weight = (weight.to(real) if to_float else weight).contiguous()
+            weight = (weight.to(_real_type(input)) if to_float else weight).contiguous()
         number = REDUCTIONS[reduction]
         return operators().cross_entropy(
             input, target, weight, number, ignore_index, label_smoothing, to_float, inplace
         )[0]
 
-    weight = None if weight is None else weight.to(real).contiguous()
+    weight = None if weight is None else weight.to(_real_type(input)).contiguous()
     if group is None:
-        losses, weights = _composed_losses(input, target, weight, ignore_index, label_smoothing, real)
+        losses, weights = _composed_losses(input, target, weight, ignore_index, label_smoothing)
     else:
         overwrites = inplace and not is_compiled
         losses, weights = split_losses(
@@ -68,6 +67,10 @@ def cross_entropy(
         )
     loss = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / weights.sum()
     return loss if to_float else loss.to(input.dtype)
+
+
+def _real_type(input: Tensor) -> torch.dtype:
+    return torch.float64 if input.dtype == torch.float64 else torch.float32
 
 
 def _has_class_indices(input: Tensor, target: Tensor, weight: Tensor | None) -> bool:
@@ -80,14 +83,15 @@ def _has_class_indices(input: Tensor, target: Tensor, weight: Tensor | None) -> 
         is_plain(weight)
         and not weight.requires_grad
         and (weight.dtype == input.dtype or torch.is_autocast_enabled())
-        and weight.shape == (input.size(min(1, target.dim())),)
+        and weight.shape == (input.shape[1:2] or input.shape)
     )
 
 
 def _composed_losses(
-    input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float, real: torch.dtype
+    input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float
 ) -> tuple[Tensor, Tensor]:
     """Each line's loss and weight, by PyTorch's function."""
+    real = _real_type(input)
     is_class = (target >= 0) & (target < input.size(min(1, target.dim())))
     counts = target != ignore_index
     classes = target.where(is_class | ~counts, 0)

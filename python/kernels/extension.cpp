@@ -109,10 +109,9 @@ void add_losses(registry& all) {
   const std::string labeled = " x, Tensor target, Tensor? weight, int ignore_index, float label_smoothing";
   all.add<cross_entropy_part>("_cross_entropy_part", "(Tensor" + labeled + ") -> Tensor");
   all.add<cross_entropy_of_parts>("_cross_entropy_of_parts", "(Tensor" + labeled + ", Tensor parts) -> Tensor");
-  all.add<cross_entropy_backward>("_cross_entropy_backward",
-                                  "(Tensor" + labeled + ", Tensor? parts, Tensor line_weights) -> Tensor");
-  all.add<cross_entropy_backward_in_place>("_cross_entropy_backward_",
-                                           "(Tensor(a!)" + labeled + ", Tensor? parts, Tensor line_weights) -> ()");
+  const std::string backward = labeled + ", Tensor? parts, Tensor incoming, Tensor? share)";
+  all.add<cross_entropy_backward>("_cross_entropy_backward", "(Tensor" + backward + " -> Tensor");
+  all.add<cross_entropy_backward_in_place>("_cross_entropy_backward_", "(Tensor(a!)" + backward + " -> ()");
 }
 
 }  // namespace

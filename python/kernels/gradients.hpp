@@ -149,16 +149,17 @@ struct cross_entropy_rule : torch::autograd::Function<cross_entropy_rule> {
     const Tensor& x = saved[0];
     const Tensor& target = saved[1];
     const optional_tensor weight = saved[3].defined() ? optional_tensor(saved[3]) : std::nullopt;
-    const Tensor weights =
-        reduction == at::Reduction::None ? incoming[0].to(real_type_of(x)) : incoming[0].mul(saved[2]);
+    const optional_tensor share = reduction == at::Reduction::None ? std::nullopt : optional_tensor(saved[2]);
+    const Tensor given = share ? incoming[0] : incoming[0].to(real_type_of(x));
     if (c10::GradMode::is_enabled()) {
-      return only_first(differentiable(x, target, weight, ignore_index, smoothing, weights), 8);
+      return only_first(differentiable(x, target, weight, ignore_index, smoothing, share ? given.mul(*share) : given),
+                        8);
     }
     if (!lends_input) {
       return only_first(
-          dispatched<cross_entropy_backward>::call(x, target, weight, ignore_index, smoothing, {}, weights), 8);
+          dispatched<cross_entropy_backward>::call(x, target, weight, ignore_index, smoothing, {}, given, share), 8);
     }
-    dispatched<cross_entropy_backward_in_place>::call(x, target, weight, ignore_index, smoothing, {}, weights);
+    dispatched<cross_entropy_backward_in_place>::call(x, target, weight, ignore_index, smoothing, {}, given, share);
     x.unsafeGetTensorImpl()->bump_version();
     return only_first(x.detach(), 8);
   }
@@ -168,8 +169,9 @@ struct cross_entropy_rule : torch::autograd::Function<cross_entropy_rule> {
                                int64_t ignore_index, double smoothing, const Tensor& weights) {
     const int64_t dim = class_dim(x);
     const Tensor flat = x.new_zeros_symint(x.sym_sizes(), weights.options());
-    const Tensor at_zero = dispatched<cross_entropy_backward>::call(flat, target, weight, ignore_index, smoothing, {},
-                                                                    weights.new_ones({}));
+    const optional_tensor wide = weight ? optional_tensor(weight->to(flat.scalar_type())) : std::nullopt;
+    const Tensor at_zero = dispatched<cross_entropy_backward>::call(flat, target, wide, ignore_index, smoothing, {},
+                                                                    weights.new_ones({}), {});
     Tensor moved = dispatched<softmax<false>>::call(x, dim, true).sub(flat.softmax(dim));
     if (weight) moved = moved.mul(weight->take(target.clamp(0, weight->size(0) - 1)).unsqueeze(dim));
     return moved.add(at_zero).mul(at::where(target.ne(ignore_index), weights, 0).unsqueeze(dim));

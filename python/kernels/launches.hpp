@@ -108,6 +108,9 @@ void cross_entropy_gradient(const call& on, const labels& given, const array& we
 /// Adds up the losses in `on`, each times `share`. That is 1, or if it `averages`, 1 over the weight of all targets.
 /// Class weights have the type of `total`.
 void total_loss(const call& on, const labels& given, bool averages, const array& total, void* share);
+/// The gradient's weight for each line: the one number of `incoming`, times `share`. PyTorch's own product would keep
+/// the host twice as long.
+void line_weight(cudaStream_t stream, const array& incoming, const void* share, void* weight);
 
 }  // namespace launch
 }  // namespace axisfold_torch

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ATen/core/Reduction.h>
+#include <c10/cuda/CUDAException.h>
 
 #include "tensors.hpp"
 
@@ -88,12 +89,22 @@ inline Tensor cross_entropy_of_parts(const Tensor& x, const Tensor& target, cons
   return losses;
 }
 
+/// `incoming` is the gradient of each line's loss, or with a `share`, that of their total.
 inline void write_gradient(const Tensor& dx, const Tensor& x, const Tensor& target, const optional_tensor& weight,
-                           int64_t ignore_index, double smoothing, const optional_tensor& parts,
-                           const Tensor& line_weights) {
+                           int64_t ignore_index, double smoothing, const optional_tensor& parts, const Tensor& incoming,
+                           const optional_tensor& share) {
   const Tensor losses = empty_losses(x, target);
-  check_beside(x, "line_weights", line_weights, {real_type_of(x)});
+  check_beside(x, "the incoming gradient", incoming, {real_type_of(x), share ? x.scalar_type() : real_type_of(x)});
+  if (share) {
+    check_beside(x, "the share", *share, {real_type_of(x)});
+    TORCH_CHECK(incoming.dim() == 0 && share->dim() == 0, "axisfold::cross_entropy: a total and its share are scalars");
+  }
+  const Tensor line_weights = share ? empty_beside(x, {}, real_type_of(x)) : incoming;
   run_on(x, class_dim(x), [&](const call& on) {
+    if (share) {
+      launch::line_weight(on.stream, array_of(incoming), share->data_ptr(), line_weights.data_ptr());
+      C10_CUDA_KERNEL_LAUNCH_CHECK();
+    }
     const auto run = [&](auto... step) {
       launch::cross_entropy_gradient(on, labels_of(x, target, weight, ignore_index, smoothing, parts.has_value()),
                                      array_of(line_weights), losses.data_ptr(), array_of(dx), step...);
@@ -105,16 +116,16 @@ inline void write_gradient(const Tensor& dx, const Tensor& x, const Tensor& targ
 /// The gradient is worked out anew, since only now are its weights known.
 inline Tensor cross_entropy_backward(const Tensor& x, const Tensor& target, const optional_tensor& weight,
                                      int64_t ignore_index, double smoothing, const optional_tensor& parts,
-                                     const Tensor& line_weights) {
+                                     const Tensor& incoming, const optional_tensor& share) {
   Tensor dx = empty_beside(x, x.sym_sizes(), x.scalar_type());
-  write_gradient(dx, x, target, weight, ignore_index, smoothing, parts, line_weights);
+  write_gradient(dx, x, target, weight, ignore_index, smoothing, parts, incoming, share);
   return dx;
 }
 
 inline void cross_entropy_backward_in_place(const Tensor& x, const Tensor& target, const optional_tensor& weight,
                                             int64_t ignore_index, double smoothing, const optional_tensor& parts,
-                                            const Tensor& line_weights) {
-  write_gradient(x, x, target, weight, ignore_index, smoothing, parts, line_weights);
+                                            const Tensor& incoming, const optional_tensor& share) {
+  write_gradient(x, x, target, weight, ignore_index, smoothing, parts, incoming, share);
 }
 
 }  // namespace axisfold_torch

@@ -92,11 +92,20 @@ inline Tensor empty_beside(const Tensor& x, c10::SymIntArrayRef sizes, at::Scala
   return at::detail::empty_cuda(C10_AS_INTARRAYREF_SLOW(sizes), type, x.device(), std::nullopt);
 }
 
-/// All of this counts in the peak memory, whether or not the plan uses it. A small input has no use for scratch. With a
-/// 32nd of a large one, only some selections change their plan, and keep fewer summaries.
-inline std::size_t scratch_bytes_for(std::size_t input_bytes) {
-  if (input_bytes <= std::size_t{64} << 10) return 0;
-  return std::min(input_bytes, std::clamp(input_bytes / 32, std::size_t{4} << 20, af::workspace_bytes()));
+inline int64_t line_bytes_of(const Tensor& x, const af::axes& axes) {
+  int64_t bytes = axes.all() ? static_cast<int64_t>(x.nbytes()) : x.element_size();
+  for (int i = 0; i < axes.size() && i < af::detail::max_rank; ++i) bytes *= x.size(axes[i]);
+  return bytes;
+}
+
+/// All of this takes the host's time and counts in the peak memory, whether or not the plan uses it. A tiny input has
+/// no use for scratch, and nor has a small one with short lines. With a 32nd of a large one, only some selections
+/// change their plan, and keep fewer summaries.
+inline std::size_t scratch_bytes_for(const Tensor& x, const af::axes& axes) {
+  constexpr std::size_t kib = 1024;
+  const std::size_t bytes = x.nbytes();
+  if (bytes <= 64 * kib || (bytes <= 1024 * kib && line_bytes_of(x, axes) <= 4096)) return 0;
+  return std::min(bytes, std::clamp(bytes / 32, 4096 * kib, af::workspace_bytes()));
 }
 
 /// Calls `run(call)` on the input's device, with its current stream and scratch from PyTorch's allocator. A compiler's
@@ -105,7 +114,7 @@ template <class Run>
 void run_on(const Tensor& x, const af::axes& axes, Run run) {
   if (x.is_meta()) return;
   const c10::cuda::CUDAGuard device(x.device());
-  const std::size_t bytes = scratch_bytes_for(x.nbytes());
+  const std::size_t bytes = scratch_bytes_for(x, axes);
   const c10::DataPtr scratch = c10::cuda::CUDACachingAllocator::get()->allocate(bytes);
   run(call{array_of(x), axes, c10::cuda::getCurrentCUDAStream().stream(), {scratch.get(), bytes}});
 }

@@ -37,6 +37,11 @@ struct add_losses {
   }
 };
 
+template <class T>
+__global__ void multiply(const T* incoming, const real_of<T>* share, real_of<T>* weight) {
+  *weight = af::detail::to_real(*incoming) * *share;
+}
+
 }  // namespace
 
 void total_loss(const call& on, const labels& given, bool averages, const array& total, void* share) {
@@ -47,6 +52,14 @@ void total_loss(const call& on, const labels& given, bool averages, const array&
                                given.classes};
     af::reduce(af::map(weigh, on.x.as<real>(), given.targets), af::outputs(total.as<T>(), static_cast<real*>(share)),
                on.x.layout, on.axes, add_losses{averages}, on.stream, on.scratch);
+  });
+}
+
+void line_weight(cudaStream_t stream, const array& incoming, const void* share, void* weight) {
+  for_real(incoming.type, [&](auto zero) {
+    using T = decltype(zero);
+    multiply<<<1, 1, 0, stream>>>(incoming.as<T>(), static_cast<const real_of<T>*>(share),
+                                  static_cast<real_of<T>*>(weight));
   });
 }
 

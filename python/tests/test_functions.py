@@ -129,8 +129,8 @@ def test_every_operator_passes_opcheck():
         (ops.cross_entropy, (x, targets_for(x), x.new_ones(4), 1, -100, 0.0, False, False)),
         (ops._cross_entropy_part, labeled),
         (ops._cross_entropy_of_parts, (*labeled, ops._cross_entropy_part(*labeled))),
-        (ops._cross_entropy_backward, (*labeled, None, x.new_ones(()))),
-        (ops._cross_entropy_backward_, (*labeled, None, x.new_ones(()))),
+        (ops._cross_entropy_backward, (*labeled, None, x.new_ones(()), x.new_ones(()))),
+        (ops._cross_entropy_backward_, (*labeled, None, x.new_ones(()), None)),
         (ops.sample, (x, torch.rand(3, 4, device="cuda"))),
     ]:
         torch.library.opcheck(operator.default, arguments)
@@ -194,6 +194,16 @@ def test_the_loss_takes_weights_probabilities_and_only_ignored_targets(reduction
         )
         assert_close(ours, theirs, equal_nan=target is ignored)
     assert not with_gradient(lambda x: aft.cross_entropy(x, ignored, reduction=reduction), x)[1][0].any()
+
+
+def test_a_weighted_16_bit_loss_has_a_second_derivative():
+    def curvature(lib, x):
+        loss = CALLS["weighted_loss"](lib, x.requires_grad_())
+        return torch.autograd.grad(torch.autograd.grad(loss, x, create_graph=True)[0].square().sum(), x)[0]
+
+    x = normal(4, 9, dtype=torch.bfloat16)
+    wanted = curvature(TORCH, x.double())
+    assert_close(curvature(aft, x).double(), wanted, rtol=0, atol=wanted.abs().max().item() / 32)
 
 
 def test_dtype_autocast_and_out_follow_pytorch():
