@@ -114,6 +114,19 @@ TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[plan
   CHECK(kind(problem_of({256, 64, 56, 56}, {0, 2, 3})) == geometry::rows);
 }
 
+TEST_CASE("A slab gives each thread a fair share, however few or many lines lie side by side", "[planner]") {
+  const auto require_fair = [](const problem& layout) {
+    const plan it = plan_for(layout, softmax_of(4));
+    CAPTURE(to_string(it));
+    REQUIRE(it.kind == geometry::slab);
+    CHECK(it.slab.has_lone_threads);
+    CHECK(4 * layout.length() * it.slab.outers * it.slab.width >= 40 * it.threads);
+  };
+  for (int inner = 100; inner < 2000; inner += inner / 7) require_fair(problem_of({20000, 2, inner}, 1, true));
+  for (const int heads : {3, 12, 40})
+    require_fair(problem_of(axisfold::strided({1000000, heads, 4}, {200, 4, 1}), 2, true));
+}
+
 TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
   CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4)).holds());
   CHECK_FALSE(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4), t4).holds());

@@ -32,7 +32,7 @@ constexpr column_traits column_traits_of() {
   if constexpr (fits_words<typename Job::stored> && registers::are_worthwhile) {
     using op = typename Job::op_type;
     return {registers::lines, sizeof(typename column_walker<Job>::accumulators),
-            registers::takes_words ? op::max_word_steps : op::max_steps};
+            registers::takes_words ? op::max_word_steps : op::max_steps, registers::max_threads};
   } else {
     return {};
   }

@@ -32,6 +32,9 @@ struct column_registers {
   static constexpr int lines =
       lesser(lesser(Job::stored_size, takes_words ? 16 : greater<int>(4, 8 / sizeof(typename Job::stored))),
              static_cast<int>(floor_power_of_two(96 / bytes_for_a_line)));
+  /// With 64 registers, a job that maps several operands would spill in its loops. This bound gives it 80.
+  static constexpr int max_threads =
+      Job::maps && !Job::is_plain && !is_folded<typename Job::source_type> ? 768 : max_block_size;
   static constexpr bool are_worthwhile = lines >= greater(slots, 2) && lines * sizeof(typename Job::stored) >= 4;
 };
 
@@ -303,7 +306,8 @@ AXISFOLD_DEVICE void write_columns(const Job& job, const column_patch<Job>& patc
 }
 
 template <class Job>
-__global__ void AXISFOLD_ANY_BLOCK_SIZE columns_kernel(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(column_registers<Job>::max_threads, 1)
+    columns_kernel(const __grid_constant__ Job job) {
   using state = typename Job::state;
   const column_shape& shape = job.planned.columns;
   const bool clustered = Job::maps && job.planned.meet == meeting::cluster;

@@ -97,7 +97,9 @@ class tensor_cursor {
     if constexpr (has_slow_loads && !Turn::is_quick) {
       if (!is_aligned_ || (kept_ != ~0U && !stays_inside(wanted, 0))) {
         if constexpr (Access == access::any && is_whole_words<T, Size>) {
-          if (path_.spacing == 1 && stays_inside(wanted, alignof(fragment) / sizeof(T))) {
+          // Across lines a fragment has few elements, and whole words among them are quicker one by one.
+          const bool shifts = path_.spacing == 1 && (sizeof(T) < 4 || !path_.is_across);
+          if (shifts && stays_inside(wanted, alignof(fragment) / sizeof(T))) {
             return each([](const T* first) { return load_misaligned(first); });
           }
         }
@@ -127,11 +129,15 @@ class tensor_cursor {
         reinterpret_cast<const word_batch<uint32_t, unit>*>(reinterpret_cast<const char*>(first) - lead);
     auto around = bit_cast<plain_batch<uint32_t, count + unit>>(
         plain_batch<word_batch<uint32_t, unit>, count / unit + 1>::of([&](int i) { return load_now(units + i); }));
-    AXISFOLD_UNROLL
-    for (int words = unit / 2; words > 0; words /= 2) {
-      AXISFOLD_UNROLL
-      for (int i = 0; i < count + words; ++i) around.at[i] = (lead / 4 & words) != 0 ? around[i + words] : around[i];
-    }
+    // The steps are written out, since a loop that the compiler left rolled would put the words in local memory.
+    const auto skip = [&](int words) {
+      around = decltype(around)::of([&](int i) -> uint32_t {
+        const uint32_t further = around[lesser(i + words, count + unit - 1)];
+        return (lead / 4 & words) != 0 ? further : uint32_t{around[i]};
+      });
+    };
+    if constexpr (unit > 2) skip(2);
+    if constexpr (unit > 1) skip(1);
     return bit_cast<fragment>(plain_batch<uint32_t, count>::of(
         [&](int i) { return sizeof(T) >= 4 ? around[i] : funnel_shift(around[i], around[i + 1], 8 * lead); }));
   }

@@ -47,19 +47,21 @@ class column_planner {
   /// Each piece is read once for each launch.
   [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> streamed() const {
     const int64_t down = threads_down();
-    // Neighbouring patches both read the sectors between them where rows are misaligned, so those are wider.
-    const int64_t width = least_width() * (spare_ == 0 || call_.is_quick() ? 1 : 2);
-    const int64_t threads = greater(threads_for(down, least_width()),
-                                    lesser<int64_t>(threads_for(down, width), tuned_.most_column_threads));
+    // Neighbouring patches both read the sectors between them where rows are misaligned, so those are wider. A row
+    // that would make only two stays whole.
+    const int64_t usual = least_width() * (spare_ == 0 || call_.is_quick() ? 1 : 2);
+    const int64_t width = inner_ <= 2 * usual && !call_.is_quick() ? inner_ + spare_ : usual;
+    const int64_t threads =
+        greater(threads_for(down, least_width()), lesser<int64_t>(threads_for(down, width), most_threads()));
     auto planned = with_threads(down, greater<int64_t>(tuned_.column_threads, threads));
     if (!planned) return std::nullopt;
-    const int64_t rows = down * call_.elements_in(tuned_.column_thread_bytes) / lines_;
+    const int64_t rows = down * call_.elements_in(tuned_.column_thread_bytes) / lines_ / (call_.traits.maps() ? 2 : 1);
     // A small input would lose more by a finishing launch than by idle multiprocessors.
     const bool stays_whole =
         call_.is_quick() && length_ <= rows && 2 * planned->blocks() >= call_.device.multiprocessors;
-    const int64_t pieces = stays_whole ? 1
-                                       : count_pieces(*planned, call_, rows, down * tuned_.least_column_steps,
-                                                      tuned_.resident_threads / planned->threads);
+    const int resident = lesser(tuned_.resident_threads, call_.traits.columns.max_threads) / planned->threads;
+    const int64_t pieces =
+        stays_whole ? 1 : count_pieces(*planned, call_, rows, down * tuned_.least_column_steps, resident);
     const int64_t most_rows = lesser<int64_t>(1 << 29, down * call_.traits.columns.max_steps);
     cut_lines_in_memory(*planned, call_, greater(pieces, ceil_div(length_, most_rows)), down * 4);
     lay_out_merge(*planned);
@@ -83,13 +85,15 @@ class column_planner {
     int64_t width = lesser(inner_, clamp(floor_power_of_two(share / bytes_of(length_)), greater(narrowest, lines_),
                                          call_.elements_in(tuned_.column_row_bytes)));
     if (joins_) width = inner_;
-    const int64_t most_bytes =
-        2 * call_.largest_cluster() * (folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes);
+    // The largest clusters wait longest for their slowest block, so narrower patches come first.
+    const int64_t piece_bytes = folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes;
+    const int64_t cluster =
+        lesser<int64_t>(call_.largest_cluster(), folds ? max_cluster_blocks : portable_cluster_blocks);
     while (!joins_ && call_.bytes_of(width) > (splits_sectors ? 4 : 2) * sector_bytes &&
-           bytes_of(length_) > most_bytes / 2 / width) {
+           bytes_of(length_) > cluster * piece_bytes / width) {
       width = ceil_div(width, 2);
     }
-    if (bytes_of(length_) > most_bytes / width) return std::nullopt;
+    if (bytes_of(length_) > 2 * call_.largest_cluster() * piece_bytes / width) return std::nullopt;
 
     const int64_t bytes = bytes_of(length_) * width;
     const int64_t pieces = bytes <= 2 * share ? 1 : lesser(ceil_div(bytes, share), call_.largest_cluster());
@@ -97,7 +101,7 @@ class column_planner {
     const int64_t steps = greater<int64_t>(tuned_.held_thread_bytes / bytes_of(lines_), 1);
     const int64_t filling = lesser(rows, tuned_.column_threads * lines_ / (inner_ * call_.layout.outer.size));
     const int64_t wanted = folds ? quickest_down(rows, width, pieces) : greater(ceil_div(rows, steps), filling);
-    const int64_t down = whole_periods(lesser(wanted + period_ - 1, most_down(tuned_.most_column_threads, width)));
+    const int64_t down = whole_periods(lesser(wanted + period_ - 1, most_down(most_threads(), width)));
     auto planned = with_threads(
         down, greater<int64_t>(threads_for(down, width), pieces == 1 ? tuned_.column_threads : 1), pieces > 1);
     if (!planned) return std::nullopt;
@@ -111,6 +115,11 @@ class column_planner {
 
  private:
   static bool skips_gaps(const task& call) { return call.traits.is_plain && !call.traits.maps(); }
+
+  /// A multiprocessor has room for two such blocks.
+  [[nodiscard]] int most_threads() const {
+    return lesser(tuned_.most_column_threads, call_.traits.columns.max_threads / 2);
+  }
 
   /// A small input is bound by latency, so it gains more from further blocks than from long runs.
   [[nodiscard]] int64_t least_width() const { return ceil_div(tuned_.least_across, call_.is_quick() ? 4 : 1) * lines_; }
@@ -137,8 +146,8 @@ class column_planner {
     const int64_t walks = call_.layout.outer.size * inner_ * greater<int64_t>(length_ / worthwhile_rows(call_), 1);
     const int64_t filling = ceil_power_of_two(
         ceil_div(int64_t{call_.device.multiprocessors} * tuned_.column_filling_threads * lines_, walks));
-    const int64_t most = lesser(most_down(joins_ ? tuned_.column_threads : tuned_.most_column_threads, least_width()),
-                                length_ / tuned_.least_column_steps);
+    const int64_t most = lesser(most_down(joins_ ? tuned_.column_threads : most_threads(), least_width()),
+                                length_ / (call_.is_quick() ? tuned_.least_column_steps : tuned_.column_steps));
     return whole_periods(greater(usual, lesser(filling, most)));
   }
 
@@ -151,7 +160,7 @@ class column_planner {
       return ceil_div(patches, wave) * ceil_div(rows, down);
     };
     int64_t best = clamp<int64_t>(most_down(tuned_.column_threads, width), 1, rows);
-    for (int64_t down = best + 1; down <= lesser(rows, most_down(tuned_.most_column_threads, width)); ++down) {
+    for (int64_t down = best + 1; down <= lesser(rows, most_down(most_threads(), width)); ++down) {
       if (steps_with(down) < steps_with(best)) best = down;
     }
     return best;
@@ -163,7 +172,7 @@ class column_planner {
     const int64_t all = call_.layout.inner.size;
     const int64_t most_span = joins_ ? inner_ : threads / down * lines_ - spare_;
     const int64_t widest = inner_ <= most_span ? all : most_span / spacing_ / lines_ * lines_;
-    if (widest <= 0) return std::nullopt;
+    if (widest <= 0 || threads > call_.traits.columns.max_threads) return std::nullopt;
     // Patches have equal widths, and start on cache lines if all their rows can.
     const bool on_cache_lines = spare_ == 0 && widest >= call_.elements_in(2 * cache_line_bytes);
     const int64_t width = lesser(widest, round_up(ceil_div(all, ceil_div(all, widest)),

@@ -44,10 +44,8 @@ inline bool is_worth_fusing(const plan& planned, const task& call) {
   // A large cluster that reads for long leaves memory idle while it merges.
   const bool overlaps =
       planned.pieces * folded.length <= tuned.longest_fused_fold && planned.blocks() >= call.filling_blocks();
-  const problem& layout = call.layout;
-  const int64_t run = layout.pitch() == 1 ? layout.length() : layout.column_step() == 1 ? layout.inner.size : 1;
-  const bool loads_well = planned.kind != geometry::direct || call.traits.element_bytes >= 4;
-  return overlaps && loads_well && call.bytes_of(run) >= 2 * sector_bytes;
+  const int64_t run = call.layout.pitch() == 1 ? call.layout.length() : call.layout.inner.size;
+  return overlaps && planned.kind != geometry::direct && call.bytes_of(run) >= 2 * sector_bytes;
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

@@ -61,8 +61,8 @@ AXISFOLD_SELDOM inline void assign_row_lanes(plan& planned, const task& call, in
   // Four lanes read two whole sectors. Outputs that split sectors split the fewest with a whole warp.
   const bool splits_outputs = call.traits.maps() && !call.has_sector_rows();
   const int64_t wanted = splits_outputs && call.traits.element_bytes < 8 ? warp_size : 4;
-  // Where other operands at least double a row's bytes, it is worth twice the lanes.
-  const int64_t weight = call.traits.read_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
+  // Such a row is worth twice the lanes, and so is one whose bytes other operands at least double.
+  const int64_t weight = splits_outputs || call.traits.read_bytes >= 2 * call.traits.element_bytes ? 2 : 1;
   // Fast memory leaves a light job too few instructions for each lane's start and end, which for bytes is the longest.
   const bool is_light = !call.traits.maps() && call.traits.operands.count == 0 && !merges_slowly;
   const int64_t stretch = is_light && call.has_fast_memory() ? 2 : 1;

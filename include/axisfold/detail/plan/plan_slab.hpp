@@ -31,10 +31,12 @@ class slab_planner {
     // A slab that has not all the lines of an outer position has a run in each row, unless its rows are interleaved.
     takes_rows_ = !has_close_rows || (plan_.patches > 1 && layout_.pitch() >= step);
     cut_lines_in_memory(plan_, call_, 1, 1);
-    // Blocks that most of their threads sit out are no better than the direct kernel's.
-    const bool is_busy =
-        2 * int64_t{shape_.outers} * shape_.width << shape_.lane_shift >= plan_.threads || plan_.blocks() == 1;
-    if (!is_busy || !lay_out_memory()) return std::nullopt;
+    // Blocks that most of their threads sit out, or that copy next to nothing, are no better than another kernel's.
+    const int64_t taken = int64_t{shape_.outers} * shape_.width;
+    const bool is_tiny = 6 * call_.bytes_of(taken * length_) < call_.tuned.slab_bytes && !call_.is_quick() &&
+                         call_.tuned.forced_geometry != by_slab;
+    const bool is_busy = 2 * taken << shape_.lane_shift >= plan_.threads && !is_tiny;
+    if ((!is_busy && plan_.blocks() != 1) || !lay_out_memory()) return std::nullopt;
     choose_form();
     return plan_;
   }
@@ -72,6 +74,19 @@ class slab_planner {
            greater<int64_t>(((thread_bytes << shape_.lane_shift) + line_bytes / 3) / line_bytes, 1);
   }
 
+  /// The outer positions of a slab that has all their lines. A block grows to the lines of one position, and its slab
+  /// has to grow with it. But a position that is much of a slab, or too wide for a block, is better alone.
+  [[nodiscard]] int64_t outers_for(int64_t lines) const {
+    const int64_t inner = layout_.inner.size;
+    const int64_t usual = lines / inner;
+    if (inner > max_block_size / 2 || (usual < 3 && inner >= int64_t{3} * plan_.threads)) return 1;
+    const bool grows = usual > 1 && inner > plan_.threads && shape_.lane_shift == 0;
+    if (!grows || shape_.lies_along_outers || call_.is_quick()) return usual;
+    const int64_t outer_bytes = length_ * inner * layout_.column_step() * traits_.operands.staged_bytes;
+    const int64_t fitting = call_.tuned.largest_slab_bytes / (traits_.maps() ? 3 : 2) / outer_bytes;
+    return greater(usual, lesser(lines / plan_.threads, fitting));
+  }
+
   void choose_size(int64_t lines) {
     const int64_t inner = layout_.inner.size;
     shape_.axis_outers = static_cast<int>(layout_.outer.axes[greater(layout_.outer.rank - 1, 0)].extent);
@@ -90,8 +105,8 @@ class slab_planner {
     shape_.width =
         divisor(2 * inner <= 3 * wanted ? inner : round_up(ceil_div(inner, ceil_div(inner, wanted)), granule));
     plan_.patches = divisor(ceil_div(inner, shape_.width));
-    shape_.outers = static_cast<int>(
-        clamp<int64_t>(plan_.patches == 1 ? lines / inner : 1, least_outers, greater<int64_t>(shape_.axis_outers, 1)));
+    shape_.outers = static_cast<int>(clamp<int64_t>(plan_.patches == 1 ? outers_for(lines) : 1, least_outers,
+                                                    greater<int64_t>(shape_.axis_outers, 1)));
 
     const int64_t fast = shape_.lies_along_outers ? shape_.outers : shape_.width;
     if (shape_.outers > 1 && shape_.lane_shift == 0 &&

@@ -56,9 +56,10 @@ inline bool has_long_runs(const task& call) {
     const int least_bytes = call.traits.maps() ? call.tuned.shortest_held_row_bytes : vector_bytes;
     return writes_along && (call.line_bytes() >= least_bytes || layout.parts > 1);
   }
-  // Narrow rows make one run where they are joined, but a small input would wait too long for their merge.
-  const bool is_one_run =
-      call.traits.is_plain && layout.pitch() <= 2 * layout.inner.size * layout.column_step() && !call.is_quick();
+  // Narrow rows make one run where they are joined, but a small input would wait too long for their merge. Masked ones
+  // are not joined, but a load of their mask then serves several lines.
+  const bool gains = call.traits.is_plain || (call.traits.masks && call.bytes_of(layout.inner.size) >= 8);
+  const bool is_one_run = gains && layout.pitch() <= 2 * layout.inner.size * layout.column_step() && !call.is_quick();
   return is_one_run || call.bytes_of(layout.inner.size) >= (call.is_quick() ? 4 : 1) * sector_bytes;
 }
 
@@ -84,6 +85,15 @@ inline bool transposes(const task& call) {
   }
   return is_other && flat.outer.is_narrow() &&
          (call.traits.maps() || (flat.pitch() != 1 && call.line_bytes() < 256 && !call.is_quick()));
+}
+
+/// Whether short contiguous lines are so few on the innermost kept axis that a slab has to span the next one too.
+inline bool has_short_outer_axis(const task& call) {
+  const problem& layout = call.layout;
+  const kept_group& outer = layout.outer;
+  return !call.is_quick() && layout.pitch() == 1 && layout.reduced.rank == 1 && layout.inner.rank == 0 &&
+         outer.rank > 1 && prefers_slab(call) &&
+         outer.axes[outer.rank - 1].extent * call.line_bytes() < call.tuned.slab_bytes / 2;
 }
 
 /// With several reduced axes, the vectors follow one of them, if that is worth a partial for each of its runs.
@@ -133,15 +143,17 @@ inline plan plan_fastest(const task& call) {
   const bool is_transposed = transposes(call);
   const problem flat = is_transposed ? transposed(call.layout, call.traits.written()) : flattened(call.layout);
 
-  if (wants_vectors && is_transposed && forced != by_vectors && !call.traits.folds()) {
-    if (auto slab = plan_slab(call.with(flat))) {
+  if (wants_vectors && forced != by_vectors && !call.traits.folds() && (is_transposed || has_short_outer_axis(call))) {
+    if (auto slab = plan_slab(call.with(transposed(call.layout, call.traits.written())))) {
       slab->transposes = true;
       return *slab;
     }
   }
   if (wants_vectors) {
     if (const auto whole = plan_vectors(call)) return *whole;
-    if (const auto parts = call.layout.reduced.rank > 1 ? plan_parts(call) : std::nullopt) return *parts;
+    // Where the innermost axis is broadcast, only the direct kernel writes along it.
+    const bool repeats = call.traits.maps() && call.layout.reduced.step().input() == 0;
+    if (const auto parts = call.layout.reduced.rank > 1 && !repeats ? plan_parts(call) : std::nullopt) return *parts;
   }
   plan direct = direct_planner(call.with(flat)).make();
   direct.transposes = is_transposed;

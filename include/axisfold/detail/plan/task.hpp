@@ -38,6 +38,7 @@ struct column_traits {
   int lines = 0;              ///< Of a thread. It is 0 where the job has no such kernel.
   int accumulator_bytes = 0;  ///< For them all.
   int max_steps = 1 << 30;
+  int max_threads = max_block_size;
 };
 
 /// The sizes and abilities of a job's source, operator and store. Misalignments are bytes past a vector's boundary.
