@@ -127,6 +127,15 @@ TEST_CASE("A slab gives each thread a fair share, however few or many lines lie 
     require_fair(problem_of(axisfold::strided({1000000, heads, 4}, {200, 4, 1}), 2, true));
 }
 
+TEST_CASE("Rows that are broadcast are not prefetched, and windows that overlap still fill a slab", "[planner]") {
+  using axisfold::strided;
+  CHECK(plan_for(problem_of({30000, 1000}, 1), argmax_of(4)).prefetches);
+  CHECK_FALSE(plan_for(problem_of(strided({30000, 1000}, {0, 1}), 1), argmax_of(4)).prefetches);
+  const plan windows = plan_for(problem_of(strided({2000000, 20}, {1, 1}), 1), argmax_of(4));
+  REQUIRE(windows.kind == geometry::slab);
+  CHECK(windows.slab.outers >= 3 * windows.threads);
+}
+
 TEST_CASE("Softmax reads once whatever fits on chip", "[planner]") {
   CHECK(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4)).holds());
   CHECK_FALSE(plan_for(problem_of({4096, 393216}, 1, true), softmax_of(4), t4).holds());

@@ -28,7 +28,7 @@ class row_walker {
 
   /// Asks for the lane's first fragment. The L2 cache is coherent, so this need not wait for an earlier kernel to end.
   AXISFOLD_DEVICE void prefetch_share() const {
-    if (lane >= parts_.batches) return;
+    if (lane >= parts_.batches || !job_.planned.prefetches) return;
     prefetch(job_.source.input().data + line.input() + (positions_.begin + (parts_.head + lane * size)));
     if constexpr (Job::store_type::has_extras) {
       // Lanes have so few fragments only in a small call, which would otherwise wait for memory twice.

@@ -84,7 +84,8 @@ struct plan {
   bool is_far = false;  ///< Whether offsets or steps need 64 bits.
 
   // Rows.
-  divisor lanes;  ///< Threads on one line: a power of two up to a warp, or the whole block.
+  bool prefetches = true;  ///< Broadcast lines do not: all their requests would queue at one slice of the L2 cache.
+  divisor lanes;           ///< Threads on one line: a power of two up to a warp, or the whole block.
   int lines_per_block = 1;
 
   // A kernel's argument has room only for the shape of its own geometry.

@@ -146,8 +146,9 @@ class column_planner {
     const int64_t walks = call_.layout.outer.size * inner_ * greater<int64_t>(length_ / worthwhile_rows(call_), 1);
     const int64_t filling = ceil_power_of_two(
         ceil_div(int64_t{call_.device.multiprocessors} * tuned_.column_filling_threads * lines_, walks));
-    const int64_t most = lesser(most_down(joins_ ? tuned_.column_threads : most_threads(), least_width()),
-                                length_ / (call_.is_quick() ? tuned_.least_column_steps : tuned_.column_steps));
+    const int64_t most =
+        lesser(most_down(joins_ ? tuned_.column_threads : most_threads(), least_width()),
+               length_ / (call_.is_quick() || joins_ ? tuned_.least_column_steps : tuned_.column_steps));
     return whole_periods(greater(usual, lesser(filling, most)));
   }
 

@@ -130,6 +130,9 @@ class direct_planner {
                                    int64_t{tuned.direct_threads}));
     }
     const int64_t filling = floor_power_of_two(call_.resident_threads() / layout_.lines);
+    // The map of a double takes so long that a short line is worth a lane for each element, if those are to spare.
+    const bool is_slow = call_.traits.maps() && call_.traits.element_bytes == 8 && reads_ == side::lanes;
+    if (is_slow && length <= lesser<int64_t>(filling / 2, warp_size)) return greater(lanes, ceil_power_of_two(length));
     return greater(lanes,
                    lesser(filling, ceil_power_of_two(length / lesser<int64_t>(steps, tuned.least_direct_steps))));
   }

@@ -16,6 +16,7 @@ inline void assign_lanes(plan& planned, const task& call, int64_t lanes, int mos
   planned.lines_per_block = planned.threads / planned.lanes;
   planned.bands = ceil_div(call.layout.lines, planned.lines_per_block);
   planned.shared_bytes = merge_shared_bytes(call.traits.state_bytes);
+  for (int i = 0; i < call.layout.outer.rank; ++i) planned.prefetches &= call.layout.outer.axes[i].stride.input() != 0;
 }
 
 /// The most lanes for each piece with which the whole grid is resident at once.

@@ -26,7 +26,9 @@ class slab_planner {
       return std::nullopt;
     }
 
-    const int64_t lines = choose_lanes(is_interleaved ? step : length_ * step);
+    const bool are_rows = layout_.inner.rank == 0 && layout_.pitch() == 1;  // Those may overlap, as windows do.
+    const int64_t room = are_rows ? clamp(layout_.outer.step().input(), ceil_div(length_, 4), length_) : length_ * step;
+    const int64_t lines = choose_lanes(is_interleaved ? step : room);
     choose_size(lines);
     // A slab that has not all the lines of an outer position has a run in each row, unless its rows are interleaved.
     takes_rows_ = !has_close_rows || (plan_.patches > 1 && layout_.pitch() >= step);

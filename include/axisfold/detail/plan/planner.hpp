@@ -10,11 +10,12 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// The layout that a plan's geometry walks.
 inline problem arranged(const problem& whole, const plan& planned, const job_traits& traits) {
-  if (planned.transposes) return transposed(whole, traits.written());
-  if (planned.kind == geometry::direct) return flattened(whole);
-  const problem split = planned.main_axis >= 0 ? split_along(whole, planned.main_axis) : whole;
-  if (planned.kind == geometry::rows) return without_seams(split);
-  return planned.runs_backwards ? reversed(split) : split;
+  if (planned.kind == geometry::direct && !planned.transposes) return flattened(whole);
+  const problem walked = planned.transposes       ? transposed(whole, traits.written())
+                         : planned.main_axis >= 0 ? split_along(whole, planned.main_axis)
+                                                  : whole;
+  if (planned.kind == geometry::rows) return without_seams(walked);
+  return planned.runs_backwards ? reversed(walked) : walked;
 }
 
 /// Rows, columns and slabs move aligned vectors, and find their lines in 32 bits.
@@ -83,17 +84,16 @@ inline bool transposes(const task& call) {
   for (int i = 0; i < flat.outer.rank - 1; ++i) {
     is_other |= std::abs(flat.outer.axes[i].stride.of[call.traits.written()]) == 1;
   }
-  return is_other && flat.outer.is_narrow() &&
-         (call.traits.maps() || (flat.pitch() != 1 && call.line_bytes() < 256 && !call.is_quick()));
+  const bool is_short = flat.pitch() == 1 ? call.line_bytes() <= 2 * sector_bytes : call.line_bytes() < 256;
+  return is_other && flat.outer.is_narrow() && (call.traits.maps() || (is_short && !call.is_quick()));
 }
 
 /// Whether short contiguous lines are so few on the innermost kept axis that a slab has to span the next one too.
 inline bool has_short_outer_axis(const task& call) {
   const problem& layout = call.layout;
   const kept_group& outer = layout.outer;
-  return !call.is_quick() && layout.pitch() == 1 && layout.reduced.rank == 1 && layout.inner.rank == 0 &&
-         outer.rank > 1 && prefers_slab(call) &&
-         outer.axes[outer.rank - 1].extent * call.line_bytes() < call.tuned.slab_bytes / 2;
+  return layout.pitch() == 1 && layout.reduced.rank == 1 && layout.inner.rank == 0 && outer.rank > 1 &&
+         prefers_slab(call) && outer.axes[outer.rank - 1].extent * call.line_bytes() < call.tuned.slab_bytes / 2;
 }
 
 /// With several reduced axes, the vectors follow one of them, if that is worth a partial for each of its runs.
@@ -124,6 +124,14 @@ inline std::optional<plan> plan_parts(const task& call) {
   return planned ? planned : plan_parts_along(call, innermost);
 }
 
+/// Plans for the innermost kept axis as the only inner one.
+template <class MakePlan>
+std::optional<plan> plan_transposed(const task& call, MakePlan make) {
+  auto planned = make(call.with(transposed(call.layout, call.traits.written())));
+  if (planned) planned->transposes = true;
+  return planned;
+}
+
 /// A small input is bound by latency. One wave of threads that load single elements then has the shortest way.
 inline bool prefers_direct(const task& call) {
   const problem& layout = call.layout;
@@ -141,20 +149,22 @@ inline plan plan_fastest(const task& call) {
   const bool wants_vectors =
       (forced < by_planner ? forced != by_direct : !prefers_direct(call)) && can_move_vectors(call);
   const bool is_transposed = transposes(call);
-  const problem flat = is_transposed ? transposed(call.layout, call.traits.written()) : flattened(call.layout);
+  const problem& layout = call.layout;
 
   if (wants_vectors && forced != by_vectors && !call.traits.folds() && (is_transposed || has_short_outer_axis(call))) {
-    if (auto slab = plan_slab(call.with(transposed(call.layout, call.traits.written())))) {
-      slab->transposes = true;
-      return *slab;
-    }
+    if (const auto slab = plan_transposed(call, plan_slab)) return *slab;
   }
   if (wants_vectors) {
     if (const auto whole = plan_vectors(call)) return *whole;
-    // Where the innermost axis is broadcast, only the direct kernel writes along it.
-    const bool repeats = call.traits.maps() && call.layout.reduced.step().input() == 0;
-    if (const auto parts = call.layout.reduced.rank > 1 && !repeats ? plan_parts(call) : std::nullopt) return *parts;
+    // An operand or an output may have even steps only along the innermost kept axis.
+    if (layout.reduced.rank == 1 && layout.inner.rank > 1 && layout.pitch() != 1 && !call.traits.folds()) {
+      if (const auto narrower = plan_transposed(call, plan_vectors)) return *narrower;
+    }
+    // Where the innermost reduced axis is broadcast, only the direct kernel writes along it.
+    const bool repeats = call.traits.maps() && layout.reduced.step().input() == 0;
+    if (const auto parts = layout.reduced.rank > 1 && !repeats ? plan_parts(call) : std::nullopt) return *parts;
   }
+  const problem flat = is_transposed ? transposed(layout, call.traits.written()) : flattened(layout);
   plan direct = direct_planner(call.with(flat)).make();
   direct.transposes = is_transposed;
   return direct;

@@ -61,7 +61,7 @@ struct tuning {
   int column_filling_threads = 2048;  ///< To give a multiprocessor this many threads,
   int most_column_threads = 512;      ///< blocks grow up to this size,
   int least_across = 32;              ///< or narrow down to this many loads,
-  int least_column_steps = 8;         ///< or leave a thread of a small input as few rows as this.
+  int least_column_steps = 8;         ///< or leave a thread this few rows, in a small input or joined rows.
   int column_thread_bytes = kib;      ///< What a thread reads and writes of a piece.
   int held_patch_bytes = 40 * kib;    ///< A block's share of held lines, while the cluster can grow.
   int held_row_bytes = 128;           ///< Such a patch is at least this wide,
