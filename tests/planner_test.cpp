@@ -120,11 +120,12 @@ TEST_CASE("A slab gives each thread a fair share, however few or many lines lie 
     CAPTURE(to_string(it));
     REQUIRE(it.kind == geometry::slab);
     CHECK(it.slab.has_lone_threads);
-    CHECK(4 * layout.length() * it.slab.outers * it.slab.width >= 40 * it.threads);
+    CHECK(4 * layout.length() * it.slab.outers * it.slab.width >= int64_t{40} * it.threads);
   };
   for (int inner = 100; inner < 2000; inner += inner / 7) require_fair(problem_of({20000, 2, inner}, 1, true));
-  for (const int heads : {3, 12, 40})
+  for (const int heads : {3, 12, 40}) {
     require_fair(problem_of(axisfold::strided({1000000, heads, 4}, {200, 4, 1}), 2, true));
+  }
 }
 
 TEST_CASE("Rows that are broadcast are not prefetched, and windows that overlap still fill a slab", "[planner]") {

@@ -36,8 +36,8 @@ inline bool is_worth_fusing(const plan& planned, const task& call) {
   const folded_lines& folded = call.traits.folded;
   // A small call saves a launch, unless its threads then have a long chain of loads ahead, or come in many waves.
   if (call.is_quick()) {
-    if (planned.kind == geometry::direct && planned.blocks() * planned.threads > 2 * call.resident_threads())
-      return false;
+    const bool has_waves = planned.blocks() * planned.threads > 2 * call.resident_threads();
+    if (planned.kind == geometry::direct && has_waves) return false;
     return folded.length *
                ceil_div(planned.piece_length / (planned.kind == geometry::rows ? call.traits.fragment_size : 1),
                         planned.lanes_on_a_line()) <=
