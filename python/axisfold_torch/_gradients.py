@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._routing import real_type
+
 SEGMENT_REDUCTIONS = {"sum": 0, "mean": 1, "max": 2, "min": 3}
 
 
@@ -134,7 +136,7 @@ def _of_segments(context: Any, x: Tensor | None, y: Tensor | None, offsets: Tens
     _, dim, reduction = context.arguments
     length = context.shape[dim]
     if x is not None and y is not None:  # Ties share the gradient evenly.
-        wins = (x == _spread(y.detach(), offsets, dim, length)).to(torch.promote_types(x.dtype, torch.float32))
+        wins = (x == _spread(y.detach(), offsets, dim, length)).to(real_type(x))
         ties = torch.ops.axisfold.segment_reduce(wins, offsets, dim, SEGMENT_REDUCTIONS["sum"])
         return (wins * _spread(incoming / ties.clamp(min=1), offsets, dim, length)).to(x.dtype)
     if reduction == SEGMENT_REDUCTIONS["mean"]:

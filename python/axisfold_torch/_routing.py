@@ -38,6 +38,11 @@ def has_kernels(input: Any, types: Sequence[torch.dtype] = REAL) -> bool:
     )
 
 
+def real_type(input: Tensor) -> torch.dtype:
+    """The type that a floating-point input is computed in."""
+    return torch.float64 if input.dtype == torch.float64 else torch.float32
+
+
 def in_place_of(theirs: Callable[..., Any], types: Sequence[torch.dtype] = REAL) -> Callable[[Function], Function]:
     """`theirs` gets the calls that have no kernel, and those for which the function returns None."""
 

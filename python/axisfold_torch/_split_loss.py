@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, distributed
 
 from ._extension import operators
+from ._routing import real_type
 
 IGNORED = torch.iinfo(torch.int64).min  # No target that counts from a rank's first class can equal this.
 
@@ -65,7 +66,7 @@ def split_losses(
         weights = torch.nn.functional.pad(weight, (1, 1)).take(own.clamp(min=-1) + 1)
         distributed.all_reduce(weights, group=group)
     elif smoothing != 0:
-        weight = logits.new_ones(classes, dtype=torch.promote_types(logits.dtype, torch.float32))
+        weight = logits.new_ones(classes, dtype=real_type(logits))
 
     parts = _gathered(operators()._cross_entropy_part(logits.detach(), own, weight, IGNORED, smoothing), group)
     overwrites = inplace and logits.requires_grad and torch.is_grad_enabled()

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ._extension import operators
-from ._routing import has_kernels, is_plain
+from ._routing import has_kernels, is_plain, real_type
 from ._split_loss import split_losses
 
 REDUCTIONS = {"none": 0, "mean": 1, "sum": 2}  # PyTorch's numbers.
@@ -51,13 +51,13 @@ def cross_entropy(
     is_compiled = torch.compiler.is_compiling() and input.requires_grad
     if group is None and not is_compiled and (weight is None or label_smoothing == 0):
         if weight is not None:
-            weight = (weight.to(_real_type(input)) if to_float else weight).contiguous()
+            weight = (weight.to(real_type(input)) if to_float else weight).contiguous()
         number = REDUCTIONS[reduction]
         return operators().cross_entropy(
             input, target, weight, number, ignore_index, label_smoothing, to_float, inplace
         )[0]
 
-    weight = None if weight is None else weight.to(_real_type(input)).contiguous()
+    weight = None if weight is None else weight.to(real_type(input)).contiguous()
     if group is None:
         losses, weights = _composed_losses(input, target, weight, ignore_index, label_smoothing)
     else:
@@ -67,10 +67,6 @@ def cross_entropy(
         )
     loss = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / weights.sum()
     return loss if to_float else loss.to(input.dtype)
-
-
-def _real_type(input: Tensor) -> torch.dtype:
-    return torch.float64 if input.dtype == torch.float64 else torch.float32
 
 
 def _has_class_indices(input: Tensor, target: Tensor, weight: Tensor | None) -> bool:
@@ -91,7 +87,7 @@ def _composed_losses(
     input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float
 ) -> tuple[Tensor, Tensor]:
     """Each line's loss and weight, by PyTorch's function."""
-    real = _real_type(input)
+    real = real_type(input)
     is_class = (target >= 0) & (target < input.size(min(1, target.dim())))
     counts = target != ignore_index
     classes = target.where(is_class | ~counts, 0)
