@@ -102,6 +102,23 @@ TEST_CASE("A very short line of any length takes no part of its neighbours or of
   }
 }
 
+TEST_CASE("A line that stays in registers may have any special value in any place", "[softmax]") {
+  const std::vector<double> values = {NAN, INFINITY, -HUGE_VAL, 6e4, -6e4, 0.5};
+  for (int64_t length = 1, lines = 6; length <= 4; ++length, lines *= 6) {
+    std::vector<double> all_lines;
+    for (int64_t line = 0; line < lines; ++line) {
+      for (int64_t weight = 1; weight < lines; weight *= 6) all_lines.push_back(values.at(line / weight % 6));
+    }
+    for (const op operation : {op::softmax, op::log_softmax, op::logsumexp}) {
+      for (const type element : all_types) {
+        experiment it{{operation, element, {lines, length}, {1}}, all_lines};
+        it.tuned.forced_geometry = by_slab;
+        CHECK(verify(it).planned.slab.unrolled_length == length);
+      }
+    }
+  }
+}
+
 TEST_CASE("Input and output may be misaligned differently", "[softmax]") {
   generator random(1);
   for (const type element : all_types) {

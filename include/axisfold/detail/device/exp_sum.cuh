@@ -127,6 +127,17 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
     return sum;
   }
 
+  /// With the greatest element as the pivot, a map's exponentials are the same ones, and the compiler reuses them.
+  template <class Fragment>
+  [[nodiscard]] AXISFOLD_DEVICE state lift_line(const Fragment& x) const {
+    if constexpr (is_masked<Fragment>) {
+      return lift_line(x.filled_with(padding()));
+    } else {
+      const real half_pivot = half_pivot_at(top_of(x));
+      return {half_pivot, add_weights(0, x, half_pivot)};
+    }
+  }
+
   /// Keeps its pivot from batch to batch, which saves an exponential for each.
   class accumulator {
    public:

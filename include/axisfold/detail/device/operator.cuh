@@ -82,6 +82,14 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
     return total;
   }
 
+  /// The state of a line that is all in one fragment.
+  template <class Fragment>
+  AXISFOLD_DEVICE auto lift_line(const Fragment& x) const {
+    typename Op::accumulator running(self());
+    accumulate(running, self(), x, places{});
+    return running.total(self(), {}, 0);
+  }
+
   /// Combines the states of some lanes of a warp, and gives them all the same bits. merge.cuh says what a team offers.
   template <class State, class Team>
   [[nodiscard]] AXISFOLD_DEVICE State combine_team(const State& mine, const Team& team) const {

@@ -18,8 +18,8 @@ enum class line_form : std::uint8_t {
   contiguous,  ///< That, and it has no other line's elements between its own.
 };
 
-/// One lane's part in following a line. `Length` is the line's length where that is known, and otherwise 0.
-template <class Job, line_form Form, int Length>
+/// One lane's part in following a line.
+template <class Job, line_form Form>
 class slab_walker {
  public:
   /// `start` leads to the line's first element, and `count` of its elements count.
@@ -29,9 +29,7 @@ class slab_walker {
   /// Calls `visit(loaded turn, places_of, position_of)` for the lane's share. Those two take a fragment of the turn.
   template <class Visit>
   AXISFOLD_DEVICE void for_each_turn(Visit visit) const {
-    if constexpr (Length != 0) {
-      follow<1, Length>(0, 1, Length, visit);
-    } else if (!takes_fragments()) {
+    if (!takes_fragments()) {
       follow<1, 4>(lane_, lanes(), share_of(count_), visit);
     } else if constexpr (Form != line_form::alone && size > 1) {
       // Single elements of aligned lines would meet in a few banks. One lane takes the few that are left over.
@@ -43,9 +41,11 @@ class slab_walker {
     }
   }
 
-  [[nodiscard]] AXISFOLD_DEVICE ruler own_ruler() const {
-    if (Form != line_form::any) return {};
-    return takes_fragments() ? job_.ruler_at(start_.line, 0) : job_.ruler_at(start_.line, lane_, lanes());
+  [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const typename Job::op_type& op) const {
+    typename Job::op_type::accumulator running(op);
+    for_each_turn(
+        [&](const auto& loaded, auto places_of, auto /*position_of*/) { fold_turn(running, op, loaded, places_of); });
+    return merge_lanes(op, running.total(op, own_ruler(), 0), lanes());
   }
 
   [[nodiscard]] AXISFOLD_DEVICE int lanes() const {
@@ -55,6 +55,10 @@ class slab_walker {
  private:
   static constexpr int size = Job::stored_size;
 
+  [[nodiscard]] AXISFOLD_DEVICE ruler own_ruler() const {
+    if (Form != line_form::any) return {};
+    return takes_fragments() ? job_.ruler_at(start_.line, 0) : job_.ruler_at(start_.line, lane_, lanes());
+  }
   [[nodiscard]] AXISFOLD_DEVICE bool takes_fragments() const {
     return Form != line_form::alone && size > 1 && job_.planned.slab.has_aligned_lines;
   }
@@ -68,15 +72,12 @@ class slab_walker {
     mine.position = position;
     mine.hop = hop;
     if (Form == line_form::contiguous || takes_fragments()) mine.pitch = 1;
-    const auto visit_turn = [&](const auto& loaded, int step) {
+    walk_near<Depth>(job_.source.template cursor<Size>(mine), {steps}, [&](const auto& loaded, int step) {
       const auto position_of = [&](int k) { return position + (step + k) * hop; };
       visit(
           loaded, [&](int k) { return places{own_ruler(), takes_fragments() ? position_of(k) : step + k}; },
           position_of);
-    };
-    const auto cursor = job_.source.template cursor<Size>(mine);
-    if constexpr (Length != 0) visit_turn(read_turn(cursor, turn<Length>{}), 0);
-    if constexpr (Length == 0) walk_near<Depth>(cursor, {steps}, visit_turn);
+    });
   }
 
   const Job& job_;
@@ -84,6 +85,37 @@ class slab_walker {
   int count_;
   int lane_;
 };
+
+/// The same for a line that is a single turn of one thread. It stays in registers, so a map need not read it again.
+template <class Job, class Loaded>
+struct short_line {
+  Loaded loaded;
+
+  template <class Visit>
+  AXISFOLD_DEVICE void for_each_turn(Visit visit) const {
+    visit(loaded, [](int k) { return places{{}, k}; }, [](int k) { return k; });
+  }
+
+  [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const typename Job::op_type& op) const {
+    return op.lift_line(down_rows(loaded, 0));
+  }
+
+  AXISFOLD_DEVICE static int lanes() { return 1; }
+};
+
+/// `Length` is the line's length where that is known, and otherwise 0.
+template <line_form Form, int Length, class Job>
+AXISFOLD_DEVICE auto walker_for(const Job& job, const slab_route& start, [[maybe_unused]] int count,
+                                [[maybe_unused]] int lane) {
+  if constexpr (Length == 0) {
+    return slab_walker<Job, Form>(job, start, count, lane);
+  } else {
+    slab_route mine = start;
+    mine.hop = 1;
+    const auto loaded = read_turn(job.source.template cursor<1>(mine), turn<Length>{}).computed();
+    return short_line<Job, std::decay_t<decltype(loaded)>>{loaded};
+  }
+}
 
 template <class Job>
 class slab_block {
@@ -198,13 +230,9 @@ class slab_block {
     const offsets& line = start.line;
     const int length = Length != 0 ? Length : static_cast<int>(job_.layout.length());
     const int count = Length != 0 ? Length : has_line ? static_cast<int>(job_.counted({0, length}, line).end) : 0;
-    const slab_walker<Job, Form, Length> walker(job_, start, count, lane);
+    const auto walker = walker_for<Form, Length>(job_, start, count, lane);
     const auto op = job_.op.for_line(line.number());
-
-    typename Job::op_type::accumulator running(op);
-    walker.for_each_turn(
-        [&](const auto& loaded, auto places_of, auto /*position_of*/) { fold_turn(running, op, loaded, places_of); });
-    const auto total = merge_lanes(op, running.total(op, walker.own_ruler(), 0), walker.lanes());
+    const auto total = walker.fold(op);
     if (!has_line || (!Job::maps && lane != 0)) return;
 
     if constexpr (Job::maps) {
