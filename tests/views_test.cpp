@@ -54,7 +54,19 @@ TEST_CASE("An index over permuted axes counts in the caller's order", "[views]")
 TEST_CASE("Outputs in another order than the input's are transposed on chip", "[views]") {
   check_geometries(op::softmax, {{67, 75}, {1, 67}, {1}}, "across/along");
   check_geometries(op::softmax, {{40, 2, 70}, {1, 40, 80}, {1}}, "across/outers");
+  check_geometries(op::log_softmax, {{70, 90}, {1, 70}, {0, 1}}, "along/across split=1");
+  check_geometries(op::softmax, {{3, 37, 2, 40}, {37, 1, 4440, 111}, {1, 3}}, "along/outers transposed split=1");
   check_geometries(op::argmax, {{40, 3, 70}, {1, 40, 120}, {1}}, "transposed");
+}
+
+TEST_CASE("Direct blocks that lie side by side each take their own lines of a piece", "[views]") {
+  generator random(5);
+  for (const op operation : {op::max_with_index, op::softmax}) {
+    experiment it = experiment_on(operation, type::f32, {{9000, 21}, {42, 2}, {0}}, random);
+    it.tuned.forced_geometry = by_direct;
+    const auto planned = verify(it).planned;
+    CHECK((planned.patches > 1 && planned.pieces > 1));
+  }
 }
 
 TEST_CASE("Reduced axes that do not merge are walked together, or fall into parts", "[views]") {

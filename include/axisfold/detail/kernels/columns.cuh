@@ -35,7 +35,10 @@ struct column_registers {
   /// With 64 registers, a job that maps several operands would spill in its loops. This bound gives it 80.
   static constexpr int max_threads =
       Job::maps && !Job::is_plain && !is_folded<typename Job::source_type> ? 768 : max_block_size;
-  static constexpr bool are_worthwhile = lines >= greater(slots, 2) && lines * sizeof(typename Job::stored) >= 4;
+  /// A fold that takes only a few elements in a turn is quicker where they are all of one line, as a direct thread's
+  /// are.
+  static constexpr bool are_worthwhile = lines >= greater(slots, 2) && lines * sizeof(typename Job::stored) >= 4 &&
+                                         (Job::maps || op_type::most_in_turn > 4);
 };
 
 /// The lines of a block at one outer position, and the piece of them that it takes.

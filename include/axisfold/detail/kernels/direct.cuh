@@ -96,8 +96,10 @@ class direct_walker {
         seat_(mine),
         begin_(static_cast<step_type>(job.piece_at(block.piece).begin)),
         end_(static_cast<step_type>(job.piece_at(block.piece).end)) {
-    const auto outer = static_cast<step_type>(block.band) * seats().outers + mine.outer;
-    const int column = block.patch * seats().columns + mine.column;
+    // Where all the kept axes are outer ones, a plan has several bands or several patches, and both count those.
+    const int outer_patch = job.layout.inner.rank == 0 ? block.patch : 0;
+    const auto outer = static_cast<step_type>(block.band + outer_patch) * seats().outers + mine.outer;
+    const int column = (block.patch - outer_patch) * seats().columns + mine.column;
     has_line =
         outer < static_cast<step_type>(job.layout.outer.size) && column < static_cast<int>(job.layout.inner.size);
     const offsets across = job.layout.origin.plus(job.layout.inner.axes[0].stride, has_line ? column : 0);

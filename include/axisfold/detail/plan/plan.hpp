@@ -70,7 +70,7 @@ struct plan {
   int64_t piece_length = 0;
   meeting meet = meeting::none;
   int64_t scratch_bytes = 0;    ///< 0 with atomics means that the words live in an output.
-  bool transposes = false;      ///< Whether the geometry walks the kept axes in the order of the output.
+  bool transposes = false;      ///< Whether one kept axis is inner, and the others are in the order of the output.
   bool runs_backwards = false;  ///< Whether it walks the lines against the order of memory.
   int main_axis = -1;           ///< Where lines are split, the one reduced axis that the geometry follows.
 

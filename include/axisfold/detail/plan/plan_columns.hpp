@@ -34,12 +34,17 @@ class column_planner {
     const bool are_close = pitch == inner_ ? !call.traits.maps() || call.layout.reduced.step().output() == inner_
                                            : pitch > inner_ && pitch <= 2 * inner_ && skips_gaps(call);
     joins_ = are_close && call.traits.is_plain && !runs_backwards_ && spare_ != 0 &&
-             covering(pitch * period_) <= call.threads(tuned_.column_threads);
+             covering(pitch * period_) <= call.threads(call.traits.maps() ? most_threads() : tuned_.column_threads);
     if (joins_) inner_ = pitch;
   }
 
   /// Whether each load is within its row.
   [[nodiscard]] bool is_aligned() const { return spare_ == 0 && inner_ % lines_ == 0; }
+
+  /// Whether narrow rows leave little of a load unused. Bytes, and a plain fold, are slower still when read singly.
+  [[nodiscard]] bool fills_loads() const {
+    return is_aligned() || joins_ || skips_gaps(call_) || call_.traits.element_bytes == 1;
+  }
 
   /// The fewest threads that go down a line. Each then has the same misalignment in all its rows.
   [[nodiscard]] int64_t least_down() const { return period_; }
@@ -89,11 +94,15 @@ class column_planner {
     const int64_t piece_bytes = folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes;
     const int64_t cluster =
         lesser<int64_t>(call_.largest_cluster(), folds ? max_cluster_blocks : portable_cluster_blocks);
-    while (!joins_ && call_.bytes_of(width) > (splits_sectors ? 4 : 2) * sector_bytes &&
+    // But narrow patches that split sectors cost more than a second read, unless that has wide operands.
+    const bool would_reread = splits_sectors && call_.traits.operands.staged_bytes <= 2 * call_.traits.output_bytes;
+    const int64_t least_sectors = would_reread ? 8 : splits_sectors ? 4 : 2;
+    while (!joins_ && call_.bytes_of(width) > least_sectors * sector_bytes &&
            bytes_of(length_) > cluster * piece_bytes / width) {
       width = ceil_div(width, 2);
     }
-    if (bytes_of(length_) > 2 * call_.largest_cluster() * piece_bytes / width) return std::nullopt;
+    const int64_t most_pieces = would_reread && width < inner_ ? cluster : 2 * call_.largest_cluster();
+    if (bytes_of(length_) > most_pieces * piece_bytes / width) return std::nullopt;
 
     const int64_t bytes = bytes_of(length_) * width;
     const int64_t pieces = bytes <= 2 * share ? 1 : lesser(ceil_div(bytes, share), call_.largest_cluster());
@@ -155,8 +164,10 @@ class column_planner {
   /// Each step of a fused call takes long, so the count is best that leaves the fewest of them, over all waves.
   [[nodiscard]] int64_t quickest_down(int64_t rows, int64_t width, int64_t pieces) const {
     const int64_t patches = call_.layout.outer.size * ceil_div(inner_, width) * pieces;
+    // A block takes the room of this many threads, by its shared memory alone.
+    const int64_t least_threads = call_.filling_threads(call_.held_bytes_of(rows * width));
     const auto steps_with = [&](int64_t down) {
-      const int64_t threads = call_.threads(threads_for(down, width));
+      const int64_t threads = greater<int64_t>(call_.threads(threads_for(down, width)), least_threads);
       const int64_t wave = call_.device.multiprocessors * greater<int64_t>(tuned_.resident_threads / threads, 1);
       return ceil_div(patches, wave) * ceil_div(rows, down);
     };

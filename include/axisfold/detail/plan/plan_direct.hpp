@@ -111,6 +111,10 @@ class direct_planner {
   [[nodiscard]] plan with_lanes(int64_t lanes, int64_t pieces) const {
     plan planned;
     take_seats(planned, call_, seats_with(lanes));
+    // Blocks that share the sectors of a piece have to run together, which patches do.
+    if (pieces > 1 && reads_ == side::columns && layout_.inner.rank == 0 && layout_.outer.is_narrow()) {
+      planned.patches = divisor(std::exchange(planned.bands, 1));
+    }
     cut_lines_in_memory(planned, call_, pieces, planned.seats.lanes);
     hold_shares(planned, call_);
     planned.is_far = !is_near(layout_) || planned.piece_length > int64_t{call_.traits.max_steps} * planned.seats.lanes;
@@ -126,15 +130,17 @@ class direct_planner {
     if (reads_ == side::lanes || writes_ == side::lanes) {
       // Neighbouring lanes then share their sectors.
       lanes = greater(lanes, clamp(floor_power_of_two(length / steps),
-                                   lesser<int64_t>(floor_power_of_two(length / 4), tuned.least_lanes),
+                                   lesser<int64_t>(floor_power_of_two(length / 6), tuned.least_lanes),
                                    int64_t{tuned.direct_threads}));
     }
     const int64_t filling = floor_power_of_two(call_.resident_threads() / layout_.lines);
-    // The map of a double takes so long that a short line is worth a lane for each element, if those are to spare.
+    // The map of a double takes twice as long.
     const bool is_slow = call_.traits.maps() && call_.traits.element_bytes == 8 && reads_ == side::lanes;
-    if (is_slow && length <= lesser<int64_t>(filling / 2, warp_size)) return greater(lanes, ceil_power_of_two(length));
-    return greater(lanes,
-                   lesser(filling, ceil_power_of_two(length / lesser<int64_t>(steps, tuned.least_direct_steps))));
+    const int64_t least_steps = lesser<int64_t>(steps, ceil_div(tuned.least_direct_steps, is_slow ? 2 : 1));
+    const int64_t spare = lesser(filling, ceil_power_of_two(length / least_steps));
+    // A second warp would save a line less than their merge costs.
+    const bool keeps_to_warp = reads_ == side::lanes && spare == int64_t{2} * warp_size;
+    return greater<int64_t>(lanes, keeps_to_warp ? warp_size : spare);
   }
 
   /// The lines that a block needs so as to read and write whole sectors.

@@ -70,7 +70,7 @@ inline int64_t worthwhile_rows(const task& call) {
   if (atomics_work(call)) {
     bytes = greater(bytes, tuned.contended_piece_bytes / cache_lines);
   } else if (!call.traits.maps()) {
-    bytes = int64_t{tuned.piece_per_partial} * call.traits.state_bytes;
+    bytes = tuned.partial_piece_bytes;
   }
   return 1 + call.elements_in(bytes);
 }

@@ -33,11 +33,8 @@ class slab_planner {
     // A slab that has not all the lines of an outer position has a run in each row, unless its rows are interleaved.
     takes_rows_ = !has_close_rows || (plan_.patches > 1 && layout_.pitch() >= step);
     cut_lines_in_memory(plan_, call_, 1, 1);
-    // Blocks that most of their threads sit out, or that copy next to nothing, are no better than another kernel's.
-    const int64_t taken = int64_t{shape_.outers} * shape_.width;
-    const bool is_tiny = 6 * call_.bytes_of(taken * length_) < call_.tuned.slab_bytes && !call_.is_quick() &&
-                         call_.tuned.forced_geometry != by_slab;
-    const bool is_busy = 2 * taken << shape_.lane_shift >= plan_.threads && !is_tiny;
+    // Blocks that most of their threads sit out are no better than another kernel's.
+    const bool is_busy = 2 * int64_t{shape_.outers} * shape_.width << shape_.lane_shift >= plan_.threads;
     if ((!is_busy && plan_.blocks() != 1) || !lay_out_memory()) return std::nullopt;
     choose_form();
     return plan_;
@@ -64,11 +61,11 @@ class slab_planner {
   /// Returns the lines that a slab should have. Each takes `room` elements.
   int64_t choose_lanes(int64_t room) {
     const int64_t line_bytes = room * traits_.operands.staged_bytes + (traits_.maps() ? 0 : 2);
-    // A slab that is cut out of wider rows has a run in each, and those take longer to find, twice if it maps.
+    // A slab that is cut out of wider rows has a run in each, and those take longer to find.
     const bool is_cut = line_bytes * layout_.inner.size / 2 > call_.tuned.largest_slab_bytes;
     const int64_t slab_bytes = call_.scaled(call_.tuned.slab_bytes) * (is_cut ? 4 : 3) / 3;
     const int64_t thread_bytes = greater<int64_t>(call_.block_bytes(slab_bytes) / plan_.threads, 1);
-    if (is_cut && traits_.maps() && !call_.is_quick()) plan_.threads = call_.threads(2 * int64_t{plan_.threads});
+    if (is_cut && !call_.is_quick()) plan_.threads = call_.threads(2 * int64_t{plan_.threads});
     const int64_t lanes =
         ceil_power_of_two(ceil_div(line_bytes, call_.is_quick() ? thread_bytes : call_.tuned.slab_line_bytes));
     shape_.lane_shift = floor_log2(lesser<int64_t>(lesser(lanes, length_ / 4), warp_size));
@@ -104,8 +101,7 @@ class slab_planner {
     const int64_t granule =
         lesser<int64_t>(wanted, 4 * wanted <= inner && least_outers == 1 ? plan_.threads >> shape_.lane_shift
                                                                          : call_.elements_in(sector_bytes));
-    shape_.width =
-        divisor(2 * inner <= 3 * wanted ? inner : round_up(ceil_div(inner, ceil_div(inner, wanted)), granule));
+    shape_.width = divisor(inner <= 3 * wanted ? inner : round_up(ceil_div(inner, ceil_div(inner, wanted)), granule));
     plan_.patches = divisor(ceil_div(inner, shape_.width));
     shape_.outers = static_cast<int>(clamp<int64_t>(plan_.patches == 1 ? outers_for(lines) : 1, least_outers,
                                                     greater<int64_t>(shape_.axis_outers, 1)));

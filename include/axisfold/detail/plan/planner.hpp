@@ -10,10 +10,9 @@ inline namespace AXISFOLD_THIS_VERSION {
 
 /// The layout that a plan's geometry walks.
 inline problem arranged(const problem& whole, const plan& planned, const job_traits& traits) {
-  if (planned.kind == geometry::direct && !planned.transposes) return flattened(whole);
-  const problem walked = planned.transposes       ? transposed(whole, traits.written())
-                         : planned.main_axis >= 0 ? split_along(whole, planned.main_axis)
-                                                  : whole;
+  const problem split = planned.main_axis >= 0 ? split_along(whole, planned.main_axis) : whole;
+  const problem walked = planned.transposes ? transposed(split, traits.written()) : split;
+  if (planned.kind == geometry::direct && !planned.transposes) return flattened(walked);
   if (planned.kind == geometry::rows) return without_seams(walked);
   return planned.runs_backwards ? reversed(walked) : walked;
 }
@@ -32,21 +31,26 @@ inline bool prefers_slab(const task& call) {
   if (layout.pitch() == 1) {
     // A slab also writes its outputs in whole sectors. But it reads even what lengths remove.
     const bool realigns = call.traits.maps() && !call.has_sector_rows() && !call.has_lengths && !call.is_quick();
-    return call.line_bytes() < (realigns                                       ? tuned.shortest_split_row_bytes
-                                : call.has_sector_rows() && call.traits.maps() ? tuned.shortest_held_row_bytes
-                                                                               : tuned.shortest_row_bytes);
+    if (realigns) return call.line_bytes() < tuned.shortest_split_row_bytes;
+    if (call.traits.maps() && call.has_sector_rows()) return call.line_bytes() < tuned.shortest_held_row_bytes;
+    // An operand that it does not stage is read a line to a thread, which uses little of each load.
+    const bool stages_all = call.traits.read_bytes <= call.traits.operands.staged_bytes;
+    return call.line_bytes() < tuned.shortest_row_bytes / (stages_all ? 1 : 2);
   }
-  if (!column_planner::suits(call)) return true;
+  // Direct threads lose nothing by single loads of 8 bytes, where a whole warp lies across a row.
+  if (!column_planner::suits(call)) {
+    return call.traits.element_bytes < 8 || call.traits.maps() || layout.inner.size < warp_size;
+  }
   const column_planner columns(call);
   const bool is_narrow = call.bytes_of(layout.inner.size) < 2 * sector_bytes &&
-                         call.line_bytes() * layout.inner.size / 4 < tuned.shortest_split_row_bytes;
+                         call.line_bytes() * layout.inner.size / 8 < tuned.shortest_split_row_bytes;
   // A thread that maps has more to pay for, the more so with operands or a large state.
   const bool is_light = call.traits.is_plain && call.traits.state_bytes < vector_bytes;
   const int64_t least_bytes = int64_t{tuned.least_column_bytes} * (!call.traits.maps() ? 1 : is_light ? 3 : 4);
   const bool is_brief = call.line_bytes() * call.traits.columns.lines < least_bytes;
   return is_narrow || is_brief ||
          (!columns.is_aligned() &&
-          layout.length() < columns.least_down() * tuned.misaligned_column_steps * (call.traits.maps() ? 4 : 1));
+          layout.length() < columns.least_down() * tuned.misaligned_column_steps * (call.traits.maps() ? 2 : 1));
 }
 
 /// Whether a warp of rows or of columns would read whole sectors, and one of rows write them.
@@ -57,11 +61,15 @@ inline bool has_long_runs(const task& call) {
     const int least_bytes = call.traits.maps() ? call.tuned.shortest_held_row_bytes : vector_bytes;
     return writes_along && (call.line_bytes() >= least_bytes || layout.parts > 1);
   }
+  if (!column_planner::suits(call)) return false;
   // Narrow rows make one run where they are joined, but a small input would wait too long for their merge. Masked ones
   // are not joined, but a load of their mask then serves several lines.
-  const bool gains = call.traits.is_plain || (call.traits.masks && call.bytes_of(layout.inner.size) >= 8);
+  const column_planner columns(call);
+  const bool gains = (call.traits.is_plain || call.traits.masks) && columns.fills_loads();
   const bool is_one_run = gains && layout.pitch() <= 2 * layout.inner.size * layout.column_step() && !call.is_quick();
-  return is_one_run || call.bytes_of(layout.inner.size) >= (call.is_quick() ? 4 : 1) * sector_bytes;
+  // Misaligned rows also make an operand's loads slow.
+  const bool wants_wide_rows = call.is_quick() || (!gains && !call.traits.maps() && !columns.is_aligned());
+  return is_one_run || call.bytes_of(layout.inner.size) >= (wants_wide_rows ? cache_line_bytes : sector_bytes);
 }
 
 /// A plan of rows, columns or a slab, unless the direct kernel is better.
@@ -84,7 +92,7 @@ inline bool transposes(const task& call) {
   for (int i = 0; i < flat.outer.rank - 1; ++i) {
     is_other |= std::abs(flat.outer.axes[i].stride.of[call.traits.written()]) == 1;
   }
-  const bool is_short = flat.pitch() == 1 ? call.line_bytes() <= 2 * sector_bytes : call.line_bytes() < 256;
+  const bool is_short = call.line_bytes() <= (flat.pitch() == 1 ? 2 : 4) * int64_t{sector_bytes};
   return is_other && flat.outer.is_narrow() && (call.traits.maps() || (is_short && !call.is_quick()));
 }
 
@@ -96,14 +104,28 @@ inline bool has_short_outer_axis(const task& call) {
          prefers_slab(call) && outer.axes[outer.rank - 1].extent * call.line_bytes() < call.tuned.slab_bytes / 2;
 }
 
-/// With several reduced axes, the vectors follow one of them, if that is worth a partial for each of its runs.
-AXISFOLD_SELDOM inline std::optional<plan> plan_parts_along(const task& call, int main_axis) {
+/// Plans for the innermost kept axis as the only inner one.
+template <class MakePlan>
+std::optional<plan> plan_transposed(const task& call, MakePlan make) {
+  std::optional<plan> planned = make(call.with(transposed(call.layout, call.traits.written())));
+  if (planned) planned->transposes = true;
+  return planned;
+}
+
+inline plan plan_direct(const task& call) {
+  const auto make = [](const task& walked) { return direct_planner(walked).make(); };
+  return transposes(call) ? *plan_transposed(call, make) : make(call.with(flattened(call.layout)));
+}
+
+/// With several reduced axes, a geometry follows one of them, if that is worth a partial for each of its runs.
+template <class MakePlan>
+AXISFOLD_SELDOM std::optional<plan> plan_parts_along(const task& call, int main_axis, MakePlan make) {
   const problem split = split_along(call.layout, main_axis);
   const task of_parts = call.with(split);
   const bool is_long = of_parts.line_bytes() >= int64_t{call.tuned.part_per_partial} * call.traits.state_bytes ||
                        call.tuned.forced_geometry < by_planner;
   if (!is_long || (!atomics_work(of_parts) && fitting_partials(of_parts) == 0)) return std::nullopt;
-  auto planned = plan_vectors(of_parts);
+  std::optional<plan> planned = make(of_parts);
   if (planned) planned->main_axis = main_axis;
   return planned;
 }
@@ -118,18 +140,16 @@ inline std::optional<plan> plan_parts(const task& call) {
     if (reduced.axes[axis].stride.input() == 1) innermost = axis;
   }
   const int64_t row = reduced.axes[innermost].stride.input() == 1 ? reduced.axes[innermost].extent : 0;
+  // Rows would scatter outputs whose innermost axis is another one, unless a warp takes many. Direct threads change
+  // seats for those.
+  const bool scatters = call.traits.maps() && std::abs(reduced.axes[innermost].stride.output()) != 1;
+  if (scatters && call.bytes_of(row) > call.tuned.shortest_held_row_bytes) {
+    if (const auto crossed = plan_parts_along(call, innermost, plan_direct)) return crossed;
+  }
   const bool is_short =
-      2 * call.bytes_of(row) < call.tuned.shortest_row_bytes && 2 * row < reduced.axes[longest].extent;
-  const auto planned = is_short ? plan_parts_along(call, longest) : std::nullopt;
-  return planned ? planned : plan_parts_along(call, innermost);
-}
-
-/// Plans for the innermost kept axis as the only inner one.
-template <class MakePlan>
-std::optional<plan> plan_transposed(const task& call, MakePlan make) {
-  auto planned = make(call.with(transposed(call.layout, call.traits.written())));
-  if (planned) planned->transposes = true;
-  return planned;
+      2 * call.bytes_of(row) < call.tuned.shortest_split_row_bytes && 2 * row < reduced.axes[longest].extent;
+  const auto planned = is_short ? plan_parts_along(call, longest, plan_vectors) : std::nullopt;
+  return planned ? planned : plan_parts_along(call, innermost, plan_vectors);
 }
 
 /// A small input is bound by latency. One wave of threads that load single elements then has the shortest way.
@@ -146,28 +166,22 @@ inline bool prefers_direct(const task& call) {
 /// The plan of the first geometry that suits the task.
 inline plan plan_fastest(const task& call) {
   const int forced = call.tuned.forced_geometry;
-  const bool wants_vectors =
-      (forced < by_planner ? forced != by_direct : !prefers_direct(call)) && can_move_vectors(call);
-  const bool is_transposed = transposes(call);
-  const problem& layout = call.layout;
+  const bool wants_direct = forced < by_planner ? forced == by_direct : prefers_direct(call);
+  if (wants_direct || !can_move_vectors(call)) return plan_direct(call);
 
-  if (wants_vectors && forced != by_vectors && !call.traits.folds() && (is_transposed || has_short_outer_axis(call))) {
+  const problem& layout = call.layout;
+  if (forced != by_vectors && !call.traits.folds() && (transposes(call) || has_short_outer_axis(call))) {
     if (const auto slab = plan_transposed(call, plan_slab)) return *slab;
   }
-  if (wants_vectors) {
-    if (const auto whole = plan_vectors(call)) return *whole;
-    // An operand or an output may have even steps only along the innermost kept axis.
-    if (layout.reduced.rank == 1 && layout.inner.rank > 1 && layout.pitch() != 1 && !call.traits.folds()) {
-      if (const auto narrower = plan_transposed(call, plan_vectors)) return *narrower;
-    }
-    // Where the innermost reduced axis is broadcast, only the direct kernel writes along it.
-    const bool repeats = call.traits.maps() && layout.reduced.step().input() == 0;
-    if (const auto parts = layout.reduced.rank > 1 && !repeats ? plan_parts(call) : std::nullopt) return *parts;
+  if (const auto whole = plan_vectors(call)) return *whole;
+  // An operand or an output may have even steps only along the innermost kept axis.
+  if (layout.reduced.rank == 1 && layout.inner.rank > 1 && layout.pitch() != 1 && !call.traits.folds()) {
+    if (const auto narrower = plan_transposed(call, plan_vectors)) return *narrower;
   }
-  const problem flat = is_transposed ? transposed(layout, call.traits.written()) : flattened(layout);
-  plan direct = direct_planner(call.with(flat)).make();
-  direct.transposes = is_transposed;
-  return direct;
+  // Where the innermost reduced axis is broadcast, only the direct kernel writes along it.
+  const bool repeats = call.traits.maps() && layout.reduced.step().input() == 0;
+  const auto parts = layout.reduced.rank > 1 && !repeats ? plan_parts(call) : std::nullopt;
+  return parts ? *parts : plan_direct(call);
 }
 
 /// Every task gets a plan, unless its source folds.

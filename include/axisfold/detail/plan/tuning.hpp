@@ -35,7 +35,7 @@ struct tuning {
   int lone_block_bytes = 64 * kib;       ///< The most for one block of a single launch that cannot fill the GPU.
   int piece_line_bytes = 512;            ///< The least for a piece of a strided line,
   int contended_piece_bytes = 16 * kib;  ///< or where all atomics fall on one cache line,
-  int piece_per_partial = 512;           ///< or so many times its partial where it leaves one.
+  int partial_piece_bytes = 4 * kib;     ///< or where it leaves a partial.
 
   // Rows.
   int shortest_row_bytes = 512;  ///< Shorter rows go to slabs.
