@@ -14,10 +14,9 @@ std::set<std::string> kernels_of(const call& what) {
   if (what.is_fused()) kernels.insert({"rows fused", "columns fused", "direct fused"});
   const bool picks_alone = what.is_ordered() && what.operation != op::aminmax;
   if (picks_alone && size_of(what.element) <= 4) kernels.insert("atomics");
-  const bool fills_registers = what.operation == op::var_mean && what.element == type::f64;
-  if (!fills_registers && !(what.operation == op::argmax_logprob && what.element == type::f64)) {
-    kernels.insert("columns");
-  }
+  const bool is_slow_fold =
+      what.operation == op::var_mean || what.operation == op::argmax_logprob || what.operation == op::logsumexp;
+  if (!is_slow_fold || what.element != type::f64) kernels.insert("columns");
   return kernels;
 }
 

@@ -113,6 +113,7 @@ TEST_CASE("A line that stays in registers may have any special value in any plac
       for (const type element : all_types) {
         experiment it{{operation, element, {lines, length}, {1}}, all_lines};
         it.tuned.forced_geometry = by_slab;
+        it.input_shift = 1;  // An aligned line could be read as a vector.
         CHECK(verify(it).planned.slab.unrolled_length == length);
       }
     }

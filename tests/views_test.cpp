@@ -64,6 +64,7 @@ TEST_CASE("Direct blocks that lie side by side each take their own lines of a pi
   for (const op operation : {op::max_with_index, op::softmax}) {
     experiment it = experiment_on(operation, type::f32, {{9000, 21}, {42, 2}, {0}}, random);
     it.tuned.forced_geometry = by_direct;
+    it.tuned.resident_threads = 8192;  // Whole lines would then leave even a small device idle.
     const auto planned = verify(it).planned;
     CHECK((planned.patches > 1 && planned.pieces > 1));
   }

@@ -129,12 +129,12 @@ struct exp_sum : default_hooks<exp_sum<T, Result>> {
 
   /// With the greatest element as the pivot, a map's exponentials are the same ones, and the compiler reuses them.
   template <class Fragment>
-  [[nodiscard]] AXISFOLD_DEVICE state lift_line(const Fragment& x) const {
+  AXISFOLD_DEVICE static state lift_line(const exp_sum& op, const Fragment& x) {
     if constexpr (is_masked<Fragment>) {
-      return lift_line(x.filled_with(padding()));
+      return lift_line(op, x.filled_with(padding()));
     } else {
       const real half_pivot = half_pivot_at(top_of(x));
-      return {half_pivot, add_weights(0, x, half_pivot)};
+      return {half_pivot, op.add_weights(0, x, half_pivot)};
     }
   }
 

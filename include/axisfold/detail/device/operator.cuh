@@ -82,12 +82,12 @@ struct default_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): oper
     return total;
   }
 
-  /// The state of a line that is all in one fragment.
-  template <class Fragment>
-  AXISFOLD_DEVICE auto lift_line(const Fragment& x) const {
-    typename Op::accumulator running(self());
-    accumulate(running, self(), x, places{});
-    return running.total(self(), {}, 0);
+  /// The state of a line that is all in one fragment. `op` may be of a class that derives from this one's operator.
+  template <class Derived, class Fragment>
+  AXISFOLD_DEVICE static auto lift_line(const Derived& op, const Fragment& x) {
+    typename Derived::accumulator running(op);
+    accumulate(running, op, x, places{});
+    return running.total(op, {}, 0);
   }
 
   /// Combines the states of some lanes of a warp, and gives them all the same bits. merge.cuh says what a team offers.

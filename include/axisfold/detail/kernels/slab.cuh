@@ -97,7 +97,7 @@ struct short_line {
   }
 
   [[nodiscard]] AXISFOLD_DEVICE typename Job::state fold(const typename Job::op_type& op) const {
-    return op.lift_line(down_rows(loaded, 0));
+    return Job::op_type::lift_line(op, down_rows(loaded, 0));
   }
 
   AXISFOLD_DEVICE static int lanes() { return 1; }
