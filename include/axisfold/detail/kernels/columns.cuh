@@ -35,8 +35,7 @@ struct column_registers {
   /// With 64 registers, a job that maps several operands would spill in its loops. This bound gives it 80.
   static constexpr int max_threads =
       Job::maps && !Job::is_plain && !is_folded<typename Job::source_type> ? 768 : max_block_size;
-  /// A fold that takes only a few elements in a turn is quicker where they are all of one line, as a direct thread's
-  /// are.
+  /// A fold whose turns have only a few elements is quicker in the direct kernel, where they are all of one line.
   static constexpr bool are_worthwhile = lines >= greater(slots, 2) && lines * sizeof(typename Job::stored) >= 4 &&
                                          (Job::maps || op_type::most_in_turn > 4);
 };

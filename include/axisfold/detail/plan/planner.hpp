@@ -113,8 +113,11 @@ std::optional<plan> plan_transposed(const task& call, MakePlan make) {
 }
 
 inline plan plan_direct(const task& call) {
-  const auto make = [](const task& walked) { return direct_planner(walked).make(); };
-  return transposes(call) ? *plan_transposed(call, make) : make(call.with(flattened(call.layout)));
+  const bool is_transposed = transposes(call);
+  const problem walked = is_transposed ? transposed(call.layout, call.traits.written()) : flattened(call.layout);
+  plan planned = direct_planner(call.with(walked)).make();
+  planned.transposes = is_transposed;
+  return planned;
 }
 
 /// With several reduced axes, a geometry follows one of them, if that is worth a partial for each of its runs.
