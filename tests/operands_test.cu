@@ -1,8 +1,11 @@
 // Biases, masks, maps and strided outputs against the reference, on seeded random scenes that reach every geometry.
 #include <axisfold/axisfold.cuh>
+#include <catch2/generators/catch_generators_range.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <random>
 
 #include "scene.hpp"
+#include "typed.hpp"
 
 namespace af = axisfold;
 using harness::op;
@@ -165,6 +168,34 @@ TEST_CASE("A caller's operator sees the kept elements with their indices, and ma
                   weighted{}, difference{}, nullptr, it.options(on), it.bit_mask(on));
     y.require_alike();
   });
+}
+
+TEST_CASE("Each bit of a mask finds its element down a strided axis, wherever a turn crosses a word", "[operands]") {
+  const std::int64_t width = GENERATE(36, 37);
+  const std::int64_t down = GENERATE(1, 2, 3, 4);
+  const std::int64_t length = 100 * down + GENERATE(range(0, 32));
+  const std::int64_t pitch = (length + 31) / 32;
+  std::mt19937 random(static_cast<unsigned>(length * width));
+  std::vector<std::int16_t> elements(static_cast<std::size_t>(length * width));
+  std::vector<std::uint32_t> bits(static_cast<std::size_t>(pitch * width));
+  std::generate(elements.begin(), elements.end(), [&] { return random() % 1000; });
+  std::generate(bits.begin(), bits.end(), std::ref(random));
+  std::vector<std::int64_t> expected(static_cast<std::size_t>(width));
+  af::reference::sum(elements.data(), expected.data(), {length, width}, 0, nullptr, af::bit_mask{bits.data()});
+
+  af::detail::tuning tuned;
+  tuned.forced_geometry = af::detail::by_vectors;
+  tuned.column_steps = tuned.least_column_steps = 100;
+  af::detail::plan planned;
+  af::detail::settings options;
+  options.tuned = &tuned;
+  options.chosen = &planned;
+  const harness::device_array<std::int16_t> x(elements);
+  const harness::device_array<std::uint32_t> words(bits);
+  CHECK(harness::written<std::int64_t>(expected.size(), [&](std::int64_t* out) {
+          af::sum(x.data(), out, {length, width}, 0, nullptr, options, af::bit_mask{words.data()});
+        }) == expected);
+  CHECK(planned.kind == af::detail::geometry::columns);
 }
 
 TEST_CASE("A variance counts only the kept elements", "[operands]") {

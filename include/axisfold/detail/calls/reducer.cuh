@@ -71,6 +71,7 @@ job_traits traits_of(const Job& work, const operand_traits& operands) {
   traits.read_bytes = Job::source_type::read_bytes;
   traits.operands = operands;
   traits.is_plain = Job::is_plain;
+  traits.is_slow = Job::is_slow;
   traits.masks = Job::source_type::masks;
   traits.input_fits_words = fits_words<typename Job::stored>;
   traits.output_fits_words = Job::store_type::moves_vectors;

@@ -35,9 +35,9 @@ struct column_registers {
   /// With 64 registers, a job that maps several operands would spill in its loops. This bound gives it 80.
   static constexpr int max_threads =
       Job::maps && !Job::is_plain && !is_folded<typename Job::source_type> ? 768 : max_block_size;
-  /// A fold whose turns have only a few elements is quicker in the direct kernel, where they are all of one line.
-  static constexpr bool are_worthwhile = lines >= greater(slots, 2) && lines * sizeof(typename Job::stored) >= 4 &&
-                                         (Job::maps || op_type::most_in_turn > 4);
+  /// A slow fold is quicker in the direct kernel, where the few elements of a turn are all of one line.
+  static constexpr bool are_worthwhile =
+      lines >= greater(slots, 2) && lines * sizeof(typename Job::stored) >= 4 && (Job::maps || !Job::is_slow);
 };
 
 /// The lines of a block at one outer position, and the piece of them that it takes.
@@ -168,18 +168,18 @@ class column_walker {
       AXISFOLD_UNROLL
       for (int k = 0; k < loaded.depth; ++k, next += hop) {
         const uint32_t kept = kept_in<std::decay_t<decltype(loaded)>::depth>(step);
-        const auto x = as_masked(loaded[k]);
-        const auto output = [&](int i) {
+        const auto x = as_masked(loaded[k], kept);
+        const auto made = outputs::of([&](int i) {
           if (!x.keeps(i)) return job_.store.filler();
           return job_.store.map(results[i], batch_of_one(x.elements[i]), {rulers[i], step + k})[0];
-        };
+        });
         if (stores_whole && kept == kept_) {
-          store_batch(next, outputs::of(output));
+          store_batch(next, made);
           continue;
         }
         AXISFOLD_UNROLL
         for (int i = 0; i < size; ++i) {
-          if ((kept >> i & 1) != 0) next[i] = output(i);
+          if ((kept >> i & 1) != 0) next[i] = made[i];
         }
       }
     });

@@ -96,10 +96,8 @@ class direct_walker {
         seat_(mine),
         begin_(static_cast<step_type>(job.piece_at(block.piece).begin)),
         end_(static_cast<step_type>(job.piece_at(block.piece).end)) {
-    // Where all the kept axes are outer ones, a plan has several bands or several patches, and both count those.
-    const int outer_patch = job.layout.inner.rank == 0 ? block.patch : 0;
-    const auto outer = static_cast<step_type>(block.band + outer_patch) * seats().outers + mine.outer;
-    const int column = (block.patch - outer_patch) * seats().columns + mine.column;
+    const auto outer = static_cast<step_type>(block.band) * seats().outers + mine.outer;
+    const int column = block.patch * seats().columns + mine.column;
     has_line =
         outer < static_cast<step_type>(job.layout.outer.size) && column < static_cast<int>(job.layout.inner.size);
     const offsets across = job.layout.origin.plus(job.layout.inner.axes[0].stride, has_line ? column : 0);
@@ -182,7 +180,9 @@ class direct_walker {
 template <class Job, bool Near>
 __global__ void AXISFOLD_ANY_BLOCK_SIZE direct_kernel(const __grid_constant__ Job job) {
   using walker_type = direct_walker<Job, Near>;
-  const block_place block = job.place_of_block(job.block_number());
+  block_place block = job.place_of_block(job.block_number());
+  // Without an inner axis, a plan has several bands or several patches, and both count outer positions.
+  if (job.layout.inner.rank == 0) block = {block.band + block.patch, 0, block.piece};
   const seating& seats = job.planned.seats;
   seat mine = seats.reader(threadIdx.x);
   walker_type walker(job, block, mine);

@@ -34,6 +34,8 @@ struct job : schedule {
   /// Whether elements wait in shared memory until that result is known.
   static constexpr bool holds = maps && sizeof(element) <= vector_bytes;
   static constexpr bool is_plain = std::is_same_v<Source, input_source<element>>;
+  /// Whether its arithmetic takes longer than its loads, as the exponentials and the variance of doubles do.
+  static constexpr bool is_slow = op_type::most_in_turn <= 4;
   static constexpr bool has_strided_results = StridedResults;
   static constexpr bool has_line_operators = !std::is_reference_v<decltype(std::declval<const Op&>().for_line(0))>;
 

@@ -121,6 +121,7 @@ class source_maker {
   auto with_bit_mask(const Source& values) {
     if constexpr (HasBitMask) {
       ++operands_.count;
+      operands_.has_bit_mask = true;
       const void* words = call_.options.bit_mask ? call_.options.bit_mask->words : nullptr;
       return combine_sources(masking<typename Source::element>{}, values,
                              bit_source(static_cast<const uint32_t*>(words), call_.bit_pitch()));

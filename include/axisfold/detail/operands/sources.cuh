@@ -187,9 +187,10 @@ struct bit_cursor {
   course path;
   uint32_t kept;
 
-  /// Each fragment is then within one byte, or is two whole ones.
+  /// Along a line, each fragment is then within one byte, or is two whole ones. Across lines, a turn is within 32 bits
+  /// of each.
   [[nodiscard]] AXISFOLD_DEVICE bool is_quick(int64_t /*steps*/) const {
-    return path.spacing == 1 && path.first % Size == 0;
+    return path.is_across ? path.hop > 0 && path.hop <= most_bit_hop : path.spacing == 1 && path.first % Size == 0;
   }
   AXISFOLD_DEVICE void advance(int steps) { path.first += steps * path.hop; }
 
@@ -198,6 +199,16 @@ struct bit_cursor {
     const auto each = [&](auto bits_from) {
       return ready_for(wanted, [&](int k) { return bits_from(path.first + path.ahead(wanted, k)); });
     };
+    if (Size > 1 && path.is_across) {
+      if constexpr (Turn::is_quick) {
+        static_assert((Turn::depth - 1) * most_bit_hop < 32);
+        const auto hop = static_cast<int>(path.hop);
+        const auto runs = runs_from(path.first, (wanted.count - 1) * hop);
+        return ready_for(wanted, [&](int k) { return across(runs, k * hop); });
+      } else {
+        return each([&](int64_t bit) { return across(runs_from(bit, 0), 0); });
+      }
+    }
     if (Size == 1 || Turn::is_quick) {
       // Whole bytes need no shift, which would wait for its load before the next one starts.
       return each([&](int64_t bit) -> uint32_t {
@@ -205,22 +216,32 @@ struct bit_cursor {
         return Size == 16 ? *reinterpret_cast<const std::uint16_t*>(bytes) : *bytes >> (Size == 8 ? 0 : bit & 7);
       });
     }
-    if (!path.is_across) {
-      // Along a line, the bits are neighbours. Indices may fall, and the fragment then has them in reverse.
-      return each([&](int64_t first) {
-        const int64_t bit = path.spacing > 0 ? first : first - (Size - 1);
-        const uint32_t bits = funnel_shift(words[bit >> 5], words[(bit + Size - 1) >> 5], static_cast<uint32_t>(bit));
-        return path.spacing > 0 ? bits : reversed_bits(bits) >> (32 - Size);
-      });
-    }
-    return each([&](int64_t bit) {
-      uint32_t bits = 0;
-      AXISFOLD_UNROLL
-      for (int i = 0; i < Size; ++i, bit += path.spacing) {
-        bits |= (kept >> i & 1) != 0 ? (words[bit >> 5] >> (bit & 31) & 1) << i : 0;
-      }
-      return bits;
+    // Indices may fall, and the fragment then has its bits in reverse.
+    return each([&](int64_t first) {
+      const int64_t bit = path.spacing > 0 ? first : first - (Size - 1);
+      const uint32_t bits = funnel_shift(words[bit >> 5], words[(bit + Size - 1) >> 5], static_cast<uint32_t>(bit));
+      return path.spacing > 0 ? bits : reversed_bits(bits) >> (32 - Size);
     });
+  }
+
+ private:
+  using line_runs = plain_batch<uint32_t, Size>;
+
+  /// For each of the neighbouring lines, its bit in the place of `first` and `further` more.
+  [[nodiscard]] AXISFOLD_DEVICE line_runs runs_from(int64_t first, int further) const {
+    const auto shift = static_cast<int>(first & 31);
+    return line_runs::of([&](int i) -> uint32_t {
+      if ((kept >> i & 1) == 0) return 0;
+      const uint32_t* word = words + (first >> 5) + i * (path.spacing >> 5);
+      return funnel_shift(word[0], further != 0 && shift + further > 31 ? word[1] : 0, static_cast<uint32_t>(shift));
+    });
+  }
+
+  AXISFOLD_DEVICE static uint32_t across(const line_runs& runs, int place) {
+    uint32_t bits = 0;
+    AXISFOLD_UNROLL
+    for (int i = 0; i < Size; ++i) bits |= (runs[i] >> place & 1) << i;
+    return bits;
   }
 };
 

@@ -111,7 +111,7 @@ template <int Depth, bool Singly = false, class Step = int, class Cursor, class 
 AXISFOLD_DEVICE void walk(Cursor cursor, const step_range<Step>& steps, uint32_t kept, Visit visit) {
   if constexpr (Cursor::has_slow_loads) {
     if (!cursor.is_quick(steps.count)) {
-      return walk_in_turns<lesser(Depth, 2), Singly, false>(cursor, steps, kept, visit);
+      return walk_in_turns<lesser(Depth, Singly ? 2 : 4), Singly, false>(cursor, steps, kept, visit);
     }
   }
   walk_in_turns<Depth, Singly, Cursor::has_slow_loads>(cursor, steps, kept, visit);

@@ -49,6 +49,14 @@ class column_planner {
   /// The fewest threads that go down a line. Each then has the same misalignment in all its rows.
   [[nodiscard]] int64_t least_down() const { return period_; }
 
+  /// A job that maps holds its lines, unless a few blocks would then have all the work.
+  [[nodiscard]] std::optional<plan> make() const {
+    const auto once = call_.traits.held_bytes != 0 && call_.layout.parts == 1 ? held() : std::nullopt;
+    const bool is_lone =
+        once && 2 * once->blocks() < call_.device.multiprocessors && once->shared_bytes > tuned_.lone_block_bytes;
+    return once && !(is_lone && call_.scratch_bytes > 0) ? once : streamed();
+  }
+
   /// Each piece is read once for each launch.
   [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> streamed() const {
     const int64_t down = threads_down();
@@ -158,7 +166,9 @@ class column_planner {
     const int64_t most =
         lesser(most_down(joins_ ? tuned_.column_threads : most_threads(), least_width()),
                length_ / (call_.is_quick() || joins_ ? tuned_.least_column_steps : tuned_.column_steps));
-    return whole_periods(greater(usual, lesser(filling, most)));
+    const int64_t down = greater(usual, lesser(filling, most));
+    const bool has_close_bits = call_.traits.operands.has_bit_mask && inner_ >= warp_size;
+    return whole_periods(has_close_bits ? lesser<int64_t>(down, most_bit_hop) : down);
   }
 
   /// Each step of a fused call takes long, so the count is best that leaves the fewest of them, over all waves.
@@ -241,15 +251,6 @@ class column_planner {
   bool runs_backwards_;
   bool joins_;
 };
-
-inline std::optional<plan> plan_columns(const task& call) {
-  if (!column_planner::suits(call)) return std::nullopt;
-  const column_planner planner(call);
-  const auto held = call.traits.held_bytes != 0 && call.layout.parts == 1 ? planner.held() : std::nullopt;
-  const bool is_lone =
-      held && 2 * held->blocks() < call.device.multiprocessors && held->shared_bytes > call.tuned.lone_block_bytes;
-  return held && !(is_lone && call.scratch_bytes > 0) ? held : planner.streamed();
-}
 
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -134,13 +134,13 @@ class direct_planner {
                                    int64_t{tuned.direct_threads}));
     }
     const int64_t filling = floor_power_of_two(call_.resident_threads() / layout_.lines);
-    // The map of a double takes twice as long.
-    const bool is_slow = call_.traits.maps() && call_.traits.element_bytes == 8 && reads_ == side::lanes;
+    const bool is_slow = call_.traits.maps() && call_.traits.is_slow && reads_ == side::lanes;
     const int64_t least_steps = lesser<int64_t>(steps, ceil_div(tuned.least_direct_steps, is_slow ? 2 : 1));
     const int64_t spare = lesser(filling, ceil_power_of_two(length / least_steps));
-    // A second warp would save a line less than their merge costs.
-    const bool keeps_to_warp = reads_ == side::lanes && spare == int64_t{2} * warp_size;
-    return greater<int64_t>(lanes, keeps_to_warp ? warp_size : spare);
+    // A second warp would save a line less than their merge costs. A slow map is worth a whole first one.
+    const bool takes_one_warp = reads_ == side::lanes && filling > warp_size && spare <= int64_t{2} * warp_size &&
+                                (spare > warp_size || (is_slow && 2 * length > warp_size));
+    return greater<int64_t>(lanes, takes_one_warp ? warp_size : spare);
   }
 
   /// The lines that a block needs so as to read and write whole sectors.

@@ -200,7 +200,6 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_streamed_rows(const task& call) 
 }
 
 inline std::optional<plan> plan_rows(const task& call) {
-  if (call.layout.pitch() != 1) return std::nullopt;
   if (call.traits.maps() && call.layout.parts == 1) {
     if (auto held = plan_held_rows(call)) return held;
   }

@@ -221,8 +221,8 @@ class slab_planner {
     shape_.hop = plan_.threads / shape_.side_by_side;
     shape_.has_lone_threads = shape_.lane_shift == 0 && layout_.parts == 1 && layout_.index_step == 1 &&
                               layout_.inner.rank <= 1 && shape_.hop > 0;
-    // Vectors spare an aligned line its bank conflicts, but the map of a double costs more than those.
-    const bool takes_vectors = shape_.has_aligned_lines && !(traits_.maps() && traits_.element_bytes == 8);
+    // Vectors spare an aligned line its bank conflicts, but a slow map costs more than those.
+    const bool takes_vectors = shape_.has_aligned_lines && !(traits_.maps() && traits_.is_slow);
     const bool unrolls =
         shape_.has_lone_threads && !call_.has_lengths && !takes_vectors && length_ <= longest_unrolled_line;
     shape_.unrolled_length = unrolls ? static_cast<int>(length_) : 0;

@@ -24,24 +24,30 @@ inline bool can_move_vectors(const task& call) {
   return layout.length() > 0 && call.traits.input_fits_words && is_narrow;
 }
 
-/// Short lines leave rows and columns too little work for their start and their merge, and more so if misaligned.
-inline bool prefers_slab(const task& call) {
+/// Short lines leave rows too little work for their start and their merge, so a slab is better.
+inline bool are_short_rows(const task& call) {
+  const tuning& tuned = call.tuned;
+  // A slab also writes its outputs in whole sectors. But it reads even what lengths remove.
+  const bool realigns = call.traits.maps() && !call.has_sector_rows() && !call.has_lengths && !call.is_quick();
+  if (realigns) return call.line_bytes() < tuned.shortest_split_row_bytes;
+  if (call.traits.maps() && call.has_sector_rows()) return call.line_bytes() < tuned.shortest_held_row_bytes;
+  // An operand that it does not stage is read a line to a thread, which uses little of each load.
+  const bool stages_all = call.traits.read_bytes <= call.traits.operands.staged_bytes;
+  return call.line_bytes() < tuned.shortest_row_bytes / (stages_all ? 1 : 2);
+}
+
+/// Whether a warp of rows would read and write whole sectors.
+inline bool have_long_runs(const task& call) {
+  const problem& layout = call.layout;
+  if (layout.parts > 1) return true;
+  if (!call.traits.maps()) return call.line_bytes() >= vector_bytes;
+  return std::abs(layout.reduced.step().output()) == 1 && call.line_bytes() >= call.tuned.shortest_held_row_bytes;
+}
+
+/// The same two questions for columns, which need longer lines still where rows are misaligned.
+inline bool are_short_columns(const task& call, const column_planner& columns) {
   const tuning& tuned = call.tuned;
   const problem& layout = call.layout;
-  if (layout.pitch() == 1) {
-    // A slab also writes its outputs in whole sectors. But it reads even what lengths remove.
-    const bool realigns = call.traits.maps() && !call.has_sector_rows() && !call.has_lengths && !call.is_quick();
-    if (realigns) return call.line_bytes() < tuned.shortest_split_row_bytes;
-    if (call.traits.maps() && call.has_sector_rows()) return call.line_bytes() < tuned.shortest_held_row_bytes;
-    // An operand that it does not stage is read a line to a thread, which uses little of each load.
-    const bool stages_all = call.traits.read_bytes <= call.traits.operands.staged_bytes;
-    return call.line_bytes() < tuned.shortest_row_bytes / (stages_all ? 1 : 2);
-  }
-  // Direct threads lose nothing by single loads of 8 bytes, where a whole warp lies across a row.
-  if (!column_planner::suits(call)) {
-    return call.traits.element_bytes < 8 || call.traits.maps() || layout.inner.size < warp_size;
-  }
-  const column_planner columns(call);
   const bool is_narrow = call.bytes_of(layout.inner.size) < 2 * sector_bytes &&
                          call.line_bytes() * layout.inner.size / 8 < tuned.shortest_split_row_bytes;
   // A thread that maps has more to pay for, the more so with operands or a large state.
@@ -53,18 +59,10 @@ inline bool prefers_slab(const task& call) {
           layout.length() < columns.least_down() * tuned.misaligned_column_steps * (call.traits.maps() ? 2 : 1));
 }
 
-/// Whether a warp of rows or of columns would read whole sectors, and one of rows write them.
-inline bool has_long_runs(const task& call) {
+inline bool have_long_runs(const task& call, const column_planner& columns) {
   const problem& layout = call.layout;
-  if (layout.pitch() == 1) {
-    const bool writes_along = !call.traits.maps() || layout.parts > 1 || std::abs(layout.reduced.step().output()) == 1;
-    const int least_bytes = call.traits.maps() ? call.tuned.shortest_held_row_bytes : vector_bytes;
-    return writes_along && (call.line_bytes() >= least_bytes || layout.parts > 1);
-  }
-  if (!column_planner::suits(call)) return false;
   // Narrow rows make one run where they are joined, but a small input would wait too long for their merge. Masked ones
   // are not joined, but a load of their mask then serves several lines.
-  const column_planner columns(call);
   const bool gains = (call.traits.is_plain || call.traits.masks) && columns.fills_loads();
   const bool is_one_run = gains && layout.pitch() <= 2 * layout.inner.size * layout.column_step() && !call.is_quick();
   // Misaligned rows also make an operand's loads slow.
@@ -72,17 +70,33 @@ inline bool has_long_runs(const task& call) {
   return is_one_run || call.bytes_of(layout.inner.size) >= (wants_wide_rows ? cache_line_bytes : sector_bytes);
 }
 
+/// A slab for short lines, or else what `make()` plans if its runs are long, unless a geometry is forced.
+template <class MakePlan>
+std::optional<plan> plan_slab_or(const task& call, bool is_short, bool has_long_runs, MakePlan make) {
+  const int forced = call.tuned.forced_geometry;
+  if (forced == by_slab || (forced != by_vectors && is_short)) {
+    if (auto slab = plan_slab(call)) return slab;
+  }
+  return has_long_runs || forced < by_planner ? make() : std::nullopt;
+}
+
 /// A plan of rows, columns or a slab, unless the direct kernel is better.
 inline std::optional<plan> plan_vectors(const task& call) {
   if (!can_move_vectors(call)) return std::nullopt;
   const problem& layout = call.layout;
-  const int forced = call.tuned.forced_geometry;
   if (call.traits.folds()) return layout.pitch() == 1 ? plan_folded_rows(call) : plan_folded_columns(call);
-  if (forced == by_slab || (forced != by_vectors && (layout.reduced.rank > 1 || prefers_slab(call)))) {
-    if (auto slab = plan_slab(call)) return slab;
+  if (layout.reduced.rank <= 1 && layout.pitch() == 1) {
+    return plan_slab_or(call, are_short_rows(call), have_long_runs(call), [&] { return plan_rows(call); });
   }
-  if (layout.reduced.rank > 1 || (forced >= by_planner && !has_long_runs(call))) return std::nullopt;
-  return layout.pitch() == 1 ? plan_rows(call) : plan_columns(call);
+  if (column_planner::suits(call)) {
+    const column_planner columns(call);
+    return plan_slab_or(call, are_short_columns(call, columns), have_long_runs(call, columns),
+                        [&] { return columns.make(); });
+  }
+  // A slow fold gains nothing by a slab, where a direct warp lies across a row and has a few turns to take.
+  const bool goes_direct = call.traits.is_slow && !call.traits.maps() && layout.reduced.rank == 1 &&
+                           layout.inner.size >= warp_size && layout.length() > call.tuned.least_column_steps;
+  return plan_slab_or(call, !goes_direct, false, [] { return std::optional<plan>(); });
 }
 
 /// Where the kept axis that is innermost in what the job writes is another one than in the input, a block spans both.
@@ -101,7 +115,7 @@ inline bool has_short_outer_axis(const task& call) {
   const problem& layout = call.layout;
   const kept_group& outer = layout.outer;
   return layout.pitch() == 1 && layout.reduced.rank == 1 && layout.inner.rank == 0 && outer.rank > 1 &&
-         prefers_slab(call) && outer.axes[outer.rank - 1].extent * call.line_bytes() < call.tuned.slab_bytes / 2;
+         are_short_rows(call) && outer.axes[outer.rank - 1].extent * call.line_bytes() < call.tuned.slab_bytes / 2;
 }
 
 /// Plans for the innermost kept axis as the only inner one.
@@ -112,12 +126,9 @@ std::optional<plan> plan_transposed(const task& call, MakePlan make) {
   return planned;
 }
 
-inline plan plan_direct(const task& call) {
-  const bool is_transposed = transposes(call);
-  const problem walked = is_transposed ? transposed(call.layout, call.traits.written()) : flattened(call.layout);
-  plan planned = direct_planner(call.with(walked)).make();
-  planned.transposes = is_transposed;
-  return planned;
+inline std::optional<plan> plan_direct(const task& call) {
+  const auto make = [](const task& walked) { return direct_planner(walked).make(); };
+  return transposes(call) ? plan_transposed(call, make) : make(call.with(flattened(call.layout)));
 }
 
 /// With several reduced axes, a geometry follows one of them, if that is worth a partial for each of its runs.
@@ -138,21 +149,27 @@ inline std::optional<plan> plan_parts(const task& call) {
   const axis_group& reduced = call.layout.reduced;
   int innermost = 0;
   int longest = 0;
+  int written = 0;
   for (int axis = 1; axis < reduced.rank; ++axis) {
     if (reduced.axes[axis].extent >= reduced.axes[longest].extent) longest = axis;
     if (reduced.axes[axis].stride.input() == 1) innermost = axis;
+    if (std::abs(reduced.axes[axis].stride.output()) == 1) written = axis;
   }
   const int64_t row = reduced.axes[innermost].stride.input() == 1 ? reduced.axes[innermost].extent : 0;
-  // Rows would scatter outputs whose innermost axis is another one, unless a warp takes many. Direct threads change
-  // seats for those.
+  // Where the output's innermost axis is another one than the input's, only direct threads write whole sectors, since
+  // they change seats. They have to follow one of those two axes.
+  const bool writes_along = std::abs(reduced.axes[written].stride.output()) == 1;
+  if (call.traits.maps() && writes_along && reduced.axes[written].stride.input() != 1) {
+    if (const auto crossed = plan_parts_along(call, written, plan_direct)) return crossed;
+  }
   const bool scatters = call.traits.maps() && std::abs(reduced.axes[innermost].stride.output()) != 1;
   if (scatters && call.bytes_of(row) > call.tuned.shortest_held_row_bytes) {
     if (const auto crossed = plan_parts_along(call, innermost, plan_direct)) return crossed;
   }
-  const bool is_short =
-      2 * call.bytes_of(row) < call.tuned.shortest_split_row_bytes && 2 * row < reduced.axes[longest].extent;
-  const auto planned = is_short ? plan_parts_along(call, longest, plan_vectors) : std::nullopt;
-  return planned ? planned : plan_parts_along(call, innermost, plan_vectors);
+  if (2 * call.bytes_of(row) < call.tuned.shortest_split_row_bytes && 2 * row < reduced.axes[longest].extent) {
+    if (const auto planned = plan_parts_along(call, longest, plan_vectors)) return planned;
+  }
+  return plan_parts_along(call, innermost, plan_vectors);
 }
 
 /// A small input is bound by latency. One wave of threads that load single elements then has the shortest way.
@@ -167,24 +184,24 @@ inline bool prefers_direct(const task& call) {
 }
 
 /// The plan of the first geometry that suits the task.
-inline plan plan_fastest(const task& call) {
+inline std::optional<plan> plan_fastest(const task& call) {
   const int forced = call.tuned.forced_geometry;
   const bool wants_direct = forced < by_planner ? forced == by_direct : prefers_direct(call);
   if (wants_direct || !can_move_vectors(call)) return plan_direct(call);
 
   const problem& layout = call.layout;
   if (forced != by_vectors && !call.traits.folds() && (transposes(call) || has_short_outer_axis(call))) {
-    if (const auto slab = plan_transposed(call, plan_slab)) return *slab;
+    if (const auto slab = plan_transposed(call, plan_slab)) return slab;
   }
-  if (const auto whole = plan_vectors(call)) return *whole;
+  if (const auto whole = plan_vectors(call)) return whole;
   // An operand or an output may have even steps only along the innermost kept axis.
   if (layout.reduced.rank == 1 && layout.inner.rank > 1 && layout.pitch() != 1 && !call.traits.folds()) {
-    if (const auto narrower = plan_transposed(call, plan_vectors)) return *narrower;
+    if (const auto narrower = plan_transposed(call, plan_vectors)) return narrower;
   }
   // Where the innermost reduced axis is broadcast, only the direct kernel writes along it.
   const bool repeats = call.traits.maps() && layout.reduced.step().input() == 0;
   const auto parts = layout.reduced.rank > 1 && !repeats ? plan_parts(call) : std::nullopt;
-  return parts ? *parts : plan_direct(call);
+  return parts ? parts : plan_direct(call);
 }
 
 /// Every task gets a plan, unless its source folds.
@@ -198,11 +215,11 @@ AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
     return plan_strategy(call.with(flat), is_long || call.strategy == strategy_kind::block_per_output);
   }
 
-  plan planned = plan_fastest(call);
-  if (!call.traits.folds()) return planned;
-  planned.is_fused = true;
-  const bool is_wanted = call.tuned.forced_geometry < by_planner || is_worth_fusing(planned, call);
-  return planned.holds() && !planned.is_far && is_wanted ? std::optional(planned) : std::nullopt;
+  std::optional<plan> planned = plan_fastest(call);
+  if (!planned || !call.traits.folds()) return planned;
+  planned->is_fused = true;
+  const bool is_wanted = call.tuned.forced_geometry < by_planner || is_worth_fusing(*planned, call);
+  return planned->holds() && !planned->is_far && is_wanted ? planned : std::nullopt;
 }
 
 }  // namespace AXISFOLD_THIS_VERSION

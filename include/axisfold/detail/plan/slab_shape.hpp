@@ -6,7 +6,7 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-inline constexpr int longest_unrolled_line = 4;
+inline constexpr int longest_unrolled_line = 5;
 
 /// One tensor's slab, counted in elements. It is one run of memory, or a run for each outer position or each of their
 /// rows.

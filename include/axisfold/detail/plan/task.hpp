@@ -14,6 +14,9 @@ struct folded_lines {
   int64_t pitch = 0;
 };
 
+/// With steps of a bit mask up to this far apart, one load of each line serves a whole turn.
+inline constexpr int most_bit_hop = 4;
+
 /// What a source reads. Tensors with the input's strides, and the input itself, are *staged*: a slab copies them.
 struct operand_traits {
   int count = 0;       ///< Beside the input.
@@ -22,6 +25,7 @@ struct operand_traits {
   int staged_bytes = 0;  ///< Of an element of each.
   int narrowest = vector_bytes;
   int misalignments = 0;  ///< The bits of all of theirs.
+  bool has_bit_mask = false;
 
   /// Returns the bytes of those before it.
   template <class T>
@@ -56,6 +60,7 @@ struct job_traits {
   operand_traits operands = {0, 0, 1, element_bytes, element_bytes};
   folded_lines folded = {};
   bool is_plain = true;  ///< Its elements are the input's own.
+  bool is_slow = false;  ///< Its arithmetic takes longer than its loads.
   bool masks = false;
   bool has_extras = false;  ///< Its store reads operands of its own.
   bool input_fits_words = true;
