@@ -68,6 +68,7 @@ job_traits traits_of(const Job& work, const operand_traits& operands) {
   traits.combines_atomically = Job::op_type::combines_atomically;
   traits.held_bytes = Job::holds ? sizeof(typename Job::element) : 0;
   traits.fragment_size = Job::fragment_size;
+  traits.longest_unrolled_line = Job::longest_unrolled_line;
   traits.read_bytes = Job::source_type::read_bytes;
   traits.operands = operands;
   traits.is_plain = Job::is_plain;

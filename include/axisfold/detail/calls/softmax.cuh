@@ -57,7 +57,7 @@ struct log_of_sum {
 };
 
 /// A softmax's result for a line is a function of the line's elements.
-struct apply_result {
+struct apply_result : pure_function {
   template <class Result, class T>
   AXISFOLD_DEVICE auto operator()(const Result& result, T x) const {
     return result(to_real(x));

@@ -19,6 +19,7 @@ struct store_base {
   static constexpr bool moves_vectors = true;
   static constexpr bool has_extras = false;  ///< Whether it reads operands of its own as it maps.
   static constexpr bool has_line_outputs = false;
+  static constexpr bool takes_any = false;  ///< Whether it is harmless to map an element that has no output.
   /// The most fragments that wait in registers while it maps one.
   static constexpr int most_in_turn = 8;
   /// Whether an element's output depends on its index. Lines are then walked in the order of their indices.

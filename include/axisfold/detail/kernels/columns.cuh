@@ -168,7 +168,7 @@ class column_walker {
       AXISFOLD_UNROLL
       for (int k = 0; k < loaded.depth; ++k, next += hop) {
         const uint32_t kept = kept_in<std::decay_t<decltype(loaded)>::depth>(step);
-        const auto x = as_masked(loaded[k], kept);
+        const auto x = as_masked(loaded[k], Job::store_type::takes_any ? ~0U : kept);
         const auto made = outputs::of([&](int i) {
           if (!x.keeps(i)) return job_.store.filler();
           return job_.store.map(results[i], batch_of_one(x.elements[i]), {rulers[i], step + k})[0];

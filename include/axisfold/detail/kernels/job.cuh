@@ -53,6 +53,9 @@ struct job : schedule {
   static constexpr int stored_size = static_cast<int>(
       floor_power_of_two(lesser(fragment_size, greater(vector_bytes / Store::output_bytes, per_word<stored>))));
 
+  /// A slab has code of its own for each length up to this. With many operands, more of that would spill.
+  static constexpr int longest_unrolled_line = Source::read_bytes <= 3 * sizeof(stored) ? 8 : 4;
+
   /// The fragments of that size in a turn. They make 64 bytes of the input, if all the operands' then fit in `Room`.
   template <int Size, int Room = 96>
   static constexpr int depth = [] {

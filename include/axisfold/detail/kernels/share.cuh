@@ -111,7 +111,8 @@ struct share {
       }
     }
     if (std::is_empty_v<typename Job::state> && !is_held()) return;  // There is nothing to find out.
-    walk<Depth, Singly>(make_cursor(), steps, kept, [&](const auto& loaded, Step step) {
+    constexpr int slow_depth = Job::maps || Depth < 8 ? 2 : 4;
+    walk<Depth, Singly, slow_depth>(make_cursor(), steps, kept, [&](const auto& loaded, Step step) {
       if constexpr (Job::holds) {
         // Each fragment is held as the visitor asks for it, since a whole computed turn would not fit the registers.
         visit(loaded.passed_to([&](const auto& x, int k) {

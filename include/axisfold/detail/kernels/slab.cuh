@@ -145,7 +145,7 @@ class slab_block {
     if (!shape_.has_lone_threads) {
       follow_in_teams(slab);
     } else if (shape_.unrolled_length != 0) {
-      follow_unrolled<longest_unrolled_line>(slab);
+      follow_unrolled<Job::longest_unrolled_line>(slab);
     } else {
       shape_.input.row_pitch == 1 ? follow_alone<line_form::contiguous>(slab) : follow_alone<line_form::alone>(slab);
     }

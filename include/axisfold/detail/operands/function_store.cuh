@@ -64,6 +64,9 @@ struct no_line_outputs {
   AXISFOLD_DEVICE static void write(int64_t /*number*/, const Result& /*result*/) {}
 };
 
+/// The base of a function that has no effect but its result.
+struct pure_function {};
+
 /// Gives each element `function(the line's result, the element, its extras...)`, in either of those two stores.
 template <class Base, class Function, class Extras = pack<>, class LineOutputs = no_line_outputs>
 struct function_store;
@@ -73,6 +76,7 @@ struct function_store<Base, Function, members<std::index_sequence<Places...>, Ex
   static constexpr bool maps = true;
   static constexpr bool has_extras = (!std::is_same_v<Extras, skipped> || ...);
   static constexpr bool has_line_outputs = !std::is_same_v<typename LineOutputs::values, pack<>>;
+  static constexpr bool takes_any = std::is_base_of_v<pure_function, Function> && !has_extras;
   static constexpr bool uses_indices = has_extras;
   static constexpr int most_in_turn = has_extras ? 2 : Base::most_in_turn;
 

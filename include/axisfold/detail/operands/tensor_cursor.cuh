@@ -53,8 +53,10 @@ class tensor_cursor {
 
   [[nodiscard]] AXISFOLD_DEVICE bool is_quick(int64_t steps) const {
     if (!has_slow_loads || is_broadcast()) return true;
-    return is_aligned_ &&
-           (kept_ == ~0U || (span_->has(next_, Size) && span_->has(next_ + (steps - 1) * path_.hop, Size)));
+    // Threads that came to the same answer by different branches would stay apart for their whole walk.
+    const bool starts_inside = span_->has(next_, Size);
+    const bool ends_inside = span_->has(next_ + (steps - 1) * path_.hop, Size);
+    return is_aligned_ && (!path_.is_across || opaque(kept_ == ~0U || (starts_inside && ends_inside) ? 1 : 0) != 0);
   }
 
   template <class Turn>

@@ -106,12 +106,12 @@ AXISFOLD_DEVICE void walk_in_turns(Cursor& cursor, const step_range<Step>& steps
 
 /// Walks a line in global memory: it calls `visit(loaded turn, its first step)` for all the steps in order. What does
 /// not make a whole turn is loaded at once, and visited in turns that halve, or `Singly`. `kept` has the elements whose
-/// lines exist.
-template <int Depth, bool Singly = false, class Step = int, class Cursor, class Visit>
+/// lines exist. Slow loads take more registers, so their turns are shorter.
+template <int Depth, bool Singly = false, int SlowDepth = 2, class Step = int, class Cursor, class Visit>
 AXISFOLD_DEVICE void walk(Cursor cursor, const step_range<Step>& steps, uint32_t kept, Visit visit) {
   if constexpr (Cursor::has_slow_loads) {
     if (!cursor.is_quick(steps.count)) {
-      return walk_in_turns<lesser(Depth, Singly ? 2 : 4), Singly, false>(cursor, steps, kept, visit);
+      return walk_in_turns<lesser(Depth, SlowDepth), Singly, false>(cursor, steps, kept, visit);
     }
   }
   walk_in_turns<Depth, Singly, Cursor::has_slow_loads>(cursor, steps, kept, visit);

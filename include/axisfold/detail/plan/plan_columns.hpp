@@ -90,7 +90,9 @@ class column_planner {
     const auto bytes_of = [&](int64_t elements) {
       return call_.held_bytes_of(elements) * (folds ? call_.traits.folded.length : 1);
     };
-    const int64_t share = call_.block_bytes(folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes);
+    const int64_t piece_bytes = folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes;
+    // Misaligned rows make a thread's start and its merge longer, so their blocks take more.
+    const int64_t share = call_.block_bytes(piece_bytes * (spare_ == 0 ? 1 : 2));
     // Sectors that are written in parts are slow, and wide rows have few of those.
     const bool splits_sectors =
         !folds && call_.layout.reduced.step().output() * call_.traits.output_bytes % sector_bytes != 0;
@@ -99,7 +101,6 @@ class column_planner {
                                          call_.elements_in(tuned_.column_row_bytes)));
     if (joins_) width = inner_;
     // The largest clusters wait longest for their slowest block, so narrower patches come first.
-    const int64_t piece_bytes = folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes;
     const int64_t cluster =
         lesser<int64_t>(call_.largest_cluster(), folds ? max_cluster_blocks : portable_cluster_blocks);
     // But narrow patches that split sectors cost more than a second read, unless that has wide operands.

@@ -94,7 +94,9 @@ class direct_planner {
     const bool is_long =
         layout_.length() / planned.seats.lanes > tuned.direct_steps / 2 || sectors > tuned.lone_block_sectors;
     // A whole wave of blocks fills the GPU, but not where each wastes most of its sectors.
-    const bool fills = 2 * planned.blocks() * planned.threads > call_.resident_threads() &&
+    // And it takes several waves of very long threads for the last ones to matter little.
+    const bool lasts = reads_ == writes_ && layout_.length() / planned.seats.lanes > int64_t{8} * tuned.direct_steps;
+    const bool fills = 2 * planned.blocks() * planned.threads > call_.resident_threads() * (lasts ? 8 : 1) &&
                        planned.seats.lines() >= lesser(least_lines(), layout_.lines) &&
                        planned.blocks() >= 2 * call_.device.multiprocessors / 3;
     if (!is_long || fills || call_.traits.folds()) return planned;

@@ -20,7 +20,10 @@ inline std::optional<plan> plan_folded_rows(const task& call) {
   const int64_t fragments = call.layout.length() / size;
   cut_lines(planned, call, lesser(fragments / threads / 2, call.largest_cluster()), call.elements_in(cache_line_bytes),
             meeting::cluster);
-  assign_lanes(planned, call, ceil_power_of_two(fragments), threads, call.tuned.light_row_threads);
+  const bool is_enough_for_a_warp =
+      call.traits.folded.length * vector_bytes * warp_size >= call.scaled(call.tuned.lone_warp_bytes);
+  assign_lanes(planned, call, ceil_power_of_two(fragments), threads,
+               is_enough_for_a_warp ? warp_size : call.tuned.light_row_threads);
   return hold_pieces(planned, call) ? std::optional(planned) : std::nullopt;
 }
 
@@ -43,6 +46,7 @@ inline bool is_worth_fusing(const plan& planned, const task& call) {
                         planned.lanes_on_a_line()) <=
            tuned.longest_brief_fold;
   }
+  if (folded.length <= 2) return false;  // Most loads of a turn would then repeat the others.
   // A large cluster that reads for long leaves memory idle while it merges.
   const bool overlaps =
       planned.pieces * folded.length <= tuned.longest_fused_fold && planned.blocks() >= call.filling_blocks();

@@ -11,8 +11,14 @@ class slab_planner {
  public:
   explicit slab_planner(const task& call)
       : call_(call), layout_(call.layout), traits_(call.traits), length_(call.layout.length()) {
+    // Small blocks would make a single wave of a small input, in which all copy first and all compute later.
+    const bool is_brief = call.input_bytes() <= 2 * call.scaled(call.tuned.quick_input_bytes);
     const bool has_instructions_to_spare = !call.has_fast_memory() && !traits_.maps();
-    plan_.threads = call.threads(int64_t{call.tuned.slab_threads} * (has_instructions_to_spare ? 3 : 2) / 2);
+    plan_.threads = call.threads(int64_t{call.tuned.slab_threads} *
+                                 (is_brief                    ? 4
+                                  : has_instructions_to_spare ? 3
+                                                              : 2) /
+                                 2);
   }
 
   [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> make() {
@@ -67,7 +73,7 @@ class slab_planner {
     const int64_t thread_bytes = greater<int64_t>(call_.block_bytes(slab_bytes) / plan_.threads, 1);
     if (is_cut && !call_.is_quick()) plan_.threads = call_.threads(2 * int64_t{plan_.threads});
     const int64_t lanes =
-        ceil_power_of_two(ceil_div(line_bytes, call_.is_quick() ? thread_bytes : call_.tuned.slab_line_bytes));
+        ceil_power_of_two(ceil_div(line_bytes, call_.is_quick() ? 2 * thread_bytes : call_.tuned.slab_line_bytes));
     shape_.lane_shift = floor_log2(lesser<int64_t>(lesser(lanes, length_ / 4), warp_size));
     return (plan_.threads >> shape_.lane_shift) *
            greater<int64_t>(((thread_bytes << shape_.lane_shift) + line_bytes / 3) / line_bytes, 1);
@@ -224,7 +230,7 @@ class slab_planner {
     // Vectors spare an aligned line its bank conflicts, but a slow map costs more than those.
     const bool takes_vectors = shape_.has_aligned_lines && !(traits_.maps() && traits_.is_slow);
     const bool unrolls =
-        shape_.has_lone_threads && !call_.has_lengths && !takes_vectors && length_ <= longest_unrolled_line;
+        shape_.has_lone_threads && !call_.has_lengths && !takes_vectors && length_ <= traits_.longest_unrolled_line;
     shape_.unrolled_length = unrolls ? static_cast<int>(length_) : 0;
 
     const int outers = shape_.lies_along_outers ? 0 : shape_.hop;

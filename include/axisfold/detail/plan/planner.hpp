@@ -27,10 +27,13 @@ inline bool can_move_vectors(const task& call) {
 /// Short lines leave rows too little work for their start and their merge, so a slab is better.
 inline bool are_short_rows(const task& call) {
   const tuning& tuned = call.tuned;
+  if (call.traits.maps() && (call.has_sector_rows() || call.traits.is_slow)) {
+    return call.line_bytes() < tuned.shortest_held_row_bytes;
+  }
   // A slab also writes its outputs in whole sectors. But it reads even what lengths remove.
-  const bool realigns = call.traits.maps() && !call.has_sector_rows() && !call.has_lengths && !call.is_quick();
-  if (realigns) return call.line_bytes() < tuned.shortest_split_row_bytes;
-  if (call.traits.maps() && call.has_sector_rows()) return call.line_bytes() < tuned.shortest_held_row_bytes;
+  if (call.traits.maps() && !call.has_lengths && !call.is_quick()) {
+    return call.line_bytes() < tuned.shortest_split_row_bytes;
+  }
   // An operand that it does not stage is read a line to a thread, which uses little of each load.
   const bool stages_all = call.traits.read_bytes <= call.traits.operands.staged_bytes;
   return call.line_bytes() < tuned.shortest_row_bytes / (stages_all ? 1 : 2);
@@ -86,6 +89,10 @@ inline std::optional<plan> plan_vectors(const task& call) {
   const problem& layout = call.layout;
   if (call.traits.folds()) return layout.pitch() == 1 ? plan_folded_rows(call) : plan_folded_columns(call);
   if (layout.reduced.rank <= 1 && layout.pitch() == 1) {
+    // Direct threads are quickest on tiny lines that are far apart, where a slab would have a run for each.
+    const bool are_sparse =
+        call.line_bytes() <= sector_bytes && call.bytes_of(layout.outer.step().input()) >= cache_line_bytes;
+    if (are_sparse && call.tuned.forced_geometry == by_planner) return std::nullopt;
     return plan_slab_or(call, are_short_rows(call), have_long_runs(call), [&] { return plan_rows(call); });
   }
   if (column_planner::suits(call)) {
@@ -156,18 +163,22 @@ inline std::optional<plan> plan_parts(const task& call) {
     if (std::abs(reduced.axes[axis].stride.output()) == 1) written = axis;
   }
   const int64_t row = reduced.axes[innermost].stride.input() == 1 ? reduced.axes[innermost].extent : 0;
-  // Where the output's innermost axis is another one than the input's, only direct threads write whole sectors, since
-  // they change seats. They have to follow one of those two axes.
-  const bool writes_along = std::abs(reduced.axes[written].stride.output()) == 1;
-  if (call.traits.maps() && writes_along && reduced.axes[written].stride.input() != 1) {
-    if (const auto crossed = plan_parts_along(call, written, plan_direct)) return crossed;
+  const int64_t row_bytes = call.bytes_of(row);
+  // Where the output's innermost axis is not the input's, only direct threads write whole sectors, since they change
+  // seats. They follow one of the two. But a warp of rows takes enough short ones to fill its sectors.
+  if (call.traits.maps() && (row == 0 || std::abs(reduced.axes[innermost].stride.output()) != 1)) {
+    const bool writes_along = std::abs(reduced.axes[written].stride.output()) == 1;
+    const int most_bytes = call.tuned.shortest_held_row_bytes;
+    if (writes_along && row_bytes < most_bytes) {
+      if (const auto crossed = plan_parts_along(call, written, plan_direct)) return crossed;
+    }
+    if (row_bytes > most_bytes || row_bytes % sector_bytes != 0) {
+      if (const auto crossed = plan_parts_along(call, innermost, plan_direct)) return crossed;
+    }
   }
-  const bool scatters = call.traits.maps() && std::abs(reduced.axes[innermost].stride.output()) != 1;
-  if (scatters && call.bytes_of(row) > call.tuned.shortest_held_row_bytes) {
-    if (const auto crossed = plan_parts_along(call, innermost, plan_direct)) return crossed;
-  }
-  if (2 * call.bytes_of(row) < call.tuned.shortest_split_row_bytes && 2 * row < reduced.axes[longest].extent) {
-    if (const auto planned = plan_parts_along(call, longest, plan_vectors)) return planned;
+  if (2 * row_bytes < call.tuned.shortest_split_row_bytes && 2 * row < reduced.axes[longest].extent) {
+    const auto planned = plan_parts_along(call, longest, plan_vectors);
+    if (const auto any = planned ? planned : plan_parts_along(call, longest, plan_direct)) return any;
   }
   return plan_parts_along(call, innermost, plan_vectors);
 }

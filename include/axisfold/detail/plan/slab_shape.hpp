@@ -6,8 +6,6 @@
 namespace axisfold::detail {
 inline namespace AXISFOLD_THIS_VERSION {
 
-inline constexpr int longest_unrolled_line = 5;
-
 /// One tensor's slab, counted in elements. It is one run of memory, or a run for each outer position or each of their
 /// rows.
 struct slab_layout {

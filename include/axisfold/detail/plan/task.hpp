@@ -56,6 +56,7 @@ struct job_traits {
   int result_bytes = 0;
   int held_bytes = 0;  ///< Of an element that waits for its line's result, or 0 where none does.
   int fragment_size = vector_bytes / element_bytes;
+  int longest_unrolled_line = 8;
   int read_bytes = element_bytes;  ///< For each element, in all the operands.
   operand_traits operands = {0, 0, 1, element_bytes, element_bytes};
   folded_lines folded = {};
