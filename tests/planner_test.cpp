@@ -114,6 +114,22 @@ TEST_CASE("Permuted, padded and multi-axis views take the tuned kernels", "[plan
   CHECK(kind(problem_of({256, 64, 56, 56}, {0, 2, 3})) == geometry::rows);
 }
 
+TEST_CASE("A softmax over permuted axes writes along the output's innermost one", "[planner]") {
+  const axisfold::strided permuted({2, 278, 3903, 75}, {1, 2, 556, 2170068});
+  const plan it = plan_for(problem_of(permuted, {1, 3}, true), softmax_of(2));
+  REQUIRE(it.kind == geometry::direct);
+  CHECK(it.seats.writes == side::lanes);
+  CHECK(it.piece_length == 75);
+}
+
+TEST_CASE("A slow fold keeps very short lines in a slab, and follows the longest of several axes", "[planner]") {
+  job_traits slow{8, 24};
+  slow.is_slow = true;
+  CHECK(plan_for(problem_of({2, 9000000}, 0), slow).kind == geometry::slab);
+  CHECK(plan_for(problem_of({200, 90000}, 0), slow).kind == geometry::direct);
+  CHECK(plan_for(problem_of({1000000, 5, 3}, {0, 2}), slow).main_axis == 0);
+}
+
 TEST_CASE("A slab gives each thread a fair share, however few or many lines lie side by side", "[planner]") {
   const auto require_fair = [](const problem& layout) {
     const plan it = plan_for(layout, softmax_of(4));

@@ -233,7 +233,7 @@ struct bit_cursor {
     return line_runs::of([&](int i) -> uint32_t {
       if ((kept >> i & 1) == 0) return 0;
       const uint32_t* word = words + (first >> 5) + i * (path.spacing >> 5);
-      return funnel_shift(word[0], further != 0 && shift + further > 31 ? word[1] : 0, static_cast<uint32_t>(shift));
+      return funnel_shift(word[0], shift + further > 31 ? word[1] : 0, static_cast<uint32_t>(shift));
     });
   }
 

@@ -59,19 +59,20 @@ class column_planner {
 
   /// Each piece is read once for each launch.
   [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> streamed() const {
-    const int64_t down = threads_down();
+    const bool merges_nothing = has_lines_for_all();
+    const int64_t down = merges_nothing ? 1 : threads_down();
     // Neighbouring patches both read the sectors between them where rows are misaligned, so those are wider. A row
     // that would make only two stays whole.
     const int64_t usual = least_width() * (spare_ == 0 || call_.is_quick() ? 1 : 2);
     const int64_t width = inner_ <= 2 * usual && !call_.is_quick() ? inner_ + spare_ : usual;
     const int64_t threads =
         greater(threads_for(down, least_width()), lesser<int64_t>(threads_for(down, width), most_threads()));
-    auto planned = with_threads(down, greater<int64_t>(tuned_.column_threads, threads));
+    auto planned = with_threads(down, merges_nothing ? warp_size : greater<int64_t>(tuned_.column_threads, threads));
     if (!planned) return std::nullopt;
     const int64_t rows = down * call_.elements_in(tuned_.column_thread_bytes) / lines_ / (call_.traits.maps() ? 2 : 1);
     // A small input would lose more by a finishing launch than by idle multiprocessors.
-    const bool stays_whole =
-        call_.is_quick() && length_ <= rows && 2 * planned->blocks() >= call_.device.multiprocessors;
+    const bool stays_whole = merges_nothing || (call_.is_quick() && length_ <= rows &&
+                                                2 * planned->blocks() >= call_.device.multiprocessors);
     const int resident = lesser(tuned_.resident_threads, call_.traits.columns.max_threads) / planned->threads;
     const int64_t pieces =
         stays_whole ? 1 : count_pieces(*planned, call_, rows, down * tuned_.least_column_steps, resident);
@@ -91,8 +92,7 @@ class column_planner {
       return call_.held_bytes_of(elements) * (folds ? call_.traits.folded.length : 1);
     };
     const int64_t piece_bytes = folds ? tuned_.fused_block_bytes : tuned_.held_patch_bytes;
-    // Misaligned rows make a thread's start and its merge longer, so their blocks take more.
-    const int64_t share = call_.block_bytes(piece_bytes * (spare_ == 0 ? 1 : 2));
+    const int64_t share = call_.block_bytes(piece_bytes);
     // Sectors that are written in parts are slow, and wide rows have few of those.
     const bool splits_sectors =
         !folds && call_.layout.reduced.step().output() * call_.traits.output_bytes % sector_bytes != 0;
@@ -114,7 +114,9 @@ class column_planner {
     if (bytes_of(length_) > most_pieces * piece_bytes / width) return std::nullopt;
 
     const int64_t bytes = bytes_of(length_) * width;
-    const int64_t pieces = bytes <= 2 * share ? 1 : lesser(ceil_div(bytes, share), call_.largest_cluster());
+    // Misaligned rows make a thread's start and its merge longer, so their blocks take more.
+    const int64_t most_bytes = spare_ == 0 ? share : call_.block_bytes(piece_bytes * 7 / 4);
+    const int64_t pieces = bytes <= 2 * share ? 1 : lesser(ceil_div(bytes, most_bytes), call_.largest_cluster());
     const int64_t rows = ceil_div(length_, pieces);
     const int64_t steps = greater<int64_t>(tuned_.held_thread_bytes / bytes_of(lines_), 1);
     const int64_t filling = lesser(rows, tuned_.column_threads * lines_ / (inner_ * call_.layout.outer.size));
@@ -154,6 +156,15 @@ class column_planner {
   [[nodiscard]] int64_t most_down(int threads, int64_t width) const {
     return joins_ ? (call_.threads(threads) * lines_ - spare_) / inner_
                   : call_.threads(threads) / threads_for(1, width);
+  }
+
+  /// Whether threads that each follow whole lines would more than fill the GPU. Their warps share nothing, and as
+  /// blocks of their own they end closer together.
+  [[nodiscard]] bool has_lines_for_all() const {
+    const bool has_few_turns = length_ >= tuned_.column_steps && length_ / 8 < tuned_.column_steps &&
+                               length_ <= call_.traits.columns.max_steps;
+    return has_few_turns && spare_ == 0 && !call_.traits.maps() && inner_ >= warp_size * lines_ &&
+           2 * call_.layout.lines / lines_ >= 3 * call_.resident_threads();
   }
 
   /// Threads go down the lines once a row is wide enough, unless that leaves each a few steps. More of them do where

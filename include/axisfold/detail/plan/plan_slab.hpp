@@ -14,11 +14,8 @@ class slab_planner {
     // Small blocks would make a single wave of a small input, in which all copy first and all compute later.
     const bool is_brief = call.input_bytes() <= 2 * call.scaled(call.tuned.quick_input_bytes);
     const bool has_instructions_to_spare = !call.has_fast_memory() && !traits_.maps();
-    plan_.threads = call.threads(int64_t{call.tuned.slab_threads} *
-                                 (is_brief                    ? 4
-                                  : has_instructions_to_spare ? 3
-                                                              : 2) /
-                                 2);
+    const int64_t usual = int64_t{call.tuned.slab_threads} * (has_instructions_to_spare ? 3 : 2) / 2;
+    plan_.threads = call.threads(is_brief ? 2 * int64_t{call.tuned.slab_threads} : usual);
   }
 
   [[nodiscard]] AXISFOLD_SELDOM std::optional<plan> make() {

@@ -151,34 +151,38 @@ AXISFOLD_SELDOM std::optional<plan> plan_parts_along(const task& call, int main_
   return planned;
 }
 
+/// Where the output's innermost axis is not the input's, only direct threads write whole sectors, since they change
+/// seats. They follow one of those two axes. But a warp of rows takes enough short ones to fill its sectors.
+inline std::optional<plan> plan_crossed_parts(const task& call, int innermost, int64_t row_bytes) {
+  const axis_group& reduced = call.layout.reduced;
+  const int short_bytes = call.tuned.shortest_held_row_bytes;
+  for (int axis = 0; axis < reduced.rank; ++axis) {
+    if (std::abs(reduced.axes[axis].stride.output()) != 1) continue;
+    if (axis == innermost && row_bytes != 0) return std::nullopt;
+    if (const auto along = row_bytes < short_bytes ? plan_parts_along(call, axis, plan_direct) : std::nullopt) {
+      return along;
+    }
+  }
+  const bool suits_rows = row_bytes <= short_bytes && row_bytes % sector_bytes == 0;
+  return suits_rows ? std::nullopt : plan_parts_along(call, innermost, plan_direct);
+}
+
 /// The innermost axis makes rows, unless it is short and another one is much longer.
 inline std::optional<plan> plan_parts(const task& call) {
   const axis_group& reduced = call.layout.reduced;
   int innermost = 0;
   int longest = 0;
-  int written = 0;
   for (int axis = 1; axis < reduced.rank; ++axis) {
     if (reduced.axes[axis].extent >= reduced.axes[longest].extent) longest = axis;
     if (reduced.axes[axis].stride.input() == 1) innermost = axis;
-    if (std::abs(reduced.axes[axis].stride.output()) == 1) written = axis;
   }
   const int64_t row = reduced.axes[innermost].stride.input() == 1 ? reduced.axes[innermost].extent : 0;
-  const int64_t row_bytes = call.bytes_of(row);
-  // Where the output's innermost axis is not the input's, only direct threads write whole sectors, since they change
-  // seats. They follow one of the two. But a warp of rows takes enough short ones to fill its sectors.
-  if (call.traits.maps() && (row == 0 || std::abs(reduced.axes[innermost].stride.output()) != 1)) {
-    const bool writes_along = std::abs(reduced.axes[written].stride.output()) == 1;
-    const int most_bytes = call.tuned.shortest_held_row_bytes;
-    if (writes_along && row_bytes < most_bytes) {
-      if (const auto crossed = plan_parts_along(call, written, plan_direct)) return crossed;
-    }
-    if (row_bytes > most_bytes || row_bytes % sector_bytes != 0) {
-      if (const auto crossed = plan_parts_along(call, innermost, plan_direct)) return crossed;
-    }
+  if (call.traits.maps()) {
+    if (const auto crossed = plan_crossed_parts(call, innermost, call.bytes_of(row))) return crossed;
   }
-  if (2 * row_bytes < call.tuned.shortest_split_row_bytes && 2 * row < reduced.axes[longest].extent) {
-    const auto planned = plan_parts_along(call, longest, plan_vectors);
-    if (const auto any = planned ? planned : plan_parts_along(call, longest, plan_direct)) return any;
+  if (2 * call.bytes_of(row) < call.tuned.shortest_split_row_bytes && 2 * row < reduced.axes[longest].extent) {
+    if (const auto in_vectors = plan_parts_along(call, longest, plan_vectors)) return in_vectors;
+    if (const auto singly = plan_parts_along(call, longest, plan_direct)) return singly;
   }
   return plan_parts_along(call, innermost, plan_vectors);
 }
