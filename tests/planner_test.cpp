@@ -197,6 +197,29 @@ TEST_CASE("A softmax never gives a row of whole vectors to a single lane", "[pla
   }
 }
 
+TEST_CASE("A softmax row that splits sectors leaves the slab by its elements, not only its bytes", "[planner]") {
+  for (const int element_bytes : {2, 4}) {
+    const auto kind_for = [&](int64_t length) {
+      return plan_for(problem_of(axisfold::shape{100'000, length}, 1, true), softmax_of(element_bytes)).kind;
+    };
+    CAPTURE(element_bytes);
+    CHECK(kind_for(201) == geometry::slab);
+    CHECK(kind_for(451) == geometry::rows);
+  }
+}
+
+TEST_CASE("Columns leave a fold to direct threads where an operand is aligned differently", "[planner]") {
+  const problem layout = problem_of(axisfold::shape{4096, 65'536}, 0);
+  job_traits traits = argmax_of(1);
+  traits.is_plain = false;
+  traits.operands = {1, 0, 2, 2, 1};
+  CHECK(plan_for(layout, traits).kind == geometry::columns);
+  traits.operands.misalignments = 1;
+  CHECK(plan_for(layout, traits).kind == geometry::direct);
+  traits.input_misalignment = 1;
+  CHECK(plan_for(layout, traits).kind == geometry::columns);
+}
+
 TEST_CASE("Small inputs are spread over the device in one launch, and are not staged", "[planner]") {
   for (const problem& layout :
        {problem_of({1968, 57}, 1, true), problem_of({5000, 2}, 1, true), problem_of({1, 4095}, 0, true)}) {

@@ -42,6 +42,7 @@ inline const std::vector<knob>& knobs() {
       {KNOB(lone_block_bytes), {8 * k, 64 * k, never}, {1, never}},
       {KNOB(shortest_row_bytes), {64, 128, 256, 512, k, 4 * k}, {1, 64}},
       {KNOB(shortest_split_row_bytes), {512, 2 * k, 8 * k, 16 * k}, {1, 64, 512}},
+      {KNOB(shortest_split_row), {192, 384, 768}, {1, 64, 4 * k}},
       {KNOB(shortest_held_row_bytes), {64, 128, 256, 512}, {1, 512}},
       {KNOB(warp_row_bytes), {2 * k, 4 * k, 8 * k, 16 * k}, {64, 4 * k}},
       {KNOB(longest_warp_row_bytes), {8 * k, 14 * k, 32 * k}, {64, 4 * k}},

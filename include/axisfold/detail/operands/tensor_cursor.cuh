@@ -51,6 +51,7 @@ class tensor_cursor {
 
   AXISFOLD_DEVICE void advance(int steps) { next_ += steps * path_.hop; }
 
+  /// Whether a walk can load whole fragments without a check. Only a walk across lines has any that hang over.
   [[nodiscard]] AXISFOLD_DEVICE bool is_quick(int64_t steps) const {
     if (!has_slow_loads || is_broadcast()) return true;
     // Threads that came to the same answer by different branches would stay apart for their whole walk.

@@ -49,12 +49,10 @@ class column_planner {
   /// The fewest threads that go down a line. Each then has the same misalignment in all its rows.
   [[nodiscard]] int64_t least_down() const { return period_; }
 
-  /// A job that maps holds its lines, unless a few blocks would then have all the work.
+  /// A job that maps holds its lines where it can.
   [[nodiscard]] std::optional<plan> make() const {
     const auto once = call_.traits.held_bytes != 0 && call_.layout.parts == 1 ? held() : std::nullopt;
-    const bool is_lone =
-        once && 2 * once->blocks() < call_.device.multiprocessors && once->shared_bytes > tuned_.lone_block_bytes;
-    return once && !(is_lone && call_.scratch_bytes > 0) ? once : streamed();
+    return once && !is_better_streamed(*once, call_) ? once : streamed();
   }
 
   /// Each piece is read once for each launch.
@@ -71,8 +69,8 @@ class column_planner {
     if (!planned) return std::nullopt;
     const int64_t rows = down * call_.elements_in(tuned_.column_thread_bytes) / lines_ / (call_.traits.maps() ? 2 : 1);
     // A small input would lose more by a finishing launch than by idle multiprocessors.
-    const bool stays_whole = merges_nothing || (call_.is_quick() && length_ <= rows &&
-                                                2 * planned->blocks() >= call_.device.multiprocessors);
+    const bool stays_whole =
+        call_.is_quick() && length_ <= rows && 2 * planned->blocks() >= call_.device.multiprocessors;
     const int resident = lesser(tuned_.resident_threads, call_.traits.columns.max_threads) / planned->threads;
     const int64_t pieces =
         stays_whole ? 1 : count_pieces(*planned, call_, rows, down * tuned_.least_column_steps, resident);
@@ -193,7 +191,9 @@ class column_planner {
       const int64_t wave = call_.device.multiprocessors * greater<int64_t>(tuned_.resident_threads / threads, 1);
       return ceil_div(patches, wave) * ceil_div(rows, down);
     };
-    int64_t best = clamp<int64_t>(most_down(tuned_.column_threads, width), 1, rows);
+    // Clusters of small blocks do not fill the waves that are counted here, so theirs are larger if they have the rows.
+    const int64_t usual = most_down(tuned_.column_threads, width);
+    int64_t best = clamp<int64_t>(pieces > 1 ? clamp(rows / 4, usual, 2 * usual) : usual, 1, rows);
     for (int64_t down = best + 1; down <= lesser(rows, most_down(most_threads(), width)); ++down) {
       if (steps_with(down) < steps_with(best)) best = down;
     }

@@ -95,17 +95,17 @@ class direct_planner {
         layout_.length() / planned.seats.lanes > tuned.direct_steps / 2 || sectors > tuned.lone_block_sectors;
     // A whole wave of blocks fills the GPU, but not where each wastes most of its sectors.
     // And it takes several waves of very long threads for the last ones to matter little.
-    const bool lasts = reads_ == writes_ && layout_.length() / planned.seats.lanes > int64_t{8} * tuned.direct_steps;
+    const int64_t long_steps = int64_t{8} * tuned.direct_steps;
+    const bool lasts = reads_ == writes_ && layout_.length() / planned.seats.lanes > long_steps;
     const bool fills = 2 * planned.blocks() * planned.threads > call_.resident_threads() * (lasts ? 8 : 1) &&
                        planned.seats.lines() >= lesser(least_lines(), layout_.lines) &&
                        planned.blocks() >= 2 * call_.device.multiprocessors / 3;
     if (!is_long || fills || call_.traits.folds()) return planned;
     const int64_t cut_lanes = lesser(
         lanes, greater<int64_t>(tuned.direct_threads / lesser(least_lines(), ceil_power_of_two(layout_.lines)), 1));
-    const int64_t filling = ceil_div(call_.resident_threads(), layout_.lines * cut_lanes);
-    const int64_t steps = layout_.length() / cut_lanes;
-    const plan cut =
-        with_lanes(cut_lanes, lesser(steps / 8, steps > 4 * filling * tuned.direct_steps ? 4 * filling : filling));
+    const plan uncut = with_lanes(cut_lanes, 1);
+    const plan cut = with_lanes(cut_lanes, count_pieces(uncut, call_, cut_lanes * long_steps, cut_lanes * 8,
+                                                        tuned.resident_threads / uncut.threads));
     return cut.needs_finish() ? cut : planned;
   }
 

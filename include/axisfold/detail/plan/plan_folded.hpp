@@ -20,10 +20,8 @@ inline std::optional<plan> plan_folded_rows(const task& call) {
   const int64_t fragments = call.layout.length() / size;
   cut_lines(planned, call, lesser(fragments / threads / 2, call.largest_cluster()), call.elements_in(cache_line_bytes),
             meeting::cluster);
-  const bool is_enough_for_a_warp =
-      call.traits.folded.length * vector_bytes * warp_size >= call.scaled(call.tuned.lone_warp_bytes);
-  assign_lanes(planned, call, ceil_power_of_two(fragments), threads,
-               is_enough_for_a_warp ? warp_size : call.tuned.light_row_threads);
+  const int64_t lanes = ceil_power_of_two(fragments);
+  assign_lanes(planned, call, lanes, threads, shared_row_threads(planned, call, lanes));
   return hold_pieces(planned, call) ? std::optional(planned) : std::nullopt;
 }
 

@@ -121,5 +121,11 @@ inline bool hold(plan& planned, const task& call, int size, int hop, int64_t slo
   return true;
 }
 
+/// Whether a plan holds so much in so few blocks that the whole GPU would be quicker reading it twice.
+inline bool is_better_streamed(const plan& planned, const task& call) {
+  return 2 * planned.blocks() < call.device.multiprocessors &&
+         planned.shared_bytes - planned.held.elements_at > call.tuned.lone_block_bytes && call.scratch_bytes > 0;
+}
+
 }  // namespace AXISFOLD_THIS_VERSION
 }  // namespace axisfold::detail

@@ -34,7 +34,7 @@ inline int64_t resident_lanes(const plan& planned, const task& call) {
 /// bytes.
 inline int shared_row_threads(const plan& planned, const task& call, int64_t lanes) {
   const int64_t warp_bytes =
-      greater<int64_t>(call.bytes_of(planned.piece_length) * warp_size / lesser<int64_t>(lanes, warp_size), 1);
+      greater<int64_t>(call.bytes_behind(planned.piece_length) * warp_size / lesser<int64_t>(lanes, warp_size), 1);
   const int64_t cached = call.layout.outer.step().input() < call.layout.length() ? 4 : 1;  // Rows that overlap are.
   const int64_t warps = ceil_div(call.scaled(call.tuned.lone_warp_bytes) * cached, warp_bytes);
   const int least = 3 * resident_lanes(planned, call) <= lanes ? warp_size : call.tuned.shared_row_threads;
@@ -101,10 +101,7 @@ AXISFOLD_SELDOM inline std::optional<plan> plan_held_rows(const task& call) {
   const int64_t piece_bytes = call.held_bytes_of(planned.piece_length);
   const auto filling_threads = static_cast<int>(floor_power_of_two(call.filling_threads(piece_bytes)));
   assign_row_lanes(planned, call, greater(call.tuned.row_threads, filling_threads));
-
-  const bool lone = 2 * planned.blocks() < call.device.multiprocessors && piece_bytes > call.tuned.lone_block_bytes;
-  if ((lone && call.scratch_bytes > 0) || !hold_pieces(planned, call)) return std::nullopt;
-  return planned;
+  return hold_pieces(planned, call) && !is_better_streamed(planned, call) ? std::optional(planned) : std::nullopt;
 }
 
 /// The order of a line's additions follows its pieces and its lanes, so here those depend on its length alone. The

@@ -30,9 +30,10 @@ inline bool are_short_rows(const task& call) {
   if (call.traits.maps() && (call.has_sector_rows() || call.traits.is_slow)) {
     return call.line_bytes() < tuned.shortest_held_row_bytes;
   }
-  // A slab also writes its outputs in whole sectors. But it reads even what lengths remove.
+  // A slab also writes its outputs in whole sectors. But it reads even what lengths remove, and its few threads map
+  // single elements, so narrow ones are no cheaper.
   if (call.traits.maps() && !call.has_lengths && !call.is_quick()) {
-    return call.line_bytes() < tuned.shortest_split_row_bytes;
+    return call.line_bytes() < tuned.shortest_split_row_bytes && call.layout.length() < tuned.shortest_split_row;
   }
   // An operand that it does not stage is read a line to a thread, which uses little of each load.
   const bool stages_all = call.traits.read_bytes <= call.traits.operands.staged_bytes;
@@ -64,6 +65,11 @@ inline bool are_short_columns(const task& call, const column_planner& columns) {
 
 inline bool have_long_runs(const task& call, const column_planner& columns) {
   const problem& layout = call.layout;
+  // Operands that are aligned differently from the input have few loads in flight. Without a mask or a map, direct
+  // threads are then quicker.
+  const operand_traits& operands = call.traits.operands;
+  const bool are_shifted = operands.staged > 1 && operands.misalignments != call.traits.input_misalignment;
+  if (are_shifted && !call.traits.maps() && !call.traits.masks) return false;
   // Narrow rows make one run where they are joined, but a small input would wait too long for their merge. Masked ones
   // are not joined, but a load of their mask then serves several lines.
   const bool gains = (call.traits.is_plain || call.traits.masks) && columns.fills_loads();
@@ -73,14 +79,10 @@ inline bool have_long_runs(const task& call, const column_planner& columns) {
   return is_one_run || call.bytes_of(layout.inner.size) >= (wants_wide_rows ? cache_line_bytes : sector_bytes);
 }
 
-/// A slab for short lines, or else what `make()` plans if its runs are long, unless a geometry is forced.
-template <class MakePlan>
-std::optional<plan> plan_slab_or(const task& call, bool is_short, bool has_long_runs, MakePlan make) {
+/// A slab where lines are short, unless a geometry is forced.
+inline std::optional<plan> plan_slab_if(bool is_short, const task& call) {
   const int forced = call.tuned.forced_geometry;
-  if (forced == by_slab || (forced != by_vectors && is_short)) {
-    if (auto slab = plan_slab(call)) return slab;
-  }
-  return has_long_runs || forced < by_planner ? make() : std::nullopt;
+  return forced == by_slab || (forced != by_vectors && is_short) ? plan_slab(call) : std::nullopt;
 }
 
 /// A plan of rows, columns or a slab, unless the direct kernel is better.
@@ -92,18 +94,19 @@ inline std::optional<plan> plan_vectors(const task& call) {
     // Direct threads are quickest on tiny lines that are far apart, where a slab would have a run for each.
     const bool are_sparse =
         call.line_bytes() <= sector_bytes && call.bytes_of(layout.outer.step().input()) >= cache_line_bytes;
-    if (are_sparse && call.tuned.forced_geometry == by_planner) return std::nullopt;
-    return plan_slab_or(call, are_short_rows(call), have_long_runs(call), [&] { return plan_rows(call); });
+    if (are_sparse && !call.is_forced()) return std::nullopt;
+    if (const auto slab = plan_slab_if(are_short_rows(call), call)) return slab;
+    return have_long_runs(call) || call.is_forced() ? plan_rows(call) : std::nullopt;
   }
   if (column_planner::suits(call)) {
     const column_planner columns(call);
-    return plan_slab_or(call, are_short_columns(call, columns), have_long_runs(call, columns),
-                        [&] { return columns.make(); });
+    if (const auto slab = plan_slab_if(are_short_columns(call, columns), call)) return slab;
+    return have_long_runs(call, columns) || call.is_forced() ? columns.make() : std::nullopt;
   }
   // A slow fold gains nothing by a slab, where a direct warp lies across a row and has a few turns to take.
   const bool goes_direct = call.traits.is_slow && !call.traits.maps() && layout.reduced.rank == 1 &&
                            layout.inner.size >= warp_size && layout.length() > call.tuned.least_column_steps;
-  return plan_slab_or(call, !goes_direct, false, [] { return std::optional<plan>(); });
+  return plan_slab_if(!goes_direct, call);
 }
 
 /// Where the kept axis that is innermost in what the job writes is another one than in the input, a block spans both.
@@ -143,8 +146,8 @@ template <class MakePlan>
 AXISFOLD_SELDOM std::optional<plan> plan_parts_along(const task& call, int main_axis, MakePlan make) {
   const problem split = split_along(call.layout, main_axis);
   const task of_parts = call.with(split);
-  const bool is_long = of_parts.line_bytes() >= int64_t{call.tuned.part_per_partial} * call.traits.state_bytes ||
-                       call.tuned.forced_geometry < by_planner;
+  const bool is_long =
+      of_parts.line_bytes() >= int64_t{call.tuned.part_per_partial} * call.traits.state_bytes || call.is_forced();
   if (!is_long || (!atomics_work(of_parts) && fitting_partials(of_parts) == 0)) return std::nullopt;
   std::optional<plan> planned = make(of_parts);
   if (planned) planned->main_axis = main_axis;
@@ -201,7 +204,7 @@ inline bool prefers_direct(const task& call) {
 /// The plan of the first geometry that suits the task.
 inline std::optional<plan> plan_fastest(const task& call) {
   const int forced = call.tuned.forced_geometry;
-  const bool wants_direct = forced < by_planner ? forced == by_direct : prefers_direct(call);
+  const bool wants_direct = call.is_forced() ? forced == by_direct : prefers_direct(call);
   if (wants_direct || !can_move_vectors(call)) return plan_direct(call);
 
   const problem& layout = call.layout;
@@ -233,7 +236,7 @@ AXISFOLD_SELDOM inline std::optional<plan> make_plan(const task& call) {
   std::optional<plan> planned = plan_fastest(call);
   if (!planned || !call.traits.folds()) return planned;
   planned->is_fused = true;
-  const bool is_wanted = call.tuned.forced_geometry < by_planner || is_worth_fusing(*planned, call);
+  const bool is_wanted = call.is_forced() || is_worth_fusing(*planned, call);
   return planned->holds() && !planned->is_far && is_wanted ? planned : std::nullopt;
 }
 

@@ -91,6 +91,9 @@ struct task {
     return {other, traits, device, tuned, strategy, block_size, has_lengths, has_spare_words, scratch_bytes};
   }
 
+  /// Whether a test or the tuner has chosen the geometry, so that only what cannot work is left to another.
+  [[nodiscard]] bool is_forced() const { return tuned.forced_geometry < by_planner; }
+
   /// A size that has to grow with the speed of memory.
   [[nodiscard]] int64_t scaled(int bytes) const {
     return int64_t{bytes} * device.bytes_per_nanosecond / tuned.tuned_bandwidth;
@@ -128,9 +131,11 @@ struct task {
     return lesser(elements, int64_t{1} << 56) * traits.element_bytes;
   }
   [[nodiscard]] int64_t line_bytes() const { return bytes_of(layout.length()); }
-  [[nodiscard]] int64_t input_bytes() const {
-    return bytes_of(layout.lines * layout.length()) * greater<int64_t>(traits.folded.length, 1);
+  /// What is read of the input for so many elements, which is more where the source folds.
+  [[nodiscard]] int64_t bytes_behind(int64_t elements) const {
+    return bytes_of(elements) * greater<int64_t>(traits.folded.length, 1);
   }
+  [[nodiscard]] int64_t input_bytes() const { return bytes_behind(layout.lines * layout.length()); }
 
   /// Whether the input is so small that a launch is a large part of the call.
   [[nodiscard]] bool is_quick() const { return input_bytes() <= tuned.quick_input_bytes; }

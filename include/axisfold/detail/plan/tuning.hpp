@@ -38,21 +38,22 @@ struct tuning {
   int partial_piece_bytes = 4 * kib;     ///< or where it leaves a partial.
 
   // Rows.
-  int shortest_row_bytes = 512;  ///< Shorter rows go to slabs.
-  int shortest_held_row_bytes = 128;
-  int shortest_split_row_bytes = 2 * kib;
-  int warp_row_bytes = 8 * kib;           ///< Longer rows get a block and shorter ones share one,
-  int longest_warp_row_bytes = 14 * kib;  ///< as do very many rows up to this size, unless the job maps.
-  int shared_row_threads = 64;            ///< A block that rows share,
-  int lone_warp_bytes = 4 * kib;          ///< unless one warp's rows make up this much, scaled.
-  int light_row_threads = 128;            ///< A block that streams one whole row, or folds a short piece.
-  int row_threads = 256;                  ///< Any other block on one row.
-  int lane_vectors = 8;                   ///< A thread's share of a row,
-  int least_lane_vectors = 4;             ///< or of a very short one. Fast memory may double them.
-  int one_wave_bytes = 160 * mib;         ///< Up to this input, a few long rows run as one wave of large blocks.
-  int whole_row_bytes = 320 * kib;        ///< Longer rows are cut even when there are enough to fill the GPU,
-  int row_piece_bytes = 32 * kib;         ///< into pieces of this size.
-  int held_piece_bytes = 55 * kib;        ///< A block's share of a held row, while the cluster can grow.
+  int shortest_row_bytes = 512;            ///< Shorter rows go to slabs.
+  int shortest_held_row_bytes = 128;       ///< The same for a job that maps,
+  int shortest_split_row_bytes = 2 * kib;  ///< or where its outputs split sectors,
+  int shortest_split_row = 384;            ///< unless a row has this many elements.
+  int warp_row_bytes = 8 * kib;            ///< Longer rows get a block and shorter ones share one,
+  int longest_warp_row_bytes = 14 * kib;   ///< as do very many rows up to this size, unless the job maps.
+  int shared_row_threads = 64;             ///< A block that rows share,
+  int lone_warp_bytes = 4 * kib;           ///< unless one warp's rows make up this much, scaled.
+  int light_row_threads = 128;             ///< A block that streams one whole row, or folds a short piece.
+  int row_threads = 256;                   ///< Any other block on one row.
+  int lane_vectors = 8;                    ///< A thread's share of a row,
+  int least_lane_vectors = 4;              ///< or of a very short one. Fast memory may double them.
+  int one_wave_bytes = 160 * mib;          ///< Up to this input, a few long rows run as one wave of large blocks.
+  int whole_row_bytes = 320 * kib;         ///< Longer rows are cut even when there are enough to fill the GPU,
+  int row_piece_bytes = 32 * kib;          ///< into pieces of this size.
+  int held_piece_bytes = 55 * kib;         ///< A block's share of a held row, while the cluster can grow.
 
   // Columns.
   int column_threads = 128;           ///< A block,
